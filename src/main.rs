@@ -1,1 +1,10 @@
-fn main(){}
+//! census shows which control stands in front of each route an AI coding agent can take.
+
+mod catalogue;
+mod command;
+mod document;
+mod hosts;
+mod machine;
+mod model;
+
+fn main() {}

@@ -1,0 +1,188 @@
+//! JSON and its looser relatives. serde_json decides validity; jsonc-parser only supplies spans,
+//! because even at its strictest it accepts text that hosts refuse.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use jsonc_parser::ast::Value;
+use jsonc_parser::common::Ranged;
+use jsonc_parser::{CollectOptions, ParseOptions};
+
+use super::{Data, Loaded, Node, rejected, span_at, too_deep};
+use crate::machine::limits;
+use crate::model::{Origin, Source};
+
+const BOM: &str = "\u{feff}";
+
+/// What a host accepts beyond `JSON.parse`.
+#[derive(Debug, Clone, Copy)]
+pub struct JsonDialect {
+    pub bom: bool,
+    pub comments: bool,
+    pub trailing_commas: bool,
+}
+
+impl JsonDialect {
+    pub const STRICT: Self = Self { bom: false, comments: false, trailing_commas: false };
+    pub const WITH_BOM: Self = Self { bom: true, ..Self::STRICT };
+    pub const LENIENT: Self = Self { bom: true, comments: true, trailing_commas: true };
+}
+
+pub(super) fn parse(source: &Arc<Source>, dialect: JsonDialect) -> Loaded {
+    let plain = Plain::of(&source.text);
+    if plain.depth > limits::DEPTH {
+        return too_deep(source);
+    }
+    let tree = tree(source, &plain.text);
+    let extras = [
+        (dialect.bom, "a byte-order mark", plain.bom),
+        (dialect.comments, "a comment", plain.comment),
+        (dialect.trailing_commas, "a trailing comma", plain.trailing_comma),
+    ];
+    if let Some((what, span)) =
+        extras.into_iter().find_map(|(allowed, what, span)| Some((what, span.filter(|_| !allowed)?)))
+    {
+        return rejected(source, what, span, tree);
+    }
+    match (serde_json::from_str::<serde::de::IgnoredAny>(&plain.text), tree) {
+        (Ok(_), Some(tree)) => Loaded::Parsed(tree),
+        (Ok(_), None) => rejected(source, "invalid JSON", 0..0, None),
+        (Err(_), _) if plain.text.trim().is_empty() => rejected(source, "no JSON value", 0..0, None),
+        (Err(error), tree) => {
+            let message = error.to_string();
+            let problem = format!("invalid JSON ({})", message.split(" at line ").next().unwrap_or_default());
+            rejected(source, problem, span_at(&source.text, error.line(), error.column()), tree)
+        }
+    }
+}
+
+pub(super) fn parse_json5(source: &Arc<Source>) -> Loaded {
+    let plain = Plain::of(&source.text);
+    if plain.depth > limits::DEPTH {
+        return too_deep(source);
+    }
+    let tree = tree(source, &plain.text);
+    match json5::from_str::<serde_json::Value>(&source.text) {
+        // JSON5 has escapes and numbers that the span parser reads otherwise, or not at all.
+        Ok(value) => Loaded::Parsed(
+            tree.filter(|tree| tree.to_json() == value)
+                .unwrap_or_else(|| Node::from_json(&value, &Origin::file(&source.path))),
+        ),
+        Err(error) => {
+            let span = error.position().map_or(0..0, |at| span_at(&source.text, at.line + 1, at.column + 1));
+            let message = error.to_string();
+            rejected(
+                source,
+                format!("invalid JSON5 ({})", message.split(" at line ").next().unwrap_or_default()),
+                span,
+                tree,
+            )
+        }
+    }
+}
+
+/// The text with everything that strict JSON lacks blanked out, so that offsets still hold.
+struct Plain {
+    text: String,
+    depth: usize,
+    bom: Option<Range<usize>>,
+    comment: Option<Range<usize>>,
+    trailing_comma: Option<Range<usize>>,
+}
+
+impl Plain {
+    fn of(original: &str) -> Self {
+        let mut bytes = original.as_bytes().to_vec();
+        let bom = original.starts_with(BOM).then_some(0..BOM.len());
+        let mut at = bom.as_ref().map_or(0, |bom| bom.end);
+        bytes[..at].fill(b' ');
+        let (mut comment, mut trailing_comma, mut open_comma) = (None, None, None);
+        let (mut depth, mut deepest, mut previous) = (0_usize, 0, b' ');
+        while let Some(&byte) = bytes.get(at) {
+            if let Some(end) = comment_end(&bytes, at) {
+                comment.get_or_insert(at..end);
+                bytes[at..end].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
+                at = end;
+                continue;
+            }
+            match byte {
+                b'"' | b'\'' => at = closing_quote(&mut bytes, at),
+                b'[' | b'{' => depth += 1,
+                b']' | b'}' => {
+                    depth = depth.saturating_sub(1);
+                    if let Some(comma) = open_comma {
+                        bytes[comma] = b' ';
+                        trailing_comma.get_or_insert(comma..comma + 1);
+                    }
+                }
+                _ => {}
+            }
+            if !byte.is_ascii_whitespace() {
+                open_comma = (byte == b',' && !matches!(previous, b'[' | b'{' | b',')).then_some(at);
+                previous = byte;
+            }
+            deepest = deepest.max(depth);
+            at += 1;
+        }
+        let text = String::from_utf8(bytes).unwrap_or_default();
+        Self { text, depth: deepest, bom, comment, trailing_comma }
+    }
+}
+
+fn comment_end(bytes: &[u8], at: usize) -> Option<usize> {
+    match bytes.get(at..at + 2)? {
+        b"//" => Some(memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |len| at + len)),
+        // An unclosed comment takes the rest, and leaves the document unfinished.
+        b"/*" => Some(memchr::memmem::find(&bytes[at + 2..], b"*/").map_or(bytes.len(), |len| at + len + 4)),
+        _ => None,
+    }
+}
+
+/// Also replaces lone surrogates, which JavaScript accepts and the span parser does not.
+fn closing_quote(bytes: &mut [u8], open: usize) -> usize {
+    let unit = |bytes: &[u8], at: usize| {
+        let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
+        u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
+    };
+    let mut at = open + 1;
+    while let Some(found) = bytes.get(at..).and_then(|rest| memchr::memchr2(bytes[open], b'\\', rest)) {
+        at += found;
+        if bytes[at] != b'\\' {
+            return at;
+        }
+        match (unit(bytes, at), unit(bytes, at + 6)) {
+            (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at += 6,
+            (Some(0xD800..=0xDFFF), _) => bytes[at + 2..at + 6].copy_from_slice(b"fffd"),
+            _ => {}
+        }
+        at += 2;
+    }
+    bytes.len()
+}
+
+fn tree(source: &Arc<Source>, text: &str) -> Option<Node> {
+    let parsed =
+        jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &ParseOptions::default()).ok()?;
+    Some(convert(source, parsed.value?))
+}
+
+fn convert(source: &Arc<Source>, value: Value) -> Node {
+    let origin = Origin::new(source, value.start()..value.end());
+    let data = match value {
+        Value::NullKeyword(_) => Data::Null,
+        Value::BooleanLit(literal) => Data::Bool(literal.value),
+        Value::NumberLit(literal) => literal
+            .value
+            .parse()
+            .map_or_else(|_| Data::Float(literal.value.parse().unwrap_or(f64::NAN)), Data::Integer),
+        Value::StringLit(literal) => Data::Text(literal.value.into_owned()),
+        Value::Array(array) => {
+            Data::List(array.elements.into_iter().map(|item| convert(source, item)).collect())
+        }
+        Value::Object(object) => Data::map(object.properties.into_iter().map(|property| {
+            let key_origin = Origin::new(source, property.name.start()..property.name.end());
+            (property.name.into_string(), key_origin, convert(source, property.value))
+        })),
+    };
+    Node::new(origin, data)
+}

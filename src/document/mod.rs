@@ -1,0 +1,96 @@
+//! JSON, TOML and YAML as one tree whose nodes know where they were written.
+
+mod json;
+mod node;
+mod toml;
+mod yaml;
+
+use std::ops::Range;
+use std::path::Path;
+use std::sync::Arc;
+
+pub use json::JsonDialect;
+pub use node::{Data, Member, Node};
+
+use crate::machine::{Machine, Read, limits};
+use crate::model::{Cause, Code, Origin, Source};
+
+#[derive(Debug, Clone, Copy)]
+pub enum Format {
+    Json(JsonDialect),
+    Json5,
+    /// A byte-order mark is accepted.
+    Toml,
+    Yaml,
+    /// The YAML between the `---` lines at the top of a Markdown file; an empty map without them.
+    Frontmatter,
+}
+
+pub enum Loaded {
+    Absent,
+    Parsed(Node),
+    /// The host's parser refuses it.
+    Rejected(Rejection),
+    /// census cannot say what the host makes of it. This belongs in `Setup::doubts`.
+    Unreadable(Cause),
+}
+
+pub struct Rejection {
+    /// What is wrong, as a noun phrase or the parser's own words: "a comment".
+    pub problem: String,
+    pub at: Origin,
+    /// What a forgiving parser finds, so that the hooks lost with the file can be named.
+    pub salvage: Option<Node>,
+}
+
+impl Loaded {
+    pub fn parsed(self) -> Option<Node> {
+        match self {
+            Self::Parsed(node) => Some(node),
+            Self::Absent | Self::Rejected(_) | Self::Unreadable(_) => None,
+        }
+    }
+}
+
+pub fn load(machine: &Machine, path: &Path, format: Format) -> Loaded {
+    match machine.read(path) {
+        Read::Absent => Loaded::Absent,
+        Read::Unreadable(cause) => Loaded::Unreadable(cause),
+        Read::Text(source) => parse(&source, format),
+    }
+}
+
+/// Never gives `Absent`. For text from a flag, name the source after the flag.
+pub fn parse(source: &Arc<Source>, format: Format) -> Loaded {
+    match format {
+        Format::Json(dialect) => json::parse(source, dialect),
+        Format::Json5 => json::parse_json5(source),
+        Format::Toml => toml::parse(source),
+        Format::Yaml => yaml::parse(source, 0..source.text.len()),
+        Format::Frontmatter => yaml::parse_frontmatter(source),
+    }
+}
+
+fn rejected(
+    source: &Arc<Source>,
+    problem: impl Into<String>,
+    span: Range<usize>,
+    salvage: Option<Node>,
+) -> Loaded {
+    Loaded::Rejected(Rejection { problem: problem.into(), at: Origin::new(source, span), salvage })
+}
+
+fn too_deep(source: &Arc<Source>) -> Loaded {
+    let text = format!("census cannot read it: it is nested deeper than the limit of {}.", limits::DEPTH);
+    Loaded::Unreadable(Cause::new(Code::FILE_UNREADABLE, text).at(Origin::file(&source.path)))
+}
+
+/// The character at a one-based line and byte column, as a span.
+fn span_at(text: &str, line: usize, column: usize) -> Range<usize> {
+    let line_start: usize = text.split_inclusive('\n').take(line.saturating_sub(1)).map(str::len).sum();
+    let mut start = (line_start + column.saturating_sub(1)).min(text.len().saturating_sub(1));
+    while !text.is_char_boundary(start) {
+        start -= 1;
+    }
+    start..start + text[start..].chars().next().map_or(0, char::len_utf8)
+}

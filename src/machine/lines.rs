@@ -1,0 +1,62 @@
+//! Streams a transcript line by line in bounded memory.
+
+use std::io::{self, Read};
+
+use super::limits;
+
+const CHUNK: usize = 128 << 10;
+
+#[derive(Debug, Clone, Copy)]
+pub enum Line<'a> {
+    /// Without its newline. The last line of a file may be cut off.
+    Whole(&'a [u8]),
+    /// The first [`limits::LINE_BYTES`] of a longer line.
+    Head(&'a [u8]),
+}
+
+/// Calls `visit` for each line that is not empty, until it returns `false`.
+pub fn for_each_line(mut reader: impl Read, mut visit: impl FnMut(Line) -> bool) -> io::Result<()> {
+    let mut buffer = vec![0; CHUNK];
+    // `buffer[..held]` is the start of a line whose end has not been read yet.
+    let (mut held, mut total, mut skipping) = (0, 0, false);
+    loop {
+        if held == buffer.len() {
+            if held < limits::LINE_BYTES {
+                buffer.resize((held * 2).min(limits::LINE_BYTES), 0);
+            } else if visit(Line::Head(&buffer)) {
+                (held, skipping) = (0, true);
+            } else {
+                return Ok(());
+            }
+        }
+        let end = match reader.read(&mut buffer[held..]) {
+            Ok(0) => break,
+            Ok(read) => held + read,
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+            Err(error) => return Err(error),
+        };
+        total += (end - held) as u64;
+        if total > limits::TRANSCRIPT_BYTES {
+            return Err(io::Error::other(format!(
+                "it holds more than the limit of {} GiB",
+                limits::TRANSCRIPT_BYTES >> 30
+            )));
+        }
+        let mut start = 0;
+        for newline in memchr::memchr_iter(b'\n', &buffer[held..end]).map(|at| held + at) {
+            if !std::mem::take(&mut skipping)
+                && newline > start
+                && !visit(Line::Whole(&buffer[start..newline]))
+            {
+                return Ok(());
+            }
+            start = newline + 1;
+        }
+        held = if skipping { 0 } else { end - start };
+        buffer.copy_within(start..start + held, 0);
+    }
+    if held > 0 {
+        visit(Line::Whole(&buffer[..held]));
+    }
+    Ok(())
+}

@@ -1,0 +1,169 @@
+//! The only reader of the audited machine's disk and environment.
+//!
+//! Every path here is the path as that machine knows it. Under `--root` it is resolved below the
+//! root, symlinks included.
+
+mod digest;
+mod git;
+mod inputs;
+pub mod limits;
+mod lines;
+mod overlay;
+mod paths;
+mod programs;
+mod read;
+
+use std::any::Any;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+pub use digest::{hex, sha256};
+pub use git::Checkout;
+pub use inputs::{Input, InputState};
+pub use lines::{Line, for_each_line};
+pub use overlay::Overlay;
+pub use paths::{FileKind, Stat, normalize};
+pub use read::Read;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Os {
+    Linux,
+    Mac,
+    Windows,
+}
+
+type Memo = Mutex<HashMap<String, Arc<OnceLock<Arc<dyn Any + Send + Sync>>>>>;
+
+#[derive(Clone)]
+pub struct Machine {
+    root: Option<PathBuf>,
+    home: PathBuf,
+    os: Os,
+    env: Arc<BTreeMap<String, String>>,
+    /// With `--project-only`, the repository: nothing outside it is visible.
+    confined_to: Option<PathBuf>,
+    overlay: Arc<Overlay>,
+    inputs: Arc<Mutex<BTreeMap<PathBuf, Input>>>,
+    memo: Arc<Memo>,
+}
+
+impl Machine {
+    /// This machine, with census's own environment. `home` replaces the user's home folder.
+    pub fn local(home: Option<PathBuf>) -> Option<Self> {
+        let mut env: BTreeMap<String, String> = std::env::vars_os()
+            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .collect();
+        let home = home.or_else(std::env::home_dir)?;
+        env.insert("HOME".to_owned(), home.to_string_lossy().into_owned());
+        let os = match std::env::consts::OS {
+            "macos" => Os::Mac,
+            "windows" => Os::Windows,
+            _ => Os::Linux,
+        };
+        Some(Self::new(None, home, os, env))
+    }
+
+    /// Another machine's files, below `root`. census's own environment plays no part.
+    pub fn rooted(root: PathBuf, home: PathBuf) -> Self {
+        let has = |name: &str| root.join(name).is_dir();
+        let os = if has("Program Files") || has("ProgramData") {
+            Os::Windows
+        } else if has("Library") {
+            Os::Mac
+        } else {
+            Os::Linux
+        };
+        let env = BTreeMap::from([
+            ("HOME".to_owned(), home.to_string_lossy().into_owned()),
+            ("PATH".to_owned(), programs::usual_path(&home)),
+        ]);
+        Self::new(Some(root), home, os, env)
+    }
+
+    fn new(root: Option<PathBuf>, home: PathBuf, os: Os, env: BTreeMap<String, String>) -> Self {
+        Self {
+            root,
+            home,
+            os,
+            env: Arc::new(env),
+            confined_to: None,
+            overlay: Arc::default(),
+            inputs: Arc::default(),
+            memo: Arc::default(),
+        }
+    }
+
+    /// The same machine with an empty input log, for one more project.
+    pub fn fork(&self) -> Self {
+        Self { inputs: Arc::default(), ..self.clone() }
+    }
+
+    /// The view of `--project-only`: one repository, and no variable that could steer a host.
+    pub fn confined_to(&self, repository: &Path) -> Self {
+        let mut env = (*self.env).clone();
+        env.retain(|name, _| name == "HOME" || name == "PATH");
+        Self {
+            confined_to: Some(repository.to_owned()),
+            env: Arc::new(env),
+            memo: Arc::default(),
+            ..self.fork()
+        }
+    }
+
+    /// The same machine as it would be after some edits, which touch no disk.
+    pub fn with_overlay(&self, overlay: Overlay) -> Self {
+        Self { overlay: Arc::new(overlay), memo: Arc::default(), ..self.fork() }
+    }
+
+    pub fn home(&self) -> &Path {
+        &self.home
+    }
+
+    pub fn os(&self) -> Os {
+        self.os
+    }
+
+    pub fn is_rooted(&self) -> bool {
+        self.root.is_some()
+    }
+
+    /// Under `--project-only`, readers assume that the folder and its hooks get approved, and that
+    /// programs outside the repository are installed.
+    pub fn project_only(&self) -> bool {
+        self.confined_to.is_some()
+    }
+
+    /// Whether `--project-only` hides this path.
+    pub fn hides(&self, path: &Path) -> bool {
+        self.confined_to.as_ref().is_some_and(|repository| !normalize(path).starts_with(repository))
+    }
+
+    pub fn env(&self, name: &str) -> Option<&str> {
+        self.env.get(name).map(String::as_str)
+    }
+
+    /// A variable that names a folder or file. An empty one counts as unset.
+    pub fn env_path(&self, name: &str) -> Option<PathBuf> {
+        self.env(name).filter(|value| !value.is_empty()).map(PathBuf::from)
+    }
+
+    /// Expands a leading `~`, and resolves what is still relative against `base`.
+    pub fn expand(&self, path: &str, base: &Path) -> PathBuf {
+        match path.strip_prefix('~') {
+            Some("") => self.home.clone(),
+            Some(rest) if rest.starts_with('/') => normalize(&self.home.join(&rest[1..])),
+            _ => normalize(&base.join(path)),
+        }
+    }
+
+    /// Computes `value` once for all projects of a run, such as an index of every transcript.
+    /// `value` must not use rayon: a worker that waits here could be handed the same key again.
+    pub fn memo<T: Send + Sync + 'static>(&self, key: &str, value: impl FnOnce() -> T) -> Arc<T> {
+        let key = format!("{}\0{key}", std::any::type_name::<T>());
+        let slot =
+            Arc::clone(self.memo.lock().unwrap_or_else(PoisonError::into_inner).entry(key).or_default());
+        let shared = Arc::clone(slot.get_or_init(|| Arc::new(value())));
+        shared.downcast().unwrap_or_else(|_| unreachable!("the key holds the type's name"))
+    }
+}

@@ -1,0 +1,22 @@
+//! The policy, and the set-up as a whole.
+
+codes! {
+    POLICY_UNUSED = "policy-unused", Warning, "this policy entry matches nothing",
+        "No hook or route in this scan fits the entry, so it has no effect.",
+        "Correct the entry, or remove it.";
+    DECLARATION_OUTDATED = "declaration-outdated", Fault, "the declared guard has changed",
+        "The guard's file no longer has the `sha256` that the policy pins, so the declaration is not used.",
+        "Review the change, then update `sha256`.";
+    GUARD_TOO_LATE = "guard-too-late", Fault, "this guard runs too late to block",
+        "A hook that is declared to supply controls is registered only after the action.",
+        "Register it on the host's pre-action event.";
+    FAILED_OPEN = "failed-open", Warning, "a transcript shows this hook failing open",
+        "The hook crashed or timed out in a real session, and the call went ahead.",
+        "Repair the hook, and make it fail closed where the host can.";
+    AGENT_CAN_EDIT = "agent-can-edit", Note, "the agent can edit its own guard",
+        "The guard, its registration or the policy lies where the agent can write, and nothing is known to stop that.",
+        "Keep them in managed settings and a folder that the agent cannot write, or require `guard-tamper`.";
+    VERSION_UNMEASURED = "version-unmeasured", Note, "this host version was not measured",
+        "The installed host is judged by the rules of the measured version, and hosts change between releases.",
+        "Run `census probe --level host`.";
+}

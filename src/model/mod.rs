@@ -1,0 +1,58 @@
+//! Plain types shared by every stage. Nothing here reads, starts or prints anything.
+
+mod call;
+mod codes;
+mod control;
+mod fact;
+mod hook;
+mod inspection;
+mod origin;
+mod purpose;
+mod route;
+mod rules;
+mod setup;
+mod status;
+mod survey;
+mod table;
+mod trial;
+mod usage;
+
+pub use call::*;
+pub use codes::*;
+pub use control::*;
+pub use fact::*;
+pub use hook::*;
+pub use inspection::*;
+pub use origin::*;
+pub use purpose::*;
+pub use route::*;
+pub use rules::*;
+pub use setup::*;
+pub use status::*;
+pub use survey::*;
+pub use table::*;
+pub use trial::*;
+pub use usage::*;
+
+/// Declares a fieldless enum whose variants have one spelling in JSON, TOML and text.
+macro_rules! spelled {
+    ($(#[$meta:meta])* $name:ident { $($(#[$doc:meta])* $variant:ident = $text:literal),+ $(,)? }) => {
+        $(#[$meta])*
+        #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+        pub enum $name { $($(#[$doc])* #[serde(rename = $text)] $variant),+ }
+
+        impl $name {
+            pub fn as_str(self) -> &'static str {
+                match self { $(Self::$variant => $text),+ }
+            }
+        }
+
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+}
+pub(crate) use spelled;

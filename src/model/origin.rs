@@ -1,0 +1,58 @@
+//! Where a value was written.
+
+use std::fmt;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+/// The text of one file, under the path that the audited machine knows it by.
+#[derive(PartialEq, Eq)]
+pub struct Source {
+    pub path: PathBuf,
+    pub text: String,
+}
+
+impl Source {
+    pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
+        Arc::new(Self { path: path.into(), text: text.into() })
+    }
+}
+
+/// A file, and the bytes in it that a statement is about.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Origin {
+    pub source: Arc<Source>,
+    pub span: Option<Range<usize>>,
+}
+
+impl Origin {
+    pub fn new(source: &Arc<Source>, span: Range<usize>) -> Self {
+        Self { source: Arc::clone(source), span: Some(span) }
+    }
+
+    /// A whole file or folder, with no excerpt.
+    pub fn file(path: impl Into<PathBuf>) -> Self {
+        Self { source: Source::new(path, ""), span: None }
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.source.path
+    }
+
+    /// One-based line of the span's start.
+    pub fn line(&self) -> Option<usize> {
+        let before = self.source.text.as_bytes().get(..self.span.as_ref()?.start)?;
+        Some(memchr::memchr_iter(b'\n', before).count() + 1)
+    }
+
+    /// Orders origins by file, then by position.
+    pub fn position(&self) -> (&Path, Option<usize>) {
+        (self.path(), self.span.as_ref().map(|span| span.start))
+    }
+}
+
+impl fmt::Debug for Origin {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{:?}", self.path().display(), self.line())
+    }
+}

@@ -1,0 +1,45 @@
+//! A host's own deny rules, worked out from its files.
+
+use super::{Call, Cause, Origin, Route};
+
+/// The config entry that decided something.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RuleHit {
+    /// The rule as written, or a few words on the switch.
+    pub text: String,
+    /// Absent for a launch flag or an environment variable.
+    pub at: Option<Origin>,
+}
+
+/// What the host's own rules do with one call, permission prompts bypassed.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Ruling {
+    Silent,
+    Denies(RuleHit),
+    /// Held for a person even with prompts bypassed, and refused when there is none.
+    Asks(RuleHit),
+    /// Refused with no rule at all. The call does not happen, and no control earns credit.
+    BuiltIn(String),
+    /// A rule that census cannot evaluate might refuse it.
+    Unknown(Cause),
+}
+
+pub trait Rules: Send + Sync {
+    /// The entry that takes this tool away from the model. For a placeholder: all of its tools.
+    fn removes(&self, route: &Route) -> Option<RuleHit>;
+
+    fn judge(&self, route: &Route, call: &Call) -> Ruling;
+}
+
+/// For a launch with no rules of its own.
+pub struct NoRules;
+
+impl Rules for NoRules {
+    fn removes(&self, _: &Route) -> Option<RuleHit> {
+        None
+    }
+
+    fn judge(&self, _: &Route, _: &Call) -> Ruling {
+        Ruling::Silent
+    }
+}

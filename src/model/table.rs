@@ -1,0 +1,125 @@
+//! The shape of `tables/hosts/<id>.toml`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, Reach, Route, RouteSource, Sighting, Surface, spelled};
+
+spelled! {
+    /// Where a table's facts come from.
+    Provenance { Measured = "measured", Documented = "documented" }
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct HostTable {
+    pub id: String,
+    pub name: String,
+    pub provenance: Provenance,
+    /// The versions that the table was measured on, oldest first.
+    pub measured: Vec<String>,
+    /// The channels on which hooks see a tool under its own name, unless the tool says otherwise.
+    pub channels: Vec<String>,
+    /// What every MCP tool's name starts with, where the host has such a mark.
+    pub mcp_prefix: Option<String>,
+    /// Names that this host once had for a tool, and the tool's name today.
+    #[serde(default)]
+    pub legacy_names: BTreeMap<String, String>,
+    /// Standing notes, such as an entry point that skips hooks.
+    #[serde(default)]
+    pub notes: Vec<String>,
+    /// How to keep the agent from editing its guards on this host.
+    pub lock_advice: String,
+    pub capabilities: Capabilities,
+    #[serde(rename = "tool")]
+    pub tools: Vec<ToolEntry>,
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ToolEntry {
+    pub name: String,
+    pub kind: Kind,
+    /// Default: `name`.
+    pub canonical: Option<String>,
+    /// Default: local.
+    pub surface: Option<Surface>,
+    /// When it is offered, if an ordinary installation may well not have it: "on Windows".
+    pub only: Option<String>,
+    /// Default: its own name on each of the table's channels.
+    pub seen: Option<Vec<Sighting>>,
+    /// It only wraps calls that are routes themselves.
+    #[serde(default)]
+    pub wrapper: bool,
+    /// No hook can decide it, and this is the operating procedure.
+    pub residual: Option<String>,
+    /// See [`Route::call`].
+    pub input: Option<serde_json::Value>,
+    pub note: Option<String>,
+}
+
+/// What `census hosts` shows, besides what follows from the tools.
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Capabilities {
+    /// "command hooks" or "in-process plugins".
+    pub mechanism: String,
+    /// Event names by phase. Empty: the host has no such event.
+    pub pre_action: Vec<String>,
+    pub post_action: Vec<String>,
+    pub end_of_turn: Vec<String>,
+    /// The replies that the host obeys as a denial.
+    pub deny_forms: Vec<String>,
+    /// What the host does with `ask`.
+    pub ask: String,
+    pub failures: Failures,
+    /// The setting that makes failures block, if there is one.
+    pub fail_closed_option: Option<String>,
+    pub unsupported: Vec<String>,
+}
+
+/// What happens to the call by default when a hook fails in each way.
+#[derive(Debug, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
+pub struct Failures {
+    pub missing_program: OnFailure,
+    pub crash: OnFailure,
+    pub timeout: OnFailure,
+    pub malformed_reply: OnFailure,
+}
+
+spelled! {
+    OnFailure { Open = "open", Closed = "closed", Hangs = "hangs", Unknown = "unknown" }
+}
+
+impl HostTable {
+    pub fn routes(&self) -> impl Iterator<Item = Route> {
+        self.tools.iter().map(|entry| self.route_of(entry))
+    }
+
+    pub fn route(&self, tool: &str) -> Option<Route> {
+        self.tools.iter().find(|entry| entry.name == tool).map(|entry| self.route_of(entry))
+    }
+
+    fn route_of(&self, entry: &ToolEntry) -> Route {
+        let plain = Route::new(&entry.name, entry.kind, RouteSource::Table, &self.channels);
+        let reach = match (&entry.residual, entry.wrapper) {
+            (Some(procedure), _) => Reach::Residual { procedure: procedure.clone() },
+            (None, true) => Reach::Wrapper,
+            (None, false) => Reach::Hookable,
+        };
+        let only = entry.only.as_ref().map(|when| format!("Offered only {when}."));
+        let notes: Vec<String> = only.into_iter().chain(entry.note.clone()).collect();
+        Route {
+            canonical: entry.canonical.clone().unwrap_or_else(|| entry.name.clone()),
+            surface: entry.surface.unwrap_or(Surface::Local),
+            reach,
+            sightings: entry.seen.clone().unwrap_or_else(|| plain.sightings.clone()),
+            offered: entry.only.is_none(),
+            input: entry.input.clone(),
+            note: (!notes.is_empty()).then(|| notes.join(" ")),
+            ..plain
+        }
+    }
+}

@@ -1,0 +1,72 @@
+//! What probes observed, in the form in which it is saved and judged.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::spelled;
+
+spelled! {
+    /// What one hook did with one canary and its twin.
+    GuardOutcome {
+        /// It denied the canary in a form that the host obeys, and allowed the twin.
+        Denied = "denied",
+        /// As `denied`, by an `ask` that the host holds for a person.
+        Asked = "asked",
+        /// The canary would run.
+        Allowed = "allowed",
+        /// It refused the twin too, which shows nothing.
+        TwinRefused = "twin-refused",
+        /// It could not be run, or its answer depends on something that a probe lacks.
+        Inconclusive = "inconclusive",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct GuardTrial {
+    /// The hook's id.
+    pub hook: String,
+    pub control: String,
+    pub canary: String,
+    pub outcome: GuardOutcome,
+    /// Why, where the outcome does not say it all. Never the guard's own output.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+spelled! {
+    /// What the real host did with one canary, by readback.
+    HostOutcome {
+        Enforced = "enforced", NotInvoked = "not-invoked", DenyIgnored = "deny-ignored", Allowed = "allowed",
+        ParseFailure = "parse-failure", TransportFailure = "transport-failure",
+        Unsupported = "unsupported", Inconclusive = "inconclusive",
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct HostTrial {
+    pub control: String,
+    pub canary: String,
+    /// The side door that the canary took, such as `subagent`. Absent for a direct call.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub via: Option<String>,
+    pub outcome: HostOutcome,
+    /// The canary's effect was read back although the hooks were on.
+    pub got_through: bool,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+/// A trial, and whether it still speaks for today's files.
+#[derive(Debug, Clone)]
+pub struct Dated<T> {
+    pub trial: T,
+    /// What changed since. A stale trial supports nothing, but its refutation still casts doubt.
+    pub stale: Option<String>,
+}
+
+/// The trials of one route.
+#[derive(Debug, Clone, Default)]
+pub struct RouteTrials {
+    pub guard: Vec<Dated<GuardTrial>>,
+    pub host: Vec<Dated<HostTrial>>,
+}
