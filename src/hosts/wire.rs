@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Launch;
-use crate::model::{Call, Hook, Route};
+use crate::model::{Call, Fact, Hook, Route};
 
 pub trait Wire {
     /// What the host would start for this call, or why the hook cannot be run outside the host.
@@ -13,6 +13,12 @@ pub trait Wire {
 
     /// What the host would make of the hook's answer.
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision;
+
+    /// Whether a live, matched hook is started for this one call: a condition that is only a limit
+    /// for a whole route, such as Claude Code's `if`, has an answer here.
+    fn fires_on(&self, _exchange: &Exchange) -> Fact {
+        Fact::yes("This host starts a matched hook for every call.")
+    }
 
     /// Further calls that hooks see when the model makes this one, such as a patch that is typed
     /// into the shell tool.
