@@ -6,5 +6,6 @@ mod document;
 mod hosts;
 mod machine;
 mod model;
+mod shell;
 
 fn main() {}
