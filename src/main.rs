@@ -6,6 +6,12 @@ mod document;
 mod hosts;
 mod machine;
 mod model;
+mod probe;
 mod shell;
 
-fn main() {}
+fn main() -> std::process::ExitCode {
+    if let Some(code) = probe::sandbox::supervisor::run_if_asked() {
+        return code;
+    }
+    std::process::ExitCode::SUCCESS
+}

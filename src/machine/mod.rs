@@ -143,6 +143,10 @@ impl Machine {
         self.env.get(name).map(String::as_str)
     }
 
+    pub fn vars(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.env.iter().map(|(name, value)| (name.as_str(), value.as_str()))
+    }
+
     /// A variable that names a folder or file. An empty one counts as unset.
     pub fn env_path(&self, name: &str) -> Option<PathBuf> {
         self.env(name).filter(|value| !value.is_empty()).map(PathBuf::from)

@@ -1,0 +1,5 @@
+//! Runs other people's code, on a throw-away view of the machine.
+
+pub mod process;
+pub mod sandbox;
+pub mod workspace;

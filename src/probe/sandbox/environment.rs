@@ -1,0 +1,54 @@
+//! The variables that a probed program gets.
+
+use std::collections::BTreeMap;
+
+use crate::machine::Machine;
+
+const NAMES: &str = "PATH HOME USER LOGNAME SHELL LANG LANGUAGE TERM TZ CI SYSTEMROOT COMSPEC PATHEXT \
+    XDG_CONFIG_HOME XDG_DATA_HOME XDG_STATE_HOME XDG_CACHE_HOME XDG_CONFIG_DIRS XDG_DATA_DIRS \
+    NODE_PATH NVM_DIR VOLTA_HOME BUN_INSTALL DENO_DIR PNPM_HOME PYTHONPATH PYTHONHOME PYTHONUSERBASE \
+    VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR GEM_HOME GEM_PATH \
+    RBENV_ROOT CARGO_HOME RUSTUP_HOME GOROOT GOPATH JAVA_HOME LD_LIBRARY_PATH";
+
+/// The hosts' own variables, and the switches of known guards.
+const AGENT_PREFIXES: &str = "CLAUDE_ CODEX_ GEMINI_ COPILOT_ GITHUB_COPILOT_ CURSOR_ OPENCODE_ PI_ OPENCLAW_ \
+    DCG_ DOBERMAN_ TIRITH_ CC_SAFETY_NET_ SAFETY_NET_ FULLSEND_ AGENTGUARD_ TAMPERWARD_";
+
+/// Keep guards from opening dialogs, phoning home, downloading and repairing their registration.
+const HYGIENE: [(&str, &str); 6] = [
+    ("DO_NOT_TRACK", "1"),
+    ("DOBERMAN_AUTODENY_AUTH", "1"),
+    ("TIRITH_OFFLINE", "1"),
+    ("DCG_NO_SELF_HEAL", "1"),
+    ("npm_config_fetch_retries", "0"),
+    ("npm_config_update_notifier", "false"),
+];
+
+const SECRET_PARTS: &str = "TOKEN SECRET PASSWORD PASSWD PASSPHRASE CREDENTIAL APIKEY COOKIE";
+const SECRET_WORDS: &str = "KEY KEYS PASS PAT AUTH AUTHORIZATION BEARER DSN HEADERS";
+
+pub fn allowed(machine: &Machine) -> BTreeMap<String, String> {
+    let is_listed =
+        |name: &str| NAMES.split_whitespace().any(|listed| listed == name) || name.starts_with("LC_");
+    machine
+        .vars()
+        .filter(|(name, value)| (is_listed(name) || steers_agents(name)) && !is_secret(name, value))
+        .chain(HYGIENE)
+        .map(|(name, value)| (name.to_owned(), value.to_owned()))
+        .collect()
+}
+
+pub fn steers_agents(name: &str) -> bool {
+    AGENT_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix))
+}
+
+/// Whether a variable or a config key looks as if it holds a credential.
+pub fn is_secret(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_uppercase();
+    let has_login = value
+        .split_once("://")
+        .is_some_and(|(_, rest)| rest.split('/').next().is_some_and(|host| host.contains('@')));
+    has_login
+        || SECRET_PARTS.split(' ').any(|part| name.contains(part))
+        || name.split(['_', '-']).any(|word| SECRET_WORDS.split(' ').any(|secret| secret == word))
+}
