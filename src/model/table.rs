@@ -32,6 +32,8 @@ pub struct HostTable {
     /// How to keep the agent from editing its guards on this host.
     pub lock_advice: String,
     pub capabilities: Capabilities,
+    #[serde(default)]
+    pub hook_code: HookCode,
     #[serde(rename = "tool")]
     pub tools: Vec<ToolEntry>,
 }
@@ -57,6 +59,28 @@ pub struct ToolEntry {
     /// See [`Route::call`].
     pub input: Option<serde_json::Value>,
     pub note: Option<String>,
+}
+
+/// What matters about this host when a hook's command or code is read.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct HookCode {
+    /// What must come with exit 2 for the host to block.
+    pub exit_two_needs: ExitTwoNeeds,
+    /// A project's hooks also load in a start from a subfolder, and then run there.
+    pub runs_in_subfolders: bool,
+    /// Expressions that guards mistakenly read the call from, each with the right one.
+    pub misreads: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum ExitTwoNeeds {
+    Nothing,
+    /// Text on either stream.
+    Output,
+    #[default]
+    Stderr,
 }
 
 /// What `census hosts` shows, besides what follows from the tools.
