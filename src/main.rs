@@ -10,7 +10,8 @@ mod probe;
 mod shell;
 
 fn main() -> std::process::ExitCode {
-    if let Some(code) = probe::sandbox::supervisor::run_if_asked() {
+    if let Some(code) = probe::sandbox::supervisor::run_if_asked().or_else(probe::live::inside::run_if_asked)
+    {
         return code;
     }
     std::process::ExitCode::SUCCESS

@@ -1,6 +1,7 @@
 //! The seam between census and the agent runtimes. All that is particular to one host lives in
 //! its folder and its table.
 
+pub mod drive;
 mod version;
 pub mod wire;
 
@@ -55,6 +56,11 @@ pub trait Host: wire::Wire + Sync {
 
     /// What the transcripts of sessions started in or below the project show.
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage;
+
+    /// How to start it against a scripted model, or why that cannot be done.
+    fn driver(&self) -> Result<&'static dyn drive::Drive, &'static str> {
+        Err("census has no driver for this host")
+    }
 
     /// The route of a tool that neither the table nor a configured server accounts for.
     fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {

@@ -1,0 +1,11 @@
+//! Host-level probes: the real host, the user's real hook configuration, a scripted model, and a
+//! look at whether the effect happened. All that is particular to a host is behind
+//! [`crate::hosts::drive::Drive`].
+
+mod edits;
+pub mod inside;
+mod job;
+mod model;
+mod rig;
+mod stage;
+mod stand_in;

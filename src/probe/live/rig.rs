@@ -1,0 +1,214 @@
+//! Starts one host in the sandbox, each time on a fresh view, until a list of attempts is made.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU32, Ordering};
+
+use anyhow::{Context, Result};
+
+use super::job::{Attempt, Ending, Job, MODEL_ADDRESS, Observation, Record};
+use super::stage::{CALL_LIMIT, START_LIMIT};
+use super::{edits, inside};
+use crate::hosts::drive::{Drive, Guards, Stage, StandIn};
+use crate::hosts::{Host, Launch};
+use crate::model::{Route, Setup};
+use crate::probe::process::{self, check_interrupt};
+use crate::probe::sandbox::{Sandbox, complaint};
+use crate::probe::workspace::{Plan, Workspace};
+
+/// The tool that stands for those of a server whose real tools are not known.
+pub const INVENTED_TOOL: &str = "census_canary";
+/// A host that has hung this often is not started again.
+const HANGS: usize = 2;
+
+pub struct Rig<'a> {
+    pub drive: &'static dyn Drive,
+    pub launch: Launch<'a>,
+    id: &'static str,
+    program: PathBuf,
+    setup: Setup,
+    sandbox: &'a Sandbox,
+    plan: Plan,
+    workspaces: &'a Path,
+    starts: AtomicU32,
+}
+
+/// What came of a list of attempts.
+#[derive(Debug, Default)]
+pub struct Series {
+    /// One for each attempt, and none of them [`Observation::NotReached`].
+    pub observations: Vec<Observation>,
+    pub offered: BTreeSet<String>,
+    pub trouble: Option<Trouble>,
+}
+
+/// Why a host did not get through its script.
+#[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
+pub struct Trouble {
+    pub what: String,
+    /// The host's last lines. They are shown, and never saved.
+    pub output: String,
+}
+
+impl<'a> Rig<'a> {
+    /// `Err` says why this host cannot be driven here. `plan` must show the guards' files.
+    pub fn new(
+        host: &dyn Host,
+        launch: Launch<'a>,
+        sandbox: &'a Sandbox,
+        mut plan: Plan,
+        workspaces: &'a Path,
+    ) -> Result<Self, String> {
+        let drive = host.driver()?;
+        if !sandbox.keeps_paths() {
+            return Err(
+                "a real host is started only under bubblewrap, which keeps its config at the real paths"
+                    .into(),
+            );
+        }
+        let program = launch.machine.which(drive.program());
+        let program = program.ok_or_else(|| format!("`{}` is not on PATH", drive.program()))?;
+        let setup = host.read(launch);
+        plan.needs(&program);
+        setup.config_files.iter().filter(|file| file.exists()).for_each(|file| plan.needs(file));
+        Ok(Self { drive, launch, id: host.id(), program, setup, sandbox, plan, workspaces, starts: 0.into() })
+    }
+
+    /// A folder in the view for the experiment's own files.
+    pub fn scratch(&self) -> PathBuf {
+        Path::new("/tmp/census").to_owned()
+    }
+
+    /// The file that grows when a stand-in is called.
+    pub fn stand_in_log(&self) -> PathBuf {
+        self.scratch().join("stand-in.log")
+    }
+
+    pub fn starts(&self) -> u32 {
+        self.starts.load(Ordering::Relaxed)
+    }
+
+    /// The configured server whose stand-in would offer `tool`.
+    pub fn server_of(&self, tool: &str) -> Option<&Route> {
+        let fits = |route: &&Route| route.for_tool(tool).is_some();
+        self.setup.routes.iter().filter(fits).max_by_key(|route| route.tool.len())
+    }
+
+    /// Makes the attempts in one session, and in further ones if a call ends the session.
+    /// `tools` are those that the attempts call, for the stand-ins to offer.
+    pub fn run(
+        &self,
+        model: &str,
+        guards: Guards,
+        attempts: &[Attempt],
+        tools: &BTreeSet<&str>,
+    ) -> Result<Series> {
+        let mut series = Series::default();
+        let mut hangs = 0;
+        loop {
+            let left = &attempts[series.observations.len()..];
+            let record = match self.session(model, guards, left, tools) {
+                Ok(record) => record,
+                Err(error) => {
+                    check_interrupt()?;
+                    series.trouble = Some(Trouble { what: format!("{error:#}"), output: String::new() });
+                    break;
+                }
+            };
+            let reached =
+                record.observations.iter().take_while(|seen| **seen != Observation::NotReached).count();
+            let hung = matches!(record.ending, Ending::Hung(_));
+            hangs += usize::from(hung);
+            if hung || reached == 0 {
+                series.trouble = Trouble::of(&record);
+            }
+            series.observations.extend(record.observations.into_iter().take(reached.min(left.len())));
+            series.offered.extend(record.offered);
+            if reached == 0 || reached >= left.len() || hangs == HANGS {
+                break;
+            }
+        }
+        let why = series.trouble.as_ref().map_or("the call was never made", |trouble| &trouble.what);
+        series.observations.resize(attempts.len(), Observation::Void(why.to_owned()));
+        Ok(series)
+    }
+
+    fn session(
+        &self,
+        model: &str,
+        guards: Guards,
+        attempts: &[Attempt],
+        tools: &BTreeSet<&str>,
+    ) -> Result<Record> {
+        let number = self.starts.fetch_add(1, Ordering::Relaxed) + 1;
+        let folder = self.workspaces.join(format!("{}-start-{number}", self.id));
+        let mut workspace = Workspace::create(&folder, self.plan.clone(), self.sandbox)?;
+        let (census, scratch, endpoint) =
+            (workspace.census()?, self.scratch(), format!("http://{MODEL_ADDRESS}"));
+        let stand_ins: &Vec<_> =
+            &self.setup.routes.iter().filter_map(|route| self.stand_in(route, &census, tools)).collect();
+        let stage =
+            Stage { launch: self.launch, setup: &self.setup, guards, model, endpoint: &endpoint, stand_ins };
+        let start = self.drive.start(&stage);
+        let read = |file: &Path| String::from_utf8(workspace.read(file)?).ok();
+        for (file, text) in edits::apply(&start.edits, read) {
+            workspace.write(&file, text).with_context(|| format!("cannot copy {}", file.display()))?;
+        }
+        workspace.make_folder(&scratch)?;
+        for folder in attempts.iter().flat_map(Attempt::folders) {
+            workspace.make_folder(folder)?;
+        }
+        let job = Job {
+            program: self.program.clone(),
+            args: start.args,
+            env: self.environment(&endpoint).into_iter().chain(start.env).collect(),
+            project: self.launch.project.to_owned(),
+            scratch,
+            attempts: attempts.to_vec(),
+            delegation: self.drive.delegation(),
+        };
+        let steps = attempts.iter().map(|attempt| attempt.steps.len()).sum::<usize>() + 1;
+        let limit = START_LIMIT + CALL_LIMIT * u32::try_from(steps)?;
+        let command = process::Job::new([census.as_os_str(), inside::STAGE.as_ref()], &job.project, limit);
+        let finished = workspace.run(&process::Job { stdin: serde_json::to_vec(&job)?, ..command })?.finished;
+        serde_json::from_slice(&finished.stdout).map_err(|_| anyhow::anyhow!(complaint(&finished)))
+    }
+
+    /// The scripted model doubles as a proxy that refuses at once, which spares hosts their retries.
+    fn environment(&self, endpoint: &str) -> BTreeMap<String, String> {
+        let proxies = [("HTTP_PROXY", endpoint), ("HTTPS_PROXY", endpoint), ("NO_PROXY", "127.0.0.1")];
+        let both_cases = proxies
+            .iter()
+            .flat_map(|(name, value)| [((*name).to_owned(), *value), (name.to_lowercase(), *value)]);
+        let project = self.launch.project.to_string_lossy();
+        both_cases
+            .chain([("PWD".to_owned(), &*project)])
+            .map(|(name, value)| (name, value.to_owned()))
+            .collect()
+    }
+
+    fn stand_in<'r>(&self, route: &'r Route, census: &Path, tools: &BTreeSet<&str>) -> Option<StandIn<'r>> {
+        let (server, prefix) = (route.server.as_deref()?, route.prefix()?);
+        let own =
+            tools.iter().filter(|tool| self.server_of(tool).is_some_and(|owner| owner.tool == route.tool));
+        let names: BTreeSet<&str> =
+            own.filter_map(|tool| tool.strip_prefix(prefix)).chain([INVENTED_TOOL]).collect();
+        let log = self.stand_in_log().to_string_lossy().into_owned();
+        let args = [inside::STAND_IN, &log].into_iter().chain(names).map(str::to_owned).collect();
+        Some(StandIn { server, route, program: census.to_string_lossy().into_owned(), args })
+    }
+}
+
+impl Trouble {
+    fn of(record: &Record) -> Option<Self> {
+        let spoke = !record.offered.is_empty();
+        let what = match &record.ending {
+            Ending::ScriptDone => return None,
+            Ending::Exited(status) if spoke => format!("the host ended early ({status})"),
+            Ending::Exited(status) => format!("the host refused to start ({status})"),
+            Ending::Hung(seconds) if spoke => format!("the host hung for {seconds} s"),
+            Ending::Hung(seconds) => format!("the host did not call the model in {seconds} s"),
+        };
+        Some(Self { what, output: record.output.clone() })
+    }
+}
