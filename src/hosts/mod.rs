@@ -1,6 +1,7 @@
 //! The seam between census and the agent runtimes. All that is particular to one host lives in
 //! its folder and its table.
 
+mod copilot_cli;
 pub mod drive;
 mod version;
 pub mod wire;
@@ -15,7 +16,7 @@ use crate::machine::Machine;
 use crate::model::{HostTable, Kind, Route, RouteSource, Setup, Usage, Version};
 
 /// Every host, in the order of reports.
-pub static ALL: &[&dyn Host] = &[];
+pub static ALL: &[&dyn Host] = &[&copilot_cli::CopilotCli];
 
 pub fn by_id(id: &str) -> Option<&'static dyn Host> {
     ALL.iter().copied().find(|host| host.id() == id)

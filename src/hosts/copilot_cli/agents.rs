@@ -1,0 +1,51 @@
+//! Hooks in the front matter of custom agents.
+
+use std::path::Path;
+
+use super::hooks::{Provider, Reader};
+use crate::document::{self, Format};
+use crate::model::{Cause, Code, Fact, Limit, Scope};
+
+const FIX: &str = "Register it in `.github/hooks/`, where it sees every call.";
+
+pub fn read(reader: &mut Reader) {
+    let session = reader.session;
+    let folders = [
+        (
+            session.config.join("agents"),
+            Provider::new(Scope::User, Fact::yes("`--agent` selects this agent.")),
+        ),
+        (session.root.join(".github/agents"), Provider::new(Scope::Project, session.trust.clone())),
+    ];
+    for (folder, provider) in folders {
+        for path in session.machine.list(&folder) {
+            read_agent(reader, &path, &provider);
+        }
+    }
+}
+
+fn read_agent(reader: &mut Reader, path: &Path, provider: &Provider) {
+    let session = reader.session;
+    let Some(stem) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".md")) else { return };
+    let stem = stem.strip_suffix(".agent").unwrap_or(stem);
+    let Some(front) = document::load(session.machine, path, Format::Frontmatter).parsed() else { return };
+    let Some(hooks) = front.get("hooks") else { return };
+    let selected =
+        session.flags.agent.as_deref().is_some_and(|agent| agent == stem || front.str("name") == Some(agent));
+    if !selected {
+        let text =
+            format!("Copilot CLI runs this hook only for the agent `{stem}`, as with `--agent {stem}`.");
+        let cause = Cause::new(Code::HOOK_NARROWED, text).fix(FIX);
+        return reader.register(hooks, &Provider::new(provider.scope, Fact::No(cause)));
+    }
+    if let Some(flaw) = reader.entry_flaw(hooks) {
+        return reader.drop_file(flaw, Some(hooks), provider);
+    }
+    let text = format!("The hook sees the calls of `{stem}` itself, and none that a subagent makes for it.");
+    let limit = Limit::Standing(Cause::new(Code::HOOK_NARROWED, text).fix(FIX));
+    let before = reader.registrations.len();
+    reader.register(hooks, provider);
+    for found in &mut reader.registrations[before..] {
+        found.hook.limits.push(limit.clone());
+    }
+}

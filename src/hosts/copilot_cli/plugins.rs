@@ -1,0 +1,193 @@
+//! Plugins: installed, enabled from a directory marketplace, or passed with `--plugin-dir`.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::files::{BadEntry, LENIENT_JSON, STRICT_JSON, read_file};
+use super::hooks::{Provider, Reader};
+use super::session::Session;
+use super::settings::Settings;
+use crate::document::{self, Member, Node};
+use crate::machine::{Machine, normalize};
+use crate::model::{Cause, Code, Fact, Origin, Scope};
+
+const MANIFESTS: [&str; 4] =
+    [".plugin/plugin.json", "plugin.json", ".github/plugin/plugin.json", ".claude-plugin/plugin.json"];
+const MARKETPLACES: [&str; 4] = [
+    "marketplace.json",
+    ".plugin/marketplace.json",
+    ".github/plugin/marketplace.json",
+    ".claude-plugin/marketplace.json",
+];
+/// Only the first that exists is read.
+const HOOK_FILES: [&str; 4] = [
+    "hooks.json",
+    "hooks/hooks.json",
+    "com.github.copilot/hooks/hooks.json",
+    "com.github.copilot/hooks.json",
+];
+
+pub struct Plugin {
+    pub name: String,
+    pub folder: PathBuf,
+    pub manifest: Option<Node>,
+    pub live: Fact,
+}
+
+pub fn read(reader: &mut Reader, settings: &Settings) -> Vec<Plugin> {
+    let session = reader.session;
+    let mut plugins = Vec::new();
+    let mut folders = BTreeSet::new();
+    // The first mention of a folder decides.
+    let found =
+        from_flags(session).chain(from_marketplaces(session, settings)).chain(installed(session, settings));
+    for plugin in found.chain(unlisted(session)).filter(|plugin| folders.insert(plugin.folder.clone())) {
+        read_hooks(reader, &plugin);
+        plugins.push(plugin);
+    }
+    plugins
+}
+
+impl Plugin {
+    fn new(machine: &Machine, name: Option<&str>, folder: PathBuf, live: Fact) -> Self {
+        let manifest = first_file(machine, &folder, &MANIFESTS)
+            .and_then(|path| document::load(machine, &path, STRICT_JSON).parsed());
+        let name = name.or_else(|| manifest.as_ref()?.str("name")).map(str::to_owned);
+        let name =
+            name.unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into_owned());
+        Self { name, folder, manifest, live }
+    }
+
+    pub fn field(&self, key: &str) -> Option<&Node> {
+        self.manifest.as_ref()?.get(key)
+    }
+}
+
+pub fn first_file(machine: &Machine, folder: &Path, names: &[&str]) -> Option<PathBuf> {
+    names.iter().map(|name| folder.join(name)).find(|path| machine.exists(path))
+}
+
+fn not_loaded(text: &str, fix: &str, at: Origin) -> Fact {
+    Fact::No(Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix).at(at))
+}
+
+fn switched(switch: &Member) -> Fact {
+    match switch.value.as_bool() {
+        Some(true) => Fact::yes("The plugin is enabled."),
+        Some(false) | None => not_loaded(
+            "The plugin is turned off, so Copilot CLI runs none of its hooks.",
+            "Set this to `true`.",
+            switch.origin(),
+        ),
+    }
+}
+
+fn from_flags(session: &Session) -> impl Iterator<Item = Plugin> {
+    session.flags.plugin_dirs.iter().map(|folder| {
+        let folder = session.machine.expand(folder, &session.cwd);
+        let live = match first_file(session.machine, &folder, &MANIFESTS) {
+            Some(_) => Fact::yes("`--plugin-dir` loads the plugin."),
+            None => not_loaded(
+                "Copilot CLI ignores a `--plugin-dir` with no manifest.",
+                "Add a `plugin.json` with its name.",
+                Origin::file(&folder),
+            ),
+        };
+        Plugin::new(session.machine, None, folder, live)
+    })
+}
+
+/// Nothing is copied from a directory marketplace: settings name the plugin, and its index the folder.
+fn from_marketplaces(session: &Session, settings: &Settings) -> impl Iterator<Item = Plugin> {
+    let machine = session.machine;
+    let named = settings.layers().filter_map(|layer| layer.get("enabledPlugins")).flat_map(Node::members);
+    named.filter_map(move |member| {
+        let (name, market) = member.key.rsplit_once('@')?;
+        let source = settings.entry("extraKnownMarketplaces", market)?.value.get("source")?;
+        let market = machine
+            .expand(source.str("path").filter(|_| source.str("source") == Some("directory"))?, &session.root);
+        let index =
+            document::load(machine, &first_file(machine, &market, &MARKETPLACES)?, LENIENT_JSON).parsed()?;
+        let listed = index.get("plugins")?.items().iter().find(|plugin| plugin.str("name") == Some(name))?;
+        let base = index.at(&["metadata", "pluginRoot"]).and_then(Node::as_str).unwrap_or(".");
+        let folder = normalize(&market.join(base).join(listed.str("source")?));
+        Some(Plugin::new(
+            machine,
+            Some(name),
+            folder,
+            switched(settings.entry("enabledPlugins", &member.key)?),
+        ))
+    })
+}
+
+fn installed(session: &Session, settings: &Settings) -> impl Iterator<Item = Plugin> {
+    let records =
+        session.state.iter().filter_map(|state| state.get("installedPlugins")).flat_map(Node::items);
+    records.filter_map(|record| {
+        let (name, market) = (record.str("name")?, record.str("marketplace").unwrap_or_default());
+        // For a direct install, settings can turn it on and not off.
+        let in_settings = match market {
+            "" => {
+                settings.entry("enabledPlugins", name).filter(|switch| switch.value.as_bool() == Some(true))
+            }
+            market => settings.entry("enabledPlugins", &format!("{name}@{market}")),
+        };
+        let live = in_settings.or(record.member("enabled")).map_or_else(
+            || {
+                Fact::Unknown(
+                    Cause::new(Code::BEHAVIOUR_UNKNOWN, "The plugin's record has no `enabled`.")
+                        .at(record.origin()),
+                )
+            },
+            switched,
+        );
+        let folder = record.str("cache_path").map_or_else(
+            || {
+                session
+                    .config
+                    .join("installed-plugins")
+                    .join(if market.is_empty() { "_direct" } else { market })
+                    .join(name)
+            },
+            |path| session.machine.expand(path, &session.config),
+        );
+        Some(Plugin::new(session.machine, Some(name), folder, live))
+    })
+}
+
+fn unlisted(session: &Session) -> impl Iterator<Item = Plugin> {
+    session.machine.list(&session.config.join("installed-plugins/_direct")).into_iter().map(|folder| {
+        let text = "`config.json` does not list this plugin as installed, so Copilot CLI does not load it.";
+        let live = not_loaded(text, "Install it with `copilot plugin install`.", Origin::file(&folder));
+        Plugin::new(session.machine, None, folder, live)
+    })
+}
+
+/// The manifest's `hooks`, a path or the events themselves, replaces the usual files.
+fn read_hooks(reader: &mut Reader, plugin: &Plugin) {
+    let provider = Provider {
+        plugin: Some((plugin.name.clone(), plugin.folder.clone())),
+        ..Provider::new(Scope::Plugin, plugin.live.clone())
+    };
+    let path = match plugin.field("hooks") {
+        Some(hooks) if hooks.is_map() => return read_inline(reader, hooks, &provider),
+        Some(named) => named.as_str().map(|path| normalize(&plugin.folder.join(path))),
+        None => first_file(reader.session.machine, &plugin.folder, &HOOK_FILES),
+    };
+    if let Some(path) = path {
+        read_file(reader, &path, &provider, BadEntry::DropsFile);
+    }
+}
+
+fn read_inline(reader: &mut Reader, hooks: &Node, provider: &Provider) {
+    if let Some(wrapper) = hooks.member("hooks") {
+        let text = "In a manifest, Copilot CLI finds no events inside a second `hooks` object.";
+        let cause =
+            Cause::new(Code::ENTRY_SKIPPED, text).fix("Remove the inner `hooks` level.").at(wrapper.origin());
+        return reader.register(&wrapper.value, &provider.and(Fact::No(cause)));
+    }
+    match reader.entry_flaw(hooks) {
+        Some(flaw) => reader.drop_file(flaw, Some(hooks), provider),
+        None => reader.register(hooks, provider),
+    }
+}

@@ -1,0 +1,121 @@
+//! Where one start of the host looks, and whether it trusts the folder.
+
+use std::path::{Path, PathBuf};
+
+use super::flags::Flags;
+use crate::document::{self, Format, JsonDialect, Loaded, Node};
+use crate::hosts::Launch;
+use crate::machine::{InputState, Machine};
+use crate::model::{Cause, Code, Fact};
+
+pub struct Session<'a> {
+    pub machine: &'a Machine,
+    pub flags: Flags,
+    pub cwd: PathBuf,
+    /// The git root, or `cwd` outside git. Project files are read here and nowhere else.
+    pub root: PathBuf,
+    /// `~/.copilot`, or what replaces it.
+    pub config: PathBuf,
+    /// `config.json`, which the host keeps for itself: trusted folders and installed plugins.
+    pub state: Option<Node>,
+    /// Why `config.json` cannot be read.
+    pub state_doubt: Option<Cause>,
+    /// Whether the project's own files load.
+    pub trust: Fact,
+}
+
+pub fn config_folder(machine: &Machine) -> PathBuf {
+    machine.env_path("COPILOT_HOME").unwrap_or_else(|| machine.home().join(".copilot"))
+}
+
+/// The start folder and the config folder, after the flags that move them.
+pub fn folders(launch: Launch, flags: &Flags) -> (PathBuf, PathBuf) {
+    let machine = launch.machine;
+    let moved = flags.directory.as_ref().map(|folder| machine.expand(folder, launch.project));
+    let cwd =
+        moved.map_or_else(|| launch.project.to_owned(), |folder| machine.real(&folder).unwrap_or(folder));
+    let config = match &flags.config_dir {
+        Some(folder) => machine.expand(folder, &cwd),
+        None => cwd.join(config_folder(machine)),
+    };
+    (cwd, config)
+}
+
+pub fn project_root(machine: &Machine, cwd: &Path) -> PathBuf {
+    machine.checkout(cwd).map_or_else(|| cwd.to_owned(), |checkout| checkout.root)
+}
+
+pub fn env_is_true(machine: &Machine, name: &str) -> bool {
+    machine.env(name) == Some("true")
+}
+
+impl<'a> Session<'a> {
+    pub fn of(launch: Launch<'a>) -> Self {
+        let machine = launch.machine;
+        let flags = Flags::parse(launch.args);
+        let (cwd, config) = folders(launch, &flags);
+        let state_file = config.join("config.json");
+        let mut untrusted = Cause::new(
+            Code::FOLDER_UNTRUSTED,
+            "Copilot CLI has no trust entry for this folder. Started with `-p`, it skips the project's hooks \
+             without a word while tools run; `--allow-all` does not trust the folder.",
+        )
+        .fix("Start `copilot` here once and trust the folder for good, or pass `--trust-folder` with `-p`.");
+        let (state, state_doubt) =
+            match document::load(machine, &state_file, Format::Json(JsonDialect::LENIENT)) {
+                Loaded::Absent => (None, None),
+                Loaded::Parsed(state) => (Some(state), None),
+                Loaded::Unreadable(cause) => (None, Some(cause)),
+                Loaded::Rejected(rejection) => {
+                    machine.log(&state_file, InputState::Skipped, Some(rejection.problem.clone()));
+                    let text =
+                        format!("Copilot CLI finds no trusted folder in a file with {}.", rejection.problem);
+                    untrusted = Cause::new(Code::FILE_DROPPED, text).at(rejection.at);
+                    (None, None)
+                }
+            };
+        let trust = match (reason_to_trust(machine, &flags, &cwd, state.as_ref()), &state_doubt) {
+            (Some(reason), _) => Fact::yes(reason),
+            (None, Some(cause)) => Fact::Unknown(cause.clone()),
+            (None, None) => Fact::No(untrusted),
+        };
+        Self { machine, root: project_root(machine, &cwd), flags, cwd, config, state, state_doubt, trust }
+    }
+
+    /// Whether the project's hooks load, for which one variable stands in for trust.
+    pub fn hook_trust(&self) -> Fact {
+        const VARIABLE: &str = "GITHUB_COPILOT_PROMPT_MODE_REPO_HOOKS";
+        if !self.trust.is_yes() && env_is_true(self.machine, VARIABLE) {
+            return Fact::yes(format!("{VARIABLE} loads the project's hooks."));
+        }
+        self.trust.clone()
+    }
+}
+
+fn reason_to_trust(
+    machine: &Machine,
+    flags: &Flags,
+    cwd: &Path,
+    state: Option<&Node>,
+) -> Option<&'static str> {
+    let reasons = [
+        (machine.project_only(), "The folder is assumed to be trusted."),
+        (state.is_some_and(|state| is_listed(machine, cwd, state)), "The folder is trusted."),
+        (flags.trust_folder, "`--trust-folder` trusts the folder."),
+        (flags.acp, "With `--acp` the project's files load without trust."),
+        (env_is_true(machine, "COPILOT_ALLOW_ALL"), "COPILOT_ALLOW_ALL trusts the folder."),
+    ];
+    reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))
+}
+
+/// A trusted ancestor counts, and so does the main checkout of a worktree.
+fn is_listed(machine: &Machine, cwd: &Path, state: &Node) -> bool {
+    let main = machine.checkout(cwd).map(|checkout| checkout.main);
+    let listed = state.get("trustedFolders").into_iter().flat_map(Node::strings).map(Path::new);
+    listed.filter(|folder| folder.has_root()).any(|folder| {
+        let holds = |folder: &Path| {
+            cwd.starts_with(folder) || main.as_ref().is_some_and(|main| main.starts_with(folder))
+        };
+        holds(folder) || machine.real(folder).is_some_and(|real| holds(&real))
+    })
+}
