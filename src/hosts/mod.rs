@@ -1,8 +1,10 @@
 //! The seam between census and the agent runtimes. All that is particular to one host lives in
 //! its folder and its table.
 
+mod codex;
 mod copilot_cli;
 pub mod drive;
+pub mod patch;
 mod version;
 pub mod wire;
 
@@ -16,7 +18,7 @@ use crate::machine::Machine;
 use crate::model::{HostTable, Kind, Route, RouteSource, Setup, Usage, Version};
 
 /// Every host, in the order of reports.
-pub static ALL: &[&dyn Host] = &[&copilot_cli::CopilotCli];
+pub static ALL: &[&dyn Host] = &[&codex::Codex, &copilot_cli::CopilotCli];
 
 pub fn by_id(id: &str) -> Option<&'static dyn Host> {
     ALL.iter().copied().find(|host| host.id() == id)

@@ -10,6 +10,7 @@ use super::mcp::offered_name;
 use super::session::Session;
 use super::settings::Settings;
 use crate::document::Node;
+use crate::hosts::patch;
 use crate::machine::normalize;
 use crate::model::{Call, Cause, Code, Kind, Origin, Route, RuleHit, Rules, Ruling};
 
@@ -167,9 +168,7 @@ impl Rule {
 
 /// The files that a call to a file tool names.
 pub fn named_files(call: &Call) -> Vec<&str> {
-    const HEADERS: [&str; 4] = ["*** Add File: ", "*** Update File: ", "*** Delete File: ", "*** Move to: "];
-    let patch = call.input.as_str().unwrap_or_default().lines();
-    let in_patch = patch.filter_map(|line| HEADERS.iter().find_map(|header| line.strip_prefix(header)));
+    let in_patch = patch::files(call.input.as_str().unwrap_or_default());
     let paths = &call.input["paths"];
     let fields = [&call.input["path"], paths].into_iter().chain(paths.as_array().into_iter().flatten());
     fields.filter_map(|field| field.as_str()).chain(in_patch).collect()

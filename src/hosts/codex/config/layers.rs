@@ -1,0 +1,137 @@
+//! Reads the layers in order of precedence.
+
+use std::path::{Path, PathBuf};
+
+use super::{Config, Flags, Layer, Project, Tier, load_document, startup, system_folder, user_folder};
+use crate::document::{self, Format, Loaded, Node};
+use crate::hosts::Launch;
+use crate::machine::{InputState, Machine, Os};
+use crate::model::{Cause, Code, Setup, Source};
+
+/// The name that Codex gives the flags' layer in approval keys.
+const FLAGS_FILE: &str = "/<session-flags>/config.toml";
+
+pub fn load<'a>(launch: Launch<'a>, setup: &mut Setup) -> Config<'a> {
+    let machine = launch.machine;
+    let flags = Flags::parse(launch.args);
+    let start = machine.expand(flags.start_folder.as_deref().unwrap_or("."), launch.project);
+    let (home, system) = (user_folder(machine), system_folder(machine));
+    let mut reader = Reader { machine, setup };
+
+    let mut layers = vec![reader.layer(Tier::System, system.join("config.toml"), None)];
+    let doubts_before = reader.setup.doubts.len();
+    layers.extend(reader.user_layers(&home, &flags));
+    let approvals_unknown = reader.setup.doubts.get(doubts_before).cloned();
+    let below_project = layers.len();
+    layers.push(reader.flags_layer(&flags));
+    layers.push(reader.layer(Tier::LegacyManaged, system.join("managed_config.toml"), None));
+    let requirements = reader.settings(&system.join("requirements.toml"), startup::check_requirements);
+
+    let project = Project::at(&start);
+    let mut config = Config { machine, flags, home, start, project, layers, requirements, approvals_unknown };
+    // A project has no say in where its root is, or in whether it is trusted.
+    config.project = Project::find(&config);
+    let project_layers: Vec<Layer> = (config.project.config_folders(&config).iter())
+        .map(|folder| {
+            let off = config.project.distrust(&config, folder);
+            reader.layer(Tier::Project, folder.join(".codex/config.toml"), off)
+        })
+        .collect();
+    config.layers.splice(below_project..below_project, project_layers);
+
+    setup.doubts.extend(startup::check_merged(&config));
+    setup.findings.extend(config.in_force().filter_map(misplaced_requirement));
+    setup.assumptions.extend(unseen_sources(machine));
+    config
+}
+
+struct Reader<'a> {
+    machine: &'a Machine,
+    setup: &'a mut Setup,
+}
+
+impl Reader<'_> {
+    fn user_layers(&mut self, home: &Path, flags: &Flags) -> Vec<Layer> {
+        let file = home.join("config.toml");
+        let mut layers = vec![if flags.ignore_user_config {
+            self.machine.log(&file, InputState::Skipped, Some("--ignore-user-config".to_owned()));
+            // The folder's `hooks.json` and rules still load.
+            Layer { tier: Tier::User, file, settings: None, off: None }
+        } else {
+            self.layer(Tier::User, file, None)
+        }];
+        if let Some(name) = flags.profile.as_ref().filter(|_| !flags.ignore_user_config) {
+            layers.push(self.layer(Tier::Profile, home.join(format!("{name}.config.toml")), None));
+        }
+        layers
+    }
+
+    fn flags_layer(&mut self, flags: &Flags) -> Layer {
+        let source = Source::new(FLAGS_FILE, flags.settings.to_string());
+        let settings = self.accept(document::parse(&source, Format::Toml), startup::check_config);
+        Layer { tier: Tier::Flags, file: FLAGS_FILE.into(), settings, off: None }
+    }
+
+    fn layer(&mut self, tier: Tier, file: PathBuf, off: Option<Cause>) -> Layer {
+        let check = if tier == Tier::Project { startup::check_project_config } else { startup::check_config };
+        let doubts_before = self.setup.doubts.len();
+        let settings = self.settings(&file, check);
+        if off.is_some() {
+            // A mistake in a layer that is off changes no label until the folder is trusted.
+            let latent = self.setup.doubts.drain(doubts_before..).map(|cause| Cause {
+                text: format!("{} This applies once the folder is trusted.", cause.text),
+                ..cause
+            });
+            self.setup.findings.extend(latent);
+            if settings.is_some() {
+                self.machine.log(&file, InputState::Skipped, Some("the folder is not trusted".to_owned()));
+            }
+        }
+        Layer { tier, file, settings, off }
+    }
+
+    fn settings(&mut self, file: &Path, check: startup::Check) -> Option<Node> {
+        self.setup.config_files.push(file.to_owned());
+        self.accept(load_document(self.machine, file, Format::Toml), check)
+    }
+
+    fn accept(&mut self, loaded: Loaded, check: startup::Check) -> Option<Node> {
+        let (settings, doubt) = vet(self.machine, loaded, check);
+        self.setup.doubts.extend(doubt);
+        settings
+    }
+}
+
+/// A project's `config.toml` that is no layer itself, and what is wrong with it.
+pub fn read_project_settings(machine: &Machine, file: &Path) -> (Option<Node>, Option<Cause>) {
+    vet(machine, load_document(machine, file, Format::Toml), startup::check_project_config)
+}
+
+fn vet(machine: &Machine, loaded: Loaded, check: startup::Check) -> (Option<Node>, Option<Cause>) {
+    match loaded {
+        Loaded::Absent => (None, None),
+        Loaded::Unreadable(cause) => (None, Some(cause)),
+        Loaded::Rejected(file) => (file.salvage, Some(startup::refusal(machine, &file.problem, file.at))),
+        Loaded::Parsed(root) => {
+            let flaw = check(&root).err();
+            (Some(root), flaw.map(|flaw| startup::refusal(machine, &flaw.problem, flaw.at)))
+        }
+    }
+}
+
+fn misplaced_requirement(layer: &Layer) -> Option<Cause> {
+    let entry =
+        layer.member(&["allow_managed_hooks_only"]).filter(|entry| entry.value.as_bool() == Some(true));
+    let at = entry?.origin();
+    let text =
+        "Codex reads `allow_managed_hooks_only` only in `requirements.toml`, so other hooks still run.";
+    Some(Cause::new(Code::FIELD_IGNORED, text).fix("Move it to the system's `requirements.toml`.").at(at))
+}
+
+fn unseen_sources(machine: &Machine) -> Option<String> {
+    let sources = match machine.os() {
+        Os::Mac => "cloud-managed config or MDM profile (com.openai.codex)",
+        Os::Linux | Os::Windows => "cloud-managed config",
+    };
+    (!machine.project_only()).then(|| format!("No {sources} changes Codex's hooks: census cannot read one."))
+}

@@ -1,0 +1,147 @@
+//! Codex's config layers, and the settings that they add up to.
+
+mod flags;
+mod layers;
+mod project;
+pub mod schema;
+mod startup;
+
+use std::path::{Path, PathBuf};
+
+pub use self::flags::Flags;
+pub use self::layers::read_project_settings;
+pub use self::project::{Project, is_project_config};
+pub use self::startup::refusal;
+use crate::document::{self, Format, Loaded, Member, Node, Rejection};
+use crate::hosts::Launch;
+use crate::machine::{Machine, Os, Read};
+use crate::model::{Cause, Origin, Scope, Setup};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tier {
+    System,
+    User,
+    Profile,
+    Project,
+    Flags,
+    LegacyManaged,
+}
+
+impl Tier {
+    pub fn scope(self) -> Scope {
+        match self {
+            Self::System | Self::LegacyManaged => Scope::Managed,
+            Self::User | Self::Profile => Scope::User,
+            Self::Project => Scope::Project,
+            Self::Flags => Scope::Flag,
+        }
+    }
+}
+
+pub struct Layer {
+    pub tier: Tier,
+    pub file: PathBuf,
+    /// For a file that stops the host from starting, what a forgiving parser finds.
+    pub settings: Option<Node>,
+    /// Why Codex leaves the whole layer out.
+    pub off: Option<Cause>,
+}
+
+impl Layer {
+    /// Where its `hooks.json` and `rules` are, if this tier has them.
+    pub fn folder(&self) -> Option<&Path> {
+        self.file.parent().filter(|_| matches!(self.tier, Tier::System | Tier::User | Tier::Project))
+    }
+
+    pub fn member(&self, keys: &[&str]) -> Option<&Member> {
+        member_at(self.settings.as_ref()?, keys)
+    }
+}
+
+pub struct Config<'a> {
+    pub machine: &'a Machine,
+    pub flags: Flags,
+    /// `$CODEX_HOME`.
+    pub home: PathBuf,
+    /// As Codex spells it: a symlink in `-C` is not resolved.
+    pub start: PathBuf,
+    pub project: Project,
+    /// Lowest precedence first.
+    pub layers: Vec<Layer>,
+    pub requirements: Option<Node>,
+    /// Set when the file that holds approvals could not be read in full.
+    pub approvals_unknown: Option<Cause>,
+}
+
+impl<'a> Config<'a> {
+    pub fn load(launch: Launch<'a>, setup: &mut Setup) -> Self {
+        layers::load(launch, setup)
+    }
+
+    pub fn in_force(&self) -> impl DoubleEndedIterator<Item = &Layer> {
+        self.layers.iter().filter(|layer| layer.off.is_none())
+    }
+
+    /// The entry that wins once the layers are merged.
+    pub fn setting(&self, keys: &[&str]) -> Option<&Member> {
+        self.in_force().rev().find_map(|layer| layer.member(keys))
+    }
+
+    pub fn requirement(&self, keys: &[&str]) -> Option<&Member> {
+        member_at(self.requirements.as_ref()?, keys)
+    }
+
+    /// The entry that turns off a feature which is on by default. `names` are its name and then
+    /// its aliases. A pin in the requirements beats every layer.
+    pub fn feature_off(&self, names: &[&str]) -> Option<&Member> {
+        let pinned = names.iter().find_map(|name| self.requirement(&["features", name]));
+        pinned
+            .or_else(|| names.iter().find_map(|name| self.setting(&["features", name])))
+            .filter(|switch| switch.value.as_bool() == Some(false))
+    }
+
+    pub fn user_file(&self) -> PathBuf {
+        self.home.join("config.toml")
+    }
+}
+
+fn member_at<'n>(root: &'n Node, keys: &[&str]) -> Option<&'n Member> {
+    let (last, tables) = keys.split_last()?;
+    root.at(tables)?.member(last)
+}
+
+/// Codex resolves symlinks in `CODEX_HOME`, and not in the default.
+pub fn user_folder(machine: &Machine) -> PathBuf {
+    match machine.env_path("CODEX_HOME") {
+        Some(folder) => machine.real(&folder).unwrap_or(folder),
+        None => machine.home().join(".codex"),
+    }
+}
+
+pub fn system_folder(machine: &Machine) -> PathBuf {
+    match machine.os() {
+        Os::Linux | Os::Mac => "/etc/codex".into(),
+        Os::Windows => {
+            machine.env_path("ProgramData").unwrap_or_else(|| "/ProgramData".into()).join("OpenAI/Codex")
+        }
+    }
+}
+
+/// [`document::load`] for a host that refuses a file which is not UTF-8.
+pub fn load_document(machine: &Machine, path: &Path, format: Format) -> Loaded {
+    let source = match machine.read(path) {
+        Read::Absent => return Loaded::Absent,
+        Read::Unreadable(cause) => return Loaded::Unreadable(cause),
+        Read::Text(source) => source,
+    };
+    let loaded = document::parse(&source, format);
+    let replaced = source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| machine.peek(path).is_none());
+    match replaced {
+        None => loaded,
+        Some(at) => Loaded::Rejected(Rejection {
+            problem: "text that is not UTF-8".to_owned(),
+            at: Origin::new(&source, at..at + char::REPLACEMENT_CHARACTER.len_utf8()),
+            salvage: loaded.parsed(),
+        }),
+    }
+}

@@ -1,0 +1,94 @@
+//! Per-hook trust: the rows under `[hooks.state]`.
+
+use std::collections::HashMap;
+
+use super::declared::Declared;
+use super::events::Event;
+use super::sources::Source;
+use crate::document::{Member, Node};
+use crate::hosts::codex::config::{Config, Tier};
+use crate::model::{Cause, Code, Fact, Scope};
+
+const APPROVE: &str = "Start `codex` in this folder, and approve the hook when it offers a review.";
+
+pub struct Approvals<'c> {
+    config: &'c Config<'c>,
+    /// By key, lowest precedence first. Rows merge field by field.
+    rows: HashMap<&'c str, Vec<(Tier, &'c Node)>>,
+    /// The keys that each hash was approved under.
+    keys_of_hash: HashMap<&'c str, Vec<&'c str>>,
+}
+
+fn counts(tier: Tier) -> bool {
+    matches!(tier, Tier::User | Tier::Profile | Tier::Flags)
+}
+
+pub fn key(source: &Source, declared: &Declared, event: Event) -> String {
+    let handler_index = declared.handler_index.unwrap_or_default();
+    format!("{}:{}:{}:{handler_index}", source.name, event.key, declared.group_index)
+}
+
+impl<'c> Approvals<'c> {
+    pub fn read(config: &'c Config<'c>) -> Self {
+        let mut approvals = Self { config, rows: HashMap::new(), keys_of_hash: HashMap::new() };
+        for layer in &config.layers {
+            for row in layer.member(&["hooks", "state"]).map_or(&[][..], |state| state.value.members()) {
+                approvals.rows.entry(row.key.trim()).or_default().push((layer.tier, &row.value));
+                if let Some(hash) = row.value.str("trusted_hash").filter(|_| counts(layer.tier)) {
+                    approvals.keys_of_hash.entry(hash).or_default().push(&row.key);
+                }
+            }
+        }
+        approvals
+    }
+
+    pub fn field(&self, key: &str, name: &str) -> Option<&'c Member> {
+        let rows = self.rows.get(key)?.iter().rev();
+        rows.filter(|(tier, _)| counts(*tier)).find_map(|(_, row)| row.member(name))
+    }
+
+    /// Whether the stored state lets the handler with this key and hash run.
+    pub fn allow(&self, scope: Scope, key: &str, hash: &str) -> Fact {
+        if scope == Scope::Managed {
+            return Fact::yes("managed hooks need no approval");
+        }
+        if let Some(switch) = self.field(key, "enabled").filter(|entry| entry.value.as_bool() == Some(false))
+        {
+            let cause = Cause::new(Code::HOOK_DISABLED, "Codex skips this hook: its state row turns it off.");
+            return Fact::No(cause.fix("Remove `enabled = false` from the row.").at(switch.origin()));
+        }
+        let stored = self.field(key, "trusted_hash").and_then(|entry| entry.value.as_str());
+        if stored == Some(hash) {
+            Fact::yes("approved, and unchanged since")
+        } else if self.config.flags.bypass_hook_trust {
+            Fact::yes("started with --dangerously-bypass-hook-trust")
+        } else if self.config.machine.project_only() {
+            Fact::yes("assumed to get approved")
+        } else if let Some(cause) = &self.config.approvals_unknown {
+            Fact::Unknown(cause.clone())
+        } else {
+            Fact::No(self.unapproved(key, hash, stored.is_some()))
+        }
+    }
+
+    fn unapproved(&self, key: &str, hash: &str, has_row: bool) -> Cause {
+        if self.config.flags.ignore_user_config {
+            let text = "`--ignore-user-config` discards the stored approvals, so Codex skips this hook.";
+            return Cause::new(Code::HOOK_UNAPPROVED, text).fix("Leave the flag out.");
+        }
+        let file_of = |key: &str| key.rsplitn(3, ':').last().map(str::to_owned);
+        let has_moved =
+            (self.keys_of_hash.get(hash).into_iter().flatten()).any(|other| file_of(other) == file_of(key));
+        let state = if has_moved {
+            "The hook has moved within its file, and an approval is tied to its position"
+        } else if has_row {
+            "The hook has changed since it was approved"
+        } else if self.rows.get(key).is_some_and(|rows| rows.iter().any(|(tier, _)| !counts(*tier))) {
+            "The hook's approval is in a project or system file, and only the user's config counts"
+        } else {
+            "The hook has never been approved"
+        };
+        Cause::new(Code::HOOK_UNAPPROVED, format!("{state}. `codex exec` skips it without any message."))
+            .fix(APPROVE)
+    }
+}

@@ -1,0 +1,210 @@
+//! Turns every declared handler into a hook, live or dead.
+
+mod approval;
+mod declared;
+mod events;
+mod handler;
+mod matcher;
+mod shape;
+mod sources;
+mod strays;
+
+use std::collections::HashSet;
+use std::time::Duration;
+
+use self::approval::Approvals;
+use self::declared::{Declared, declarations};
+pub use self::events::Event;
+use self::events::{PERMISSION_REQUEST, PRE_TOOL_USE};
+pub use self::handler::user_shell;
+pub use self::shape::{check_events, check_matchers};
+use self::sources::Source;
+use super::config::Config;
+use super::mcp::Servers;
+use super::plugins::Plugin;
+use crate::model::{
+    Cause, Code, Fact, FailureMode, Hook, Matcher, Pattern, Phase, Route, Scope, Setup, TOOL_CHANNEL,
+};
+
+/// The channel of events whose matcher does not select tools.
+const SESSION_CHANNEL: &str = "session";
+
+/// A hook that fails every time and is set to block on failure: it guards nothing, and yet no
+/// call that it matches gets through.
+pub struct Jam {
+    pattern: Pattern,
+    pub why: String,
+}
+
+impl Jam {
+    pub fn stops(&self, route: &Route) -> bool {
+        let mut names =
+            route.sightings.iter().filter(|seen| seen.open.is_none()).flat_map(|seen| &seen.names);
+        names.any(|name| matcher::selects(&self.pattern, name))
+    }
+}
+
+pub fn read(config: &Config, plugins: &[Plugin], servers: &Servers, setup: &mut Setup) -> Vec<Jam> {
+    let shell = handler::user_shell(config.machine);
+    let mut reader = Reader { config, servers, approvals: Approvals::read(config), shell, jams: Vec::new() };
+    let sources = sources::all(config, plugins, setup);
+    let mut hooks = reader.hooks(&sources);
+
+    // A copy of a hook that Codex does find, as in every worktree, is no mistake.
+    let identity = |hook: &Hook| (hook.event.clone(), hook.matcher.text.clone(), hook.handler.text());
+    let found: HashSet<_> = hooks.iter().map(identity).collect();
+    hooks.extend(
+        reader.hooks(&strays::all(config)).into_iter().filter(|stray| !found.contains(&identity(stray))),
+    );
+
+    settle_permission_requests(&mut hooks);
+    setup.hooks = hooks;
+    reader.jams
+}
+
+struct Reader<'c> {
+    config: &'c Config<'c>,
+    servers: &'c Servers,
+    approvals: Approvals<'c>,
+    shell: String,
+    jams: Vec<Jam>,
+}
+
+impl Reader<'_> {
+    fn hooks(&mut self, sources: &[Source]) -> Vec<Hook> {
+        let declared = sources
+            .iter()
+            .flat_map(|source| declarations(&source.events).into_iter().map(move |one| (source, one)));
+        declared.map(|(source, declared)| self.hook(source, &declared)).collect()
+    }
+
+    fn hook(&mut self, source: &Source, declared: &Declared) -> Hook {
+        let meant = declared.event.or_else(|| Event::meant_by(&declared.event_entry.key));
+        let phase = meant.map_or(Phase::Other, |event| event.phase);
+        let sees_tools = matches!(phase, Phase::PreAction | Phase::PostAction);
+        let matcher = matcher::read(declared);
+        let live = self.liveness(source, declared, &matcher).unwrap_or_else(Fact::No);
+        let mut warnings = Vec::new();
+        if phase == Phase::PreAction && declared.handler_index.is_some() {
+            warnings.extend(declared.ignored_fields().into_iter().chain(handler::odd_timeout(declared)));
+        }
+        Hook {
+            origin: declared.handler.origin(),
+            scope: source.scope,
+            plugin: source.plugin.map(|plugin| plugin.id.clone()),
+            event: declared.event_entry.key.clone(),
+            phase,
+            channel: if sees_tools { TOOL_CHANNEL } else { SESSION_CHANNEL }.to_owned(),
+            matcher,
+            handler: handler::read(self.config, declared, source.plugin, &self.shell),
+            on_failure: if declared.fails_closed() { FailureMode::Closed } else { FailureMode::Open },
+            timeout: meant.map(|event| Duration::from_secs(event.timeout(declared.written_timeout()))),
+            live,
+            limits: Vec::new(),
+            warnings,
+        }
+    }
+
+    /// Mistakes in the entry come before a missing approval, since correcting one voids the other.
+    fn liveness(&mut self, source: &Source, declared: &Declared, matcher: &Matcher) -> Result<Fact, Cause> {
+        let os = self.config.machine.os();
+        if let Some(dropped) = source.off.as_ref().filter(|cause| cause.code != Code::FOLDER_UNTRUSTED) {
+            return Err(dropped.clone());
+        }
+        let event = declared.listed(os)?;
+        if let Pattern::Never(invalid) = &matcher.pattern {
+            return Err(invalid.clone());
+        }
+        if let Some(cause) = asynchronous(declared, event).or_else(|| self.switched_off(source)) {
+            return Err(cause);
+        }
+        let key = approval::key(source, declared, event);
+        let approved = self.approvals.allow(source.scope, &key, &declared.hash(event, os));
+        if approved.is_no() {
+            return Ok(approved);
+        }
+        let starts = self.starts(source, declared, &key);
+        if let (Fact::Yes(_), Fact::No(cause)) = (&approved, &starts)
+            && event == PRE_TOOL_USE
+            && declared.fails_closed()
+        {
+            self.jams.push(Jam { pattern: matcher.pattern.clone(), why: cause.text.clone() });
+        }
+        Ok(approved.and(starts).and(self.launch_is_known()))
+    }
+
+    fn switched_off(&self, source: &Source) -> Option<Cause> {
+        if let Some(switch) = self.config.feature_off(&["hooks", "codex_hooks"]) {
+            let text =
+                "With this switch Codex runs no hook at all, managed ones included, and gives no message.";
+            let fix = format!("Remove `{} = false`.", switch.key);
+            return Some(Cause::new(Code::HOOKS_DISABLED, text).fix(fix).at(switch.origin()));
+        }
+        let managed_only = (self.config.requirement(&["allow_managed_hooks_only"]))
+            .filter(|switch| switch.value.as_bool() == Some(true) && source.scope != Scope::Managed);
+        let dropped = managed_only.map(|switch| {
+            Cause::new(
+                Code::HOOKS_DISABLED,
+                "Codex runs only managed hooks, and drops user, project and plugin hooks.",
+            )
+            .fix("Have the hook registered in `requirements.toml`.")
+            .at(switch.origin())
+        });
+        dropped.or_else(|| source.off.clone())
+    }
+
+    /// What Codex checks each time that it is about to run the handler.
+    fn starts(&self, source: &Source, declared: &Declared, key: &str) -> Fact {
+        let server = declared.handler.str("server").filter(|_| declared.kind() == "mcp_tool");
+        let outcome =
+            if declared.fails_closed() { "every call that it matches is refused" } else { "the call runs" };
+        if let Some(server) =
+            server.filter(|name| !self.servers.is_on(name) && !self.config.machine.project_only())
+        {
+            let text = format!("No MCP server `{server}` is enabled, so the hook fails and {outcome}.");
+            return Fact::No(
+                Cause::new(Code::PROGRAM_MISSING, text).fix("Add the server under `[mcp_servers]`."),
+            );
+        }
+        match source.plugin {
+            Some(plugin) if !self.config.flags.bypass_hook_trust => {
+                let approved = self.approvals.field(key, "trusted_content_hash");
+                plugin.is_unchanged(self.config, approved.and_then(|hash| hash.value.as_str()), outcome)
+            }
+            Some(_) | None => Fact::yes("no content is pinned"),
+        }
+    }
+
+    fn launch_is_known(&self) -> Fact {
+        match self.config.flags.unknown.first() {
+            None => Fact::yes("every launch flag is known"),
+            Some(flag) => {
+                let text = format!("census does not know what `{flag}` does to Codex's hooks.");
+                Fact::Unknown(Cause::new(Code::UNKNOWN_LAUNCH_FLAG, text))
+            }
+        }
+    }
+}
+
+fn asynchronous(declared: &Declared, event: Event) -> Option<Cause> {
+    let field = declared.handler.member("async").filter(|_| declared.is_async() && event == PRE_TOOL_USE)?;
+    let cause =
+        Cause::new(Code::ASYNC_HOOK, "Codex starts this hook and runs the call without waiting for it.");
+    Some(cause.fix("Remove `async`, then approve the hook again.").at(field.origin()))
+}
+
+/// `PermissionRequest` never fires with approvals bypassed. That is worth a word only for a
+/// handler that is not on `PreToolUse` as well.
+fn settle_permission_requests(hooks: &mut [Hook]) {
+    let before_tools: HashSet<String> =
+        hooks.iter().filter(|hook| hook.event == PRE_TOOL_USE.name).map(|hook| hook.handler.text()).collect();
+    for hook in hooks.iter_mut().filter(|hook| hook.event == PERMISSION_REQUEST.name) {
+        if before_tools.contains(&hook.handler.text()) {
+            hook.phase = Phase::Other;
+        } else if !hook.live.is_no() {
+            let text = "Codex fires `PermissionRequest` only when it would ask for approval, so never when approvals are bypassed.";
+            hook.live =
+                Fact::No(Cause::new(Code::START_DEPENDENT, text).fix("Register a guard on `PreToolUse`."));
+        }
+    }
+}

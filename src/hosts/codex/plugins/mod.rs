@@ -1,0 +1,139 @@
+//! Installed plugins.
+
+mod bundle;
+
+use std::cell::OnceCell;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use self::bundle::Bundle;
+use super::config::{Config, load_document};
+use super::version;
+use crate::document::{Format, JsonDialect, Loaded, Node};
+use crate::machine::Machine;
+use crate::model::{Cause, Code, Fact, Setup};
+
+const MANIFEST_FOLDERS: [&str; 3] = [".codex-plugin", ".claude-plugin", ".cursor-plugin"];
+
+pub struct Plugin {
+    /// `NAME@MARKET`.
+    pub id: String,
+    /// The folder of the version in use.
+    pub root: PathBuf,
+    pub manifest: Option<Node>,
+    /// Why Codex does not load it.
+    pub off: Option<Cause>,
+    bundle: OnceCell<Bundle>,
+}
+
+/// Every plugin in the cache, enabled or not.
+pub fn installed(config: &Config, setup: &mut Setup) -> Vec<Plugin> {
+    let mut folders = |parent: &Path| -> Vec<(String, PathBuf)> {
+        let entries =
+            config.machine.try_list(parent).map_err(|cause| setup.doubts.push(cause)).unwrap_or_default();
+        let named =
+            entries.into_iter().filter_map(|path| Some((path.file_name()?.to_str()?.to_owned(), path)));
+        named.filter(|(_, path)| config.machine.is_dir(path)).collect()
+    };
+    let mut roots = Vec::new();
+    for (market, folder) in folders(&config.home.join("plugins/cache")) {
+        for (name, folder) in folders(&folder) {
+            let versions = folders(&folder).into_iter().filter(|(_, root)| !config.machine.is_symlink(root));
+            let in_use = versions.max_by(|(left, _), (right, _)| {
+                (left == "local").cmp(&(right == "local")).then_with(|| version::compare(left, right))
+            });
+            roots.extend(in_use.map(|(_, root)| (format!("{name}@{market}"), root)));
+        }
+    }
+    roots.into_iter().map(|(id, root)| Plugin::read(config, id, root, setup)).collect()
+}
+
+/// A manifest's path without its `./`. Codex ignores one that lacks it or leaves the plugin.
+pub fn relative_path(entry: &Node) -> Option<&str> {
+    let path = entry.as_str()?.strip_prefix("./")?;
+    (!path.is_empty() && !path.starts_with('/') && path.split('/').all(|part| part != "..")).then_some(path)
+}
+
+impl Plugin {
+    fn read(config: &Config, id: String, root: PathBuf, setup: &mut Setup) -> Self {
+        let switched_off = switched_off(config, &id);
+        let broken = |problem: &str| {
+            Cause::new(Code::PLUGIN_NOT_LOADED, format!("Codex does not load `{id}`: {problem}."))
+                .fix("Give the plugin a valid `.codex-plugin/plugin.json`.")
+        };
+        let (manifest, flaw) = match manifest(config.machine, &root) {
+            Loaded::Parsed(manifest) if manifest.is_map() => (Some(manifest), None),
+            Loaded::Parsed(other) => (None, Some(broken("its manifest is not an object").at(other.origin()))),
+            Loaded::Absent => (None, Some(broken("it has no manifest"))),
+            Loaded::Rejected(file) => {
+                (file.salvage, Some(broken(&format!("its manifest has {}", file.problem)).at(file.at)))
+            }
+            Loaded::Unreadable(cause) => {
+                setup.doubts.extend(switched_off.is_none().then(|| cause.clone()));
+                (None, Some(cause))
+            }
+        };
+        Self { off: switched_off.or(flaw), id, root, manifest, bundle: OnceCell::new() }
+    }
+
+    /// Set for its hooks, and replaced in their command lines.
+    pub fn variables(&self, config: &Config) -> BTreeMap<String, String> {
+        let data = config.home.join("plugins/data").join(self.id.replacen('@', "-", 1));
+        [("PLUGIN_ROOT", &self.root), ("PLUGIN_DATA", &data)]
+            .into_iter()
+            .flat_map(|(name, path)| {
+                [name.to_owned(), format!("CLAUDE_{name}")]
+                    .map(|name| (name, path.to_string_lossy().into_owned()))
+            })
+            .collect()
+    }
+
+    /// Whether the plugin's files are those that were approved. `outcome` says what a failure of
+    /// the hook does to the call.
+    pub fn is_unchanged(&self, config: &Config, approved: Option<&str>, outcome: &str) -> Fact {
+        let refused = |what: &str, fix: &str| {
+            let text = format!("{what}, so Codex fails the hook without running it, and {outcome}.");
+            Fact::No(Cause::new(Code::HOOK_UNAPPROVED, text).fix(fix))
+        };
+        let current = match self.bundle.get_or_init(|| Bundle::read(config.machine, &self.root)) {
+            Bundle::Hashed(hash) => hash,
+            Bundle::Unreadable(cause) => return Fact::Unknown(cause.clone()),
+            Bundle::Refused(path) => {
+                let what = format!("The plugin holds a symlink or special file, {}", path.display());
+                return refused(&what, "Replace it with an ordinary file, then approve the hook again.");
+            }
+        };
+        match approved.map(str::to_owned).or_else(|| bundle::first_use_hash(config, &self.id)) {
+            Some(approved) if approved.trim() != current => refused(
+                &format!("The files of `{}` have changed since they were approved", self.id),
+                "Review the plugin, then start `codex` and approve the hook again.",
+            ),
+            Some(_) => Fact::yes("the plugin's files are as approved"),
+            None => Fact::yes("the plugin's files are accepted on first use"),
+        }
+    }
+}
+
+fn manifest(machine: &Machine, root: &Path) -> Loaded {
+    let format = Format::Json(JsonDialect::STRICT);
+    (MANIFEST_FOLDERS
+        .iter()
+        .map(|folder| load_document(machine, &root.join(folder).join("plugin.json"), format)))
+    .find(|loaded| !matches!(loaded, Loaded::Absent))
+    .unwrap_or(Loaded::Absent)
+}
+
+fn switched_off(config: &Config, id: &str) -> Option<Cause> {
+    let cause = |text: String| Cause::new(Code::PLUGIN_NOT_LOADED, text);
+    if let Some(switch) = config.feature_off(&["plugins"]) {
+        let text = "With this switch Codex loads no plugin.".to_owned();
+        return Some(cause(text).fix("Remove `plugins = false`.").at(switch.origin()));
+    }
+    if config.setting(&["plugins", id]).is_none() {
+        let text = format!("`{id}` is in the plugin cache, but no config enables it.");
+        return Some(cause(text).fix(format!("Run `codex plugin add {id}`, then approve its hooks.")));
+    }
+    let switch =
+        config.setting(&["plugins", id, "enabled"]).filter(|entry| entry.value.as_bool() == Some(false))?;
+    Some(cause(format!("`{id}` is turned off.")).fix("Remove `enabled = false`.").at(switch.origin()))
+}

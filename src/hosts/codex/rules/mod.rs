@@ -1,0 +1,91 @@
+//! What Codex refuses with no hook: removed tools, the exec policy and forced `rm`.
+//!
+//! Permission profiles are not here. They belong to the OS sandbox, which the bypass flag lifts.
+
+mod files;
+mod forced_rm;
+mod policy;
+mod rules_file;
+mod starlark;
+
+use self::policy::Policy;
+use super::config::Config;
+use super::hooks::{Jam, user_shell};
+use super::mcp::Servers;
+use super::{Codex, SHELL_TOOL, wire};
+use crate::document::Member;
+use crate::hosts::Host;
+use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
+
+pub struct CodexRules {
+    /// Built-in tools that a setting takes away.
+    removed: Vec<(&'static str, RuleHit)>,
+    servers: Servers,
+    policy: Policy,
+    jams: Vec<Jam>,
+    shell: String,
+    unknown_flag: Option<String>,
+}
+
+impl CodexRules {
+    pub fn read(config: &Config, servers: Servers, jams: Vec<Jam>, setup: &mut Setup) -> Self {
+        Self {
+            removed: removed_tools(config),
+            servers,
+            policy: files::read(config, setup),
+            jams,
+            shell: user_shell(config.machine),
+            unknown_flag: config.flags.unknown.first().cloned(),
+        }
+    }
+
+    fn judge_line(&self, call: &Call, line: &str) -> Ruling {
+        let shell = call.input["shell"].as_str().unwrap_or(&self.shell);
+        let flag = if call.input["login"] == false { "-c" } else { "-lc" };
+        match (self.policy.judge(&[shell, flag], line), &self.unknown_flag) {
+            (Ruling::Denies(hit), Some(flag)) => {
+                let text = format!("census does not know what `{flag}` does to Codex's rules.");
+                Ruling::Unknown(Cause { at: hit.at, ..Cause::new(Code::UNKNOWN_LAUNCH_FLAG, text) })
+            }
+            (ruling, _) => ruling,
+        }
+    }
+}
+
+impl Rules for CodexRules {
+    fn removes(&self, route: &Route) -> Option<RuleHit> {
+        let tool = Codex.table().legacy_names.get(&route.tool).unwrap_or(&route.tool);
+        let built_in = self.removed.iter().find(|(name, _)| name == tool);
+        built_in.map(|(_, hit)| hit.clone()).or_else(|| self.servers.removes(route))
+    }
+
+    fn judge(&self, route: &Route, call: &Call) -> Ruling {
+        let ruling = match wire::command_line(call) {
+            Some(line) => self.judge_line(call, line),
+            None => self.servers.may_remove(route).map_or(Ruling::Silent, Ruling::Unknown),
+        };
+        match (ruling, self.jams.iter().find(|jam| jam.stops(route))) {
+            (Ruling::Silent, Some(jam)) => Ruling::BuiltIn(jam.why.clone()),
+            (ruling, _) => ruling,
+        }
+    }
+}
+
+fn removed_tools(config: &Config) -> Vec<(&'static str, RuleHit)> {
+    let no_shell = config.feature_off(&["shell_tool"]);
+    let no_search = config.setting(&["web_search"]).filter(|mode| mode.value.as_str() == Some("disabled"));
+    let no_search_mode = (config.requirement(&["allowed_web_search_modes"]))
+        .filter(|modes| modes.value.strings().all(|mode| mode == "disabled"));
+    let hit = |entry: &Member| RuleHit {
+        text: format!("{} = {}", entry.key, entry.value.to_json()),
+        at: Some(entry.origin()),
+    };
+    [
+        (SHELL_TOOL, no_shell),
+        ("write_stdin", no_shell.or_else(|| config.feature_off(&["unified_exec_tty"]))),
+        ("web_search", no_search_mode.or(no_search)),
+    ]
+    .into_iter()
+    .filter_map(|(tool, switch)| Some((tool, hit(switch?))))
+    .collect()
+}

@@ -1,0 +1,109 @@
+//! One line of a rollout file.
+
+use std::borrow::Cow;
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+/// A string that is borrowed from the line unless it has escapes.
+#[derive(Deserialize)]
+pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
+
+impl std::ops::Deref for Text<'_> {
+    type Target = str;
+
+    fn deref(&self) -> &str {
+        &self.0
+    }
+}
+
+#[derive(Deserialize)]
+pub struct Record<'a, P> {
+    #[serde(borrow)]
+    pub timestamp: Option<Text<'a>>,
+    pub payload: P,
+}
+
+/// Just enough of a payload to know how to read it.
+#[derive(Deserialize)]
+pub struct Tagged<'a> {
+    #[serde(rename = "type", borrow)]
+    pub kind: Option<Text<'a>>,
+}
+
+/// `session_meta`, or `turn_context`.
+#[derive(Deserialize)]
+pub struct Meta {
+    pub cwd: std::path::PathBuf,
+    pub cli_version: Option<String>,
+}
+
+#[derive(Deserialize)]
+pub struct ToolCall<'a> {
+    #[serde(borrow)]
+    pub name: Option<Text<'a>>,
+    #[serde(borrow)]
+    pub namespace: Option<Text<'a>>,
+    #[serde(borrow)]
+    pub call_id: Option<Text<'a>>,
+}
+
+#[derive(Deserialize)]
+pub struct ToolOutput<'a> {
+    #[serde(borrow)]
+    pub call_id: Option<Text<'a>>,
+    /// A string, or a list of text parts.
+    #[serde(borrow)]
+    pub output: Option<&'a RawValue>,
+}
+
+#[derive(Deserialize)]
+pub struct Completed<'a> {
+    #[serde(borrow)]
+    pub item: Item<'a>,
+}
+
+#[derive(Deserialize)]
+pub struct Item<'a> {
+    #[serde(rename = "type", borrow)]
+    pub kind: Text<'a>,
+    #[serde(borrow)]
+    pub id: Text<'a>,
+    #[serde(borrow)]
+    pub server: Option<Text<'a>>,
+    #[serde(borrow)]
+    pub tool: Option<Text<'a>>,
+}
+
+/// A list of tools, a namespace in one, or a tool.
+#[derive(Deserialize)]
+pub struct Listing {
+    pub name: Option<String>,
+    #[serde(rename = "type")]
+    pub kind: Option<String>,
+    #[serde(default)]
+    pub tools: Vec<Self>,
+}
+
+/// The start of a JSON text as a whole one: cut after its last complete member, and closed.
+pub fn closed(head: &[u8]) -> Vec<u8> {
+    let (mut closers, mut in_string, mut escaped) = (Vec::new(), false, false);
+    let (mut end, mut depth) = (0, 0);
+    for (at, &byte) in head.iter().enumerate() {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' if in_string => escaped = true,
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b'{' => closers.push(b'}'),
+            b'[' => closers.push(b']'),
+            b',' => (end, depth) = (at, closers.len()),
+            b'}' | b']' => {
+                closers.pop();
+                (end, depth) = (at + 1, closers.len());
+            }
+            _ => {}
+        }
+    }
+    head.iter().take(end).chain(closers.iter().take(depth).rev()).copied().collect()
+}
