@@ -1,0 +1,209 @@
+//! Extensions, and the switches that turn them off.
+
+use std::path::{Path, PathBuf};
+
+use super::{Session, places};
+use crate::document::{self, Format, JsonDialect, Loaded, Node};
+use crate::machine::{InputState, Machine};
+use crate::model::{Cause, Code, Fact, Origin, Setup};
+
+const STRICT: Format = Format::Json(JsonDialect::STRICT);
+const MANIFEST: &str = "gemini-extension.json";
+
+pub struct Extension {
+    pub name: String,
+    /// Where its files are: elsewhere, for a linked one.
+    pub folder: PathBuf,
+    pub manifest: Option<Node>,
+    pub active: Fact,
+}
+
+pub fn load(session: &Session, setup: &mut Setup) -> Vec<Extension> {
+    let (machine, project) = (session.launch.machine, session.launch.project);
+    let home = places::user_folder(machine).join("extensions");
+    let folders = machine.try_list(&home).unwrap_or_else(|cause| {
+        setup.doubts.push(cause);
+        Vec::new()
+    });
+    let mut extensions: Vec<Extension> = folders
+        .iter()
+        .filter(|folder| machine.is_dir(folder))
+        .map(|folder| read(session, folder, setup))
+        .collect();
+    refuse_duplicates(&extensions, setup);
+    if !extensions.is_empty() {
+        let enablement = enablement(machine, home.join("extension-enablement.json"), setup);
+        for extension in &mut extensions {
+            let enabled = enabled(session, &extension.name, enablement.as_ref());
+            extension.active = extension.active.clone().and(enabled);
+        }
+    }
+    if !places::is_home(machine, project) {
+        extensions.extend(machine.list(&project.join(".gemini/extensions")).into_iter().map(in_project));
+    }
+    extensions
+}
+
+impl Extension {
+    /// Its `hooks/hooks.json`, and whether the host accepts that file.
+    pub fn hooks(&self, machine: &Machine, setup: &mut Setup) -> Option<(Node, Fact)> {
+        let path = self.folder.join("hooks/hooks.json");
+        let rejection = match document::load(machine, &path, STRICT) {
+            Loaded::Absent => return None,
+            Loaded::Parsed(root) => return Some((root, Fact::yes("Gemini CLI loads this extension"))),
+            Loaded::Unreadable(cause) => {
+                setup.doubts.extend((!self.active.is_no()).then_some(cause));
+                return None;
+            }
+            Loaded::Rejected(rejection) => rejection,
+        };
+        machine.log(&path, InputState::Skipped, Some(rejection.problem.clone()));
+        let text = format!("Gemini CLI drops an extension's hooks file that has {}.", rejection.problem);
+        let cause = Cause::new(Code::FILE_DROPPED, text).fix("Make the file strict JSON.").at(rejection.at);
+        if rejection.salvage.is_none() && !self.active.is_no() {
+            setup.findings.push(cause.clone());
+        }
+        Some((rejection.salvage?, Fact::No(cause)))
+    }
+}
+
+fn not_loaded(why: &str, fix: &str, at: Origin) -> Fact {
+    let text = format!("Gemini CLI does not load this extension: {why}.");
+    Fact::No(Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix).at(at))
+}
+
+fn folder_name(folder: &Path) -> String {
+    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+}
+
+fn in_project(folder: PathBuf) -> Extension {
+    let fix = "Install it with `gemini extensions link`, or move its hooks to .gemini/settings.json.";
+    let active = not_loaded("it is in the project, not in the user's folder", fix, Origin::file(&folder));
+    Extension { name: folder_name(&folder), folder, manifest: None, active }
+}
+
+fn read(session: &Session, installed: &Path, setup: &mut Setup) -> Extension {
+    let machine = session.launch.machine;
+    let record = document::load(machine, &installed.join(".gemini-extension-install.json"), STRICT).parsed();
+    let link = record.as_ref().filter(|record| record.str("type") == Some("link"));
+    let folder = link
+        .and_then(|record| record.str("source"))
+        .map_or_else(|| installed.to_owned(), |source| session.launch.project.join(source));
+    let path = folder.join(MANIFEST);
+    let fix = format!(
+        "Give it a {MANIFEST} in strict JSON, with a `version` and a `name` of letters, digits and dashes."
+    );
+    let (manifest, valid) = match document::load(machine, &path, STRICT) {
+        Loaded::Absent => (None, not_loaded("it has no manifest", &fix, Origin::file(&folder))),
+        Loaded::Rejected(rejection) => {
+            (None, not_loaded(&format!("its manifest has {}", rejection.problem), &fix, rejection.at))
+        }
+        Loaded::Unreadable(cause) => {
+            setup.doubts.push(cause.clone());
+            (None, Fact::Unknown(cause))
+        }
+        Loaded::Parsed(root) if is_valid(&root) => (Some(root), Fact::yes("the extension is installed")),
+        Loaded::Parsed(root) => {
+            (None, not_loaded("its manifest lacks a valid name or version", &fix, root.origin()))
+        }
+    };
+    let name = manifest
+        .as_ref()
+        .and_then(|root| root.str("name"))
+        .map_or_else(|| folder_name(installed), str::to_owned);
+    Extension { name, folder, manifest, active: valid.and(permitted(session, record.as_ref())) }
+}
+
+fn is_valid(manifest: &Node) -> bool {
+    let is_name =
+        |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
+    manifest.str("name").is_some_and(is_name)
+        && manifest.get("version").is_some_and(|version| !version.is_null() && version.as_str() != Some(""))
+}
+
+/// The settings that restrict where an extension may come from.
+fn permitted(session: &Session, record: Option<&Node>) -> Fact {
+    let settings = &session.settings;
+    let allowed =
+        settings.last(&["security", "allowedExtensions"]).filter(|list| !list.value.items().is_empty());
+    if let Some(allowed) = allowed {
+        let fits = |source: &str| {
+            allowed
+                .value
+                .strings()
+                .any(|pattern| regex::Regex::new(pattern).is_ok_and(|regex| regex.is_match(source)))
+        };
+        if record.and_then(|record| record.str("source")).is_some_and(fits) {
+            return Fact::yes("security.allowedExtensions lists its source");
+        }
+        return not_loaded(
+            "this list does not allow its source",
+            "Install it from a listed source.",
+            allowed.origin(),
+        );
+    }
+    let is_remote = matches!(record.and_then(|record| record.str("type")), Some("git" | "github-release"));
+    match settings.last(&["security", "blockGitExtensions"]) {
+        Some(block) if is_remote && super::settings::boolean(&block.value) == Some(true) => {
+            not_loaded("it comes from git", "Install it from a local folder.", block.origin())
+        }
+        Some(_) | None => Fact::yes("no setting restricts extensions"),
+    }
+}
+
+fn refuse_duplicates(extensions: &[Extension], setup: &mut Setup) {
+    let mut names = std::collections::BTreeSet::new();
+    let loaded = extensions.iter().filter(|extension| extension.active.is_yes());
+    for name in loaded.filter_map(|extension| extension.manifest.as_ref()?.member("name")) {
+        if !names.insert(name.value.as_str()) {
+            let cause = super::settings::refusal("the name of another installed extension", name.origin());
+            setup.doubts.push(cause.fix("Remove one of the two extensions."));
+        }
+    }
+}
+
+/// The host ignores the whole file when any entry is malformed.
+fn enablement(machine: &Machine, path: PathBuf, setup: &mut Setup) -> Option<Node> {
+    let loaded = document::load(machine, &path, STRICT);
+    setup.config_files.push(path);
+    if let Loaded::Unreadable(cause) = &loaded {
+        setup.doubts.push(cause.clone());
+    }
+    let is_strings = |list: &Node| list.is_list() && list.strings().count() == list.items().len();
+    loaded.parsed().filter(|root| {
+        root.members().iter().all(|entry| entry.value.get("overrides").is_some_and(is_strings))
+    })
+}
+
+fn enabled(session: &Session, name: &str, enablement: Option<&Node>) -> Fact {
+    if let Some(named) = session.flags.extensions.as_ref().filter(|named| !named.is_empty()) {
+        if named.iter().any(|other| other.eq_ignore_ascii_case(name)) {
+            return Fact::yes("`--extensions` names it");
+        }
+        let text = format!("`--extensions` loads only the extensions that it names, and not {name}.");
+        return Fact::No(
+            Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(format!("Add `-e {name}`, or drop the flag.")),
+        );
+    }
+    let folder = format!("{}/", session.launch.project.to_string_lossy().trim_end_matches('/'));
+    let rules = enablement.and_then(|root| root.at(&[name, "overrides"])).map_or(&[][..], Node::items);
+    let deciding = rules.iter().rev().find_map(|rule| {
+        let text = rule.as_str()?;
+        let pattern = text.strip_prefix('!');
+        selects(pattern.unwrap_or(text), &folder).then_some((rule, pattern.is_some()))
+    });
+    match deciding {
+        Some((rule, true)) => not_loaded(
+            "this rule disables it here",
+            &format!("Run `gemini extensions enable {name}`."),
+            rule.origin(),
+        ),
+        Some((_, false)) | None => Fact::yes("the extension is enabled"),
+    }
+}
+
+/// `*` is any text, and takes a `/` before it along.
+fn selects(pattern: &str, folder: &str) -> bool {
+    let source = regex::escape(pattern).replace("/\\*", "(/.*)?").replace("\\*", ".*");
+    regex::Regex::new(&format!("^{source}$")).is_ok_and(|regex| regex.is_match(folder))
+}

@@ -1,0 +1,263 @@
+//! Reads one policy file.
+
+use std::path::Path;
+
+use regex::Regex;
+
+use super::rule::{Args, Rule, Verdict};
+use crate::document::{self, Format, Loaded, Member, Node};
+use crate::hosts::Host;
+use crate::hosts::gemini_cli::flags::Interface;
+use crate::hosts::gemini_cli::{GeminiCli, settings};
+use crate::machine::{InputState, Machine};
+use crate::model::{Cause, Code, Origin, RuleHit, Setup};
+
+const MODES: [&str; 4] = ["default", "autoEdit", "yolo", "plan"];
+const LONGEST_PATTERN: usize = 2048;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Tier {
+    Extension = 2,
+    User = 4,
+    Admin = 5,
+}
+
+pub struct PolicyReader<'a> {
+    pub machine: &'a Machine,
+    /// The approval mode of this launch.
+    pub mode: &'a str,
+    pub setup: &'a mut Setup,
+}
+
+impl PolicyReader<'_> {
+    pub fn read(&mut self, path: &Path, tier: Tier) -> Vec<Rule> {
+        self.setup.config_files.push(path.to_owned());
+        let checked = match document::load(self.machine, path, Format::Toml) {
+            Loaded::Absent => return Vec::new(),
+            Loaded::Unreadable(cause) => {
+                self.setup.doubts.push(cause);
+                return Vec::new();
+            }
+            Loaded::Rejected(rejection) => Err((rejection.problem, rejection.at)),
+            Loaded::Parsed(root) => flaw(&root).map_or(Ok(root), Err),
+        };
+        match checked {
+            Ok(root) => {
+                let entries = root.get("rule").map_or(&[][..], Node::items);
+                entries.iter().flat_map(|entry| self.rules_of(entry, tier)).collect()
+            }
+            Err((problem, at)) => {
+                let text =
+                    format!("Gemini CLI drops every rule in this file, and goes on: it has {problem}.");
+                self.machine.log(path, InputState::Skipped, Some(problem));
+                self.setup.findings.push(Cause::new(Code::FILE_DROPPED, text).at(at));
+                Vec::new()
+            }
+        }
+    }
+
+    fn rules_of(&mut self, entry: &Node, tier: Tier) -> Vec<Rule> {
+        let (Some(verdict), Some(priority), Some(tools)) =
+            (verdict(entry), priority(entry), entry.member("toolName"))
+        else {
+            return Vec::new();
+        };
+        let names = one_or_many(&tools.value);
+        if names.contains(&"") {
+            self.setup.doubts.push(
+                settings::refusal("an empty toolName", tools.origin()).fix("Write \"*\" for every tool."),
+            );
+        }
+        let usable = self.in_force(entry, tier, verdict).and_then(|()| arguments(entry));
+        if verdict != Verdict::Allow {
+            self.setup.findings.extend(usable.as_ref().err().cloned().or_else(|| useless(entry, tools)));
+        }
+        let server = entry.str("mcpName");
+        let interface = entry
+            .bool("interactive")
+            .map(|yes| if yes { Interface::Interactive } else { Interface::Headless });
+        let shown = ["commandPrefix", "commandRegex", "argsPattern"]
+            .iter()
+            .find_map(|key| entry.member(key))
+            .unwrap_or(tools);
+        let hit =
+            RuleHit { text: format!("{} = {}", shown.key, shown.value.to_json()), at: Some(shown.origin()) };
+        let is_kept = entry.get("subagent").is_none() && (tier, verdict) != (Tier::Extension, Verdict::Allow);
+        let rule = |name: &str, args: &Args| Rule {
+            server: server.map(str::to_owned),
+            args: args.clone(),
+            interface,
+            needs_annotations: entry.get("toolAnnotations").is_some(),
+            ..Rule::new(&qualified(server, name), verdict, tier as u32 * 1000 + priority, hit.clone())
+        };
+        let patterns = usable.ok().filter(|_| is_kept).unwrap_or_default();
+        patterns.iter().flat_map(|args| names.iter().map(|name| rule(name, args))).collect()
+    }
+
+    fn in_force(&self, entry: &Node, tier: Tier, verdict: Verdict) -> Result<(), Cause> {
+        let Some(modes) = entry.member("modes").filter(|modes| !modes.value.items().is_empty()) else {
+            return Ok(());
+        };
+        let has = |mode: &str| modes.value.strings().any(|listed| listed == mode);
+        if tier == Tier::Extension && has("yolo") {
+            return Err(dead(
+                "Gemini CLI ignores an extension's rule that names yolo mode.",
+                "Remove `modes`.",
+                modes,
+            ));
+        }
+        if has(self.mode) {
+            return Ok(());
+        }
+        let what = if verdict == Verdict::Ask { "asks" } else { "denies" };
+        let text = format!("This rule {what} nothing in {} mode.", self.mode);
+        Err(Cause::new(Code::START_DEPENDENT, text).fix("Remove `modes`.").at(modes.origin()))
+    }
+}
+
+fn dead(text: &str, fix: &str, at: &Member) -> Cause {
+    Cause::new(Code::RULE_DEAD, text).fix(fix).at(at.origin())
+}
+
+fn one_or_many(node: &Node) -> Vec<&str> {
+    node.as_str().into_iter().chain(node.strings()).collect()
+}
+
+fn verdict(entry: &Node) -> Option<Verdict> {
+    match entry.str("decision")? {
+        "allow" => Some(Verdict::Allow),
+        "ask_user" => Some(Verdict::Ask),
+        "deny" => Some(Verdict::Deny),
+        _ => None,
+    }
+}
+
+fn priority(entry: &Node) -> Option<u32> {
+    let number = entry.get("priority")?.as_number()?;
+    (number.fract() == 0.0 && (0.0..=999.0).contains(&number)).then_some(number as u32)
+}
+
+fn qualified(server: Option<&str>, tool: &str) -> String {
+    match (server, tool) {
+        (None, _) => tool.to_owned(),
+        (Some("*"), "*") => "mcp_*".to_owned(),
+        (Some(server), _) => format!("mcp_{server}_{tool}"),
+    }
+}
+
+/// What makes the host refuse the whole file.
+fn flaw(root: &Node) -> Option<(String, Origin)> {
+    let source = root.origin().source;
+    if source.text.starts_with('\u{feff}') {
+        return Some(("a byte-order mark".to_owned(), Origin::new(&source, 0..3)));
+    }
+    let rules = root.member("rule")?;
+    if !rules.value.is_list() {
+        return Some(("`rule` where `[[rule]]` belongs".to_owned(), rules.origin()));
+    }
+    rules.value.items().iter().find_map(|entry| {
+        let required = [
+            ("toolName", "a toolName", entry.get("toolName").is_some()),
+            ("decision", "a decision of allow, deny or ask_user", verdict(entry).is_some()),
+            ("priority", "a whole priority from 0 to 999", priority(entry).is_some()),
+        ];
+        if let Some((key, what, _)) = required.into_iter().find(|(.., is_there)| !is_there) {
+            return Some((
+                format!("a rule without {what}"),
+                entry.member(key).map_or(entry.origin(), Member::origin),
+            ));
+        }
+        let field = entry.members().iter().find(|field| !has_right_type(field))?;
+        Some((format!("a rule with an invalid `{}`", field.key), field.origin()))
+    })
+}
+
+fn has_right_type(Member { key, value, .. }: &Member) -> bool {
+    let is_list_of = |fits: fn(&str) -> bool| {
+        value.is_list() && value.items().iter().all(|item| item.as_str().is_some_and(fits))
+    };
+    match key.as_str() {
+        "toolName" | "commandPrefix" => value.as_str().is_some() || is_list_of(|_| true),
+        "subagent" | "mcpName" | "argsPattern" | "commandRegex" | "denyMessage" | "deny_message" => {
+            value.as_str().is_some()
+        }
+        "modes" => is_list_of(|mode| MODES.contains(&mode)),
+        "interactive"
+        | "allowRedirection"
+        | "allow_redirection"
+        | "allowCommandSubstitution"
+        | "allow_command_substitution" => value.as_bool().is_some(),
+        "toolAnnotations" => value.is_map(),
+        // The host's schema strips keys that it does not know.
+        _ => true,
+    }
+}
+
+fn arguments(entry: &Node) -> Result<Vec<Args>, Cause> {
+    let field = |key: &str| entry.member(key).filter(|member| member.value.as_str() != Some(""));
+    if let Some(prefixes) = field("commandPrefix") {
+        return Ok(one_or_many(&prefixes.value)
+            .into_iter()
+            .map(|prefix| Args::CommandPrefix(prefix.to_owned()))
+            .collect());
+    }
+    let Some(member) = field("commandRegex").or_else(|| field("argsPattern")) else {
+        return Ok(vec![Args::Any]);
+    };
+    let written = member.value.as_str().unwrap_or_default();
+    let source = if member.key == "commandRegex" {
+        format!("\\x00\"command\":\"(?:{written})")
+    } else {
+        written.to_owned()
+    };
+    // The host's engine is RE2, whose syntax the regex crate shares.
+    let regex = Some(source).filter(|source| source.len() <= LONGEST_PATTERN && !repeats_a_repeat(written));
+    let regex = regex.and_then(|source| Regex::new(&source).ok());
+    regex.map(|regex| vec![Args::Pattern(regex)]).ok_or_else(|| {
+        let text = "Gemini CLI drops a rule whose pattern is invalid or very long, looks around, or repeats a group after a quantifier.";
+        dead(text, "Simplify the pattern, or use `commandPrefix`.", member)
+    })
+}
+
+/// The host's own test for a slow pattern: `\([^)]*[*+?{].*\)[*+?{]`.
+fn repeats_a_repeat(pattern: &str) -> bool {
+    const QUANTIFIERS: [char; 4] = ['*', '+', '?', '{'];
+    pattern.match_indices('(').any(|(open, _)| {
+        let inside = &pattern[open + 1..];
+        let first = inside.find(|letter| letter == ')' || QUANTIFIERS.contains(&letter));
+        first
+            .filter(|at| !inside[*at..].starts_with(')'))
+            .is_some_and(|at| inside[at + 1..].split(')').skip(1).any(|after| after.starts_with(QUANTIFIERS)))
+    })
+}
+
+/// Why a rule that loads still refuses less than it seems to.
+fn useless(entry: &Node, tools: &Member) -> Option<Cause> {
+    let is_anchored = |text: &str| text.starts_with('^') || (text.ends_with('$') && !text.ends_with("\\$"));
+    if let Some(regex) =
+        entry.member("commandRegex").filter(|regex| regex.value.as_str().is_some_and(is_anchored))
+    {
+        let text = "The pattern is spliced into the call's JSON, where `^` and `$` never match.";
+        return Some(dead(text, "Drop `^`, and write `\"` for the end of the command.", regex));
+    }
+    let table = GeminiCli.table();
+    let names = one_or_many(&tools.value);
+    let meant = |name: &&str| {
+        table.tools.iter().find(|tool| {
+            let other = [tool.canonical.as_deref(), super::removal::class_names(&tool.name).first().copied()];
+            !names.contains(&&*tool.name)
+                && (other.contains(&Some(*name)) || tool.name.eq_ignore_ascii_case(name))
+        })
+    };
+    if let Some(tool) = names.iter().find_map(meant).filter(|_| entry.get("mcpName").is_none()) {
+        return Some(dead(
+            "Gemini CLI has no tool of this name.",
+            &format!("Write \"{}\".", tool.name),
+            tools,
+        ));
+    }
+    entry.member("interactive").map(|only| {
+        let text = "This rule holds in only one of the interactive and headless starts.";
+        Cause::new(Code::START_DEPENDENT, text).fix("Remove `interactive`.").at(only.origin())
+    })
+}

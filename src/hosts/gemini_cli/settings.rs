@@ -1,0 +1,195 @@
+//! The four settings files, and how they merge.
+
+use std::path::{Path, PathBuf};
+
+use super::places;
+use super::trust::Trust;
+use crate::document::{self, Format, JsonDialect, Loaded, Member, Node};
+use crate::hosts::Launch;
+use crate::machine::{InputState, Machine};
+use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
+
+const WITH_COMMENTS: Format = Format::Json(JsonDialect { comments: true, ..JsonDialect::STRICT });
+
+/// Where people put hooks, and the host never looks.
+const NEAR_MISSES: [&str; 3] = ["settings.local.json", "hooks.json", "hooks/hooks.json"];
+
+pub struct Layer {
+    pub scope: Scope,
+    pub root: Node,
+    pub loaded: Fact,
+}
+
+/// Lowest precedence first. Files that the host does not load are kept, to explain their hooks.
+pub struct Settings {
+    layers: Vec<Layer>,
+    /// Where the project's file goes: below the system file.
+    project_place: usize,
+}
+
+impl Settings {
+    /// The files that decide whether the project is trusted.
+    pub fn outside_project(machine: &Machine, setup: &mut Setup) -> Self {
+        let user_folder = places::user_folder(machine);
+        let mut layers = Vec::from_iter(system_layer(machine, places::system_defaults(machine), setup));
+        layers.extend(layer(machine, user_folder.join("settings.json"), Scope::User, setup));
+        layers.extend(near_misses(machine, &user_folder, Scope::User));
+        let project_place = layers.len();
+        layers.extend(system_layer(machine, places::system_settings(machine), setup));
+        Self { layers, project_place }
+    }
+
+    pub fn add_project(&mut self, launch: Launch, trust: &Trust, setup: &mut Setup) {
+        let Launch { machine, project, .. } = launch;
+        if places::is_home(machine, project) {
+            return;
+        }
+        let folder = project.join(".gemini");
+        // The host parses the file before it asks about trust, so a broken one is fatal either way.
+        if let Some(mut layer) = layer(machine, folder.join("settings.json"), Scope::Project, setup) {
+            if let Fact::No(cause) = &trust.project_settings {
+                machine.log(&folder.join("settings.json"), InputState::Skipped, Some(cause.text.clone()));
+            }
+            layer.loaded = layer.loaded.and(trust.project_settings.clone());
+            self.layers.insert(self.project_place, layer);
+        }
+        self.layers.extend(near_misses(machine, &folder, Scope::Project));
+        self.layers.extend(above_start(launch));
+        for foreign in [".claude/settings.json", ".mcp.json"].map(|name| project.join(name)) {
+            if machine.exists(&foreign) {
+                setup.assumptions.push(format!("Gemini CLI does not read {}.", foreign.display()));
+            }
+        }
+    }
+
+    pub fn layers(&self) -> &[Layer] {
+        &self.layers
+    }
+
+    fn loaded(&self) -> impl DoubleEndedIterator<Item = &Node> {
+        self.layers.iter().filter(|layer| layer.loaded.is_yes()).map(|layer| &layer.root)
+    }
+
+    /// The setting in each loaded file, lowest precedence first. A file that puts something other
+    /// than an object on the way to it wipes what earlier files said.
+    pub fn each(&self, keys: &[&str]) -> Vec<&Member> {
+        let Some((key, parents)) = keys.split_last() else { return Vec::new() };
+        let mut found = Vec::new();
+        for root in self.loaded() {
+            if (1..=parents.len()).any(|depth| root.at(&parents[..depth]).is_some_and(|node| !node.is_map()))
+            {
+                found.clear();
+            }
+            found.extend(root.at(parents).and_then(|parent| parent.member(key)));
+        }
+        found
+    }
+
+    /// A setting that a later file replaces.
+    pub fn last(&self, keys: &[&str]) -> Option<&Member> {
+        self.each(keys).pop()
+    }
+
+    /// The items of a list that a later file replaces. `None` when no file has the list.
+    pub fn list(&self, keys: &[&str]) -> Option<&[Node]> {
+        self.last(keys).map(|member| &member.value).filter(|list| list.is_list()).map(Node::items)
+    }
+
+    /// The items of a list that every file adds to.
+    pub fn union(&self, keys: &[&str]) -> Vec<&Node> {
+        let values = self.each(keys).into_iter().map(|member| &member.value);
+        values
+            .flat_map(|value| if value.is_list() { value.items() } else { std::slice::from_ref(value) })
+            .collect()
+    }
+
+    pub fn boolean(&self, keys: &[&str]) -> Option<bool> {
+        boolean(&self.last(keys)?.value)
+    }
+}
+
+/// The host's schema turns the strings `true` and `false` into booleans.
+pub fn boolean(node: &Node) -> Option<bool> {
+    node.as_bool().or_else(|| node.as_str()?.to_ascii_lowercase().parse().ok())
+}
+
+/// Reads a file whose every flaw stops the host. The fact says whether the tree is sound.
+pub fn load_or_refuse(machine: &Machine, path: &Path, setup: &mut Setup) -> Option<(Node, Fact)> {
+    let (problem, at, salvage) = match document::load(machine, path, WITH_COMMENTS) {
+        Loaded::Absent => return None,
+        Loaded::Unreadable(cause) => {
+            setup.doubts.push(cause);
+            return None;
+        }
+        Loaded::Parsed(root) if root.is_map() => {
+            return Some((root, Fact::yes("Gemini CLI loads this file")));
+        }
+        Loaded::Parsed(root) => {
+            (format!("{} where an object belongs", root.type_name()), root.origin(), None)
+        }
+        Loaded::Rejected(rejection) => (rejection.problem, rejection.at, rejection.salvage),
+    };
+    machine.log(path, InputState::Skipped, Some(problem.clone()));
+    let cause =
+        refusal(&problem, at).fix("Make the file a JSON object with no byte-order mark or trailing comma.");
+    setup.doubts.push(cause.clone());
+    Some((salvage?, Fact::Unknown(cause)))
+}
+
+pub fn refusal(problem: &str, at: Origin) -> Cause {
+    Cause::new(Code::HOST_REFUSES_TO_START, format!("Gemini CLI exits at start: this file has {problem}."))
+        .at(at)
+}
+
+fn layer(machine: &Machine, path: PathBuf, scope: Scope, setup: &mut Setup) -> Option<Layer> {
+    let read = load_or_refuse(machine, &path, setup);
+    setup.config_files.push(path);
+    read.map(|(root, loaded)| Layer { scope, root, loaded })
+}
+
+fn system_layer(machine: &Machine, path: PathBuf, setup: &mut Setup) -> Option<Layer> {
+    let Some(flaw) = places::insecurity(machine, &path) else {
+        return layer(machine, path, Scope::Managed, setup);
+    };
+    let cause =
+        Cause::new(Code::FILE_NOT_LOADED, format!("Gemini CLI skips this system file, because {flaw}."))
+            .fix("Make root the owner, and the only writer, of the file and of every folder above it.")
+            .at(Origin::file(&path));
+    setup.findings.push(cause.clone());
+    ignored(machine, &path, Scope::Managed, cause)
+}
+
+fn near_misses(machine: &Machine, folder: &Path, scope: Scope) -> Vec<Layer> {
+    let paths = NEAR_MISSES.iter().map(|name| folder.join(name)).filter(|path| machine.is_file(path));
+    paths
+        .filter_map(|path| {
+            let cause = Cause::new(Code::FILE_NOT_LOADED, "Gemini CLI never reads a file of this name.")
+                .fix(format!("Move its hooks to {}.", folder.join("settings.json").display()))
+                .at(Origin::file(&path));
+            ignored(machine, &path, scope, cause)
+        })
+        .collect()
+}
+
+/// Settings between the start folder and the git root, which other hosts would find.
+fn above_start(Launch { machine, project, .. }: Launch) -> Vec<Layer> {
+    let Some(checkout) = machine.checkout(project) else { return Vec::new() };
+    let folders = project.ancestors().skip(1).take_while(|folder| folder.starts_with(&checkout.root));
+    folders
+        .filter(|folder| !places::is_home(machine, folder))
+        .filter_map(|folder| {
+            let path = folder.join(".gemini/settings.json");
+            let text = "Gemini CLI reads project settings from the start folder only, never from a parent.";
+            let cause = Cause::new(Code::FILE_NOT_LOADED, text)
+                .fix(format!("Start it in {}, or move the hooks to the user's settings.", folder.display()))
+                .at(Origin::file(&path));
+            ignored(machine, &path, Scope::Project, cause)
+        })
+        .collect()
+}
+
+fn ignored(machine: &Machine, path: &Path, scope: Scope, cause: Cause) -> Option<Layer> {
+    let root = document::load(machine, path, Format::Json(JsonDialect::LENIENT)).parsed()?;
+    machine.log(path, InputState::Skipped, Some(cause.text.clone()));
+    Some(Layer { scope, root, loaded: Fact::No(cause) })
+}

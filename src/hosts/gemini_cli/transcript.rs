@@ -1,0 +1,173 @@
+//! Counts tool calls in saved chats.
+
+use std::borrow::Cow;
+use std::collections::{BTreeMap, HashMap};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use memchr::memmem;
+use rayon::prelude::*;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+
+use super::places;
+use crate::hosts::Launch;
+use crate::machine::{InputState, Line, Machine, for_each_line};
+use crate::model::Usage;
+
+const CALLS_KEY: &str = "\"toolCalls\"";
+
+/// A message, or a `$set` or `$patch` line that holds messages.
+#[derive(Deserialize)]
+struct Record<'a> {
+    #[serde(borrow, default, rename = "toolCalls")]
+    calls: Vec<ToolCall<'a>>,
+    #[serde(borrow, default, alias = "updates")]
+    messages: Vec<Record<'a>>,
+    #[serde(borrow, rename = "$set", alias = "$patch")]
+    change: Option<Box<Record<'a>>>,
+}
+
+#[derive(Deserialize)]
+struct ToolCall<'a> {
+    #[serde(borrow)]
+    id: Cow<'a, str>,
+    name: Option<String>,
+    status: Option<&'a str>,
+    timestamp: Option<&'a str>,
+    result: Option<&'a RawValue>,
+}
+
+/// One call, which the host writes again each time that it changes.
+#[derive(Default)]
+struct Tally {
+    name: Option<String>,
+    at: Option<Timestamp>,
+    denied: bool,
+    unavailable: bool,
+}
+
+pub fn usage(Launch { machine, project, .. }: Launch, since: Option<Timestamp>) -> Usage {
+    let index = machine.memo("gemini-cli chats", || chat_folders(machine));
+    let ours = index.iter().filter(|(_, root)| root.starts_with(project));
+    let files: Vec<PathBuf> = ours.flat_map(|(chats, _)| session_files(machine, chats)).collect();
+    files.par_iter().map(|path| read(machine, path, since)).reduce(Usage::default, Usage::merge)
+}
+
+/// Each chats folder, and the start folder that it claims, symlinks resolved.
+fn chat_folders(machine: &Machine) -> Vec<(PathBuf, PathBuf)> {
+    #[derive(Default, Deserialize)]
+    struct Registry {
+        projects: BTreeMap<PathBuf, String>,
+    }
+    let user = places::user_folder(machine);
+    let registry: Registry = machine
+        .peek(&user.join("projects.json"))
+        .and_then(|text| serde_json::from_str(&text).ok())
+        .unwrap_or_default();
+    let claim = |folder: &Path| {
+        let marked = machine.peek(&folder.join(".project_root")).map(|text| PathBuf::from(text.trim()));
+        let registered = || {
+            registry.projects.iter().find(|(_, slug)| folder.ends_with(slug)).map(|(root, _)| root.clone())
+        };
+        let root = marked.or_else(registered).filter(|root| root.has_root())?;
+        Some(machine.real(&root).unwrap_or_else(|| crate::machine::normalize(&root)))
+    };
+    let folders = machine.list(&user.join("tmp"));
+    folders.iter().filter_map(|folder| Some((folder.join("chats"), claim(folder)?))).collect()
+}
+
+/// Sessions, and in a folder for each, its subagents.
+fn session_files(machine: &Machine, chats: &Path) -> Vec<PathBuf> {
+    let entries = machine.list(chats).into_iter();
+    let mut files: Vec<PathBuf> = entries
+        .flat_map(|entry| if machine.is_dir(&entry) { machine.list(&entry) } else { vec![entry] })
+        .collect();
+    files.retain(|path| {
+        let is_lines = path.extension().is_some_and(|ending| ending == "jsonl");
+        if !is_lines {
+            machine.log(path, InputState::Skipped, Some("it is not a JSON Lines transcript".to_owned()));
+        }
+        is_lines
+    });
+    files
+}
+
+fn read(machine: &Machine, path: &Path, since: Option<Timestamp>) -> Usage {
+    let modified = machine.stat(path).and_then(|stat| Timestamp::try_from(stat.modified?).ok());
+    if modified.is_some_and(|modified| Some(modified) < since) {
+        return Usage::default();
+    }
+    let mut usage = Usage::default();
+    let mut calls = HashMap::new();
+    let finder = memmem::Finder::new(CALLS_KEY);
+    let streamed = machine.open(path).and_then(|file| {
+        usage.sessions = 1;
+        for_each_line(file, |line| {
+            usage.skipped_lines += u64::from(!note_line(line, &finder, &mut calls));
+            true
+        })
+    });
+    match streamed {
+        Ok(()) => {
+            let odd =
+                (usage.skipped_lines > 0).then(|| format!("corrupt lines skipped: {}", usage.skipped_lines));
+            machine.log(path, InputState::Read, odd);
+        }
+        Err(error) => _ = machine.unreadable(path, &error),
+    }
+    for call in calls.into_values().filter(|call| call.at.is_none() || call.at >= since) {
+        let Some(name) = call.name else { continue };
+        let record = usage.called(&name, call.at);
+        record.denied += u64::from(call.denied);
+        record.unavailable += u64::from(call.unavailable);
+    }
+    usage
+}
+
+/// False for a corrupt line.
+fn note_line(line: Line, finder: &memmem::Finder, calls: &mut HashMap<String, Tally>) -> bool {
+    match line {
+        Line::Whole(bytes) if finder.find(bytes).is_some() => {
+            serde_json::from_slice(bytes).map(|record| note(record, calls)).is_ok()
+        }
+        Line::Whole(bytes) => matches!(bytes.trim_ascii(), [] | [b'{', .., b'}']),
+        Line::Head(bytes) => {
+            finder.find(bytes).is_none_or(|at| note_head(&bytes[at + CALLS_KEY.len()..], calls))
+        }
+    }
+}
+
+/// In a line too long to hold, the first call's id and name still come before its arguments.
+fn note_head(list: &[u8], calls: &mut HashMap<String, Tally>) -> bool {
+    let opening = list.strip_prefix(b":[").and_then(|list| list.get(..memmem::find(list, b",\"args\":")?));
+    opening.is_some_and(|opening| {
+        serde_json::from_slice(&[opening, b"}"].concat()).map(|call| note_call(call, calls)).is_ok()
+    })
+}
+
+fn note(record: Record, calls: &mut HashMap<String, Tally>) {
+    record.calls.into_iter().for_each(|call| note_call(call, calls));
+    record
+        .messages
+        .into_iter()
+        .chain(record.change.map(|change| *change))
+        .for_each(|inner| note(inner, calls));
+}
+
+fn note_call(call: ToolCall, calls: &mut HashMap<String, Tally>) {
+    let tally = calls.entry(call.id.into_owned()).or_default();
+    tally.name = call.name.or(tally.name.take());
+    tally.at = tally.at.max(call.timestamp.and_then(|text| text.parse().ok()));
+    if let Some(error) = call.result.filter(|_| call.status == Some("error")).and_then(error_text) {
+        tally.denied = ["Tool execution blocked", "Agent execution stopped by hook"]
+            .iter()
+            .any(|start| error.starts_with(start));
+        tally.unavailable = error.starts_with("Tool \"") && error.contains("\" not found");
+    }
+}
+
+fn error_text(result: &RawValue) -> Option<String> {
+    let parts: serde_json::Value = serde_json::from_str(result.get()).ok()?;
+    parts.pointer("/0/functionResponse/response/error")?.as_str().map(str::to_owned)
+}

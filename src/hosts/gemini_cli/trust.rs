@@ -1,0 +1,111 @@
+//! Folder trust.
+
+use std::path::Path;
+
+use super::flags::{Flags, Interface};
+use super::places;
+use super::settings::{self, Settings};
+use crate::document::Member;
+use crate::hosts::Launch;
+use crate::machine::normalize;
+use crate::model::{Cause, Code, Fact, Setup};
+
+const LEVELS: [&str; 3] = ["TRUST_FOLDER", "TRUST_PARENT", "DO_NOT_TRUST"];
+const CONSEQUENCE: &str = "so Gemini CLI runs no hook from any settings file, not even the user's";
+
+/// The host asks twice, and `--skip-trust` changes only the second answer.
+pub struct Trust {
+    /// The project's settings file is merged.
+    pub project_settings: Fact,
+    /// Hooks from settings files run, and MCP servers start.
+    pub session: Fact,
+}
+
+impl Trust {
+    pub fn decide(launch: Launch, flags: &Flags, settings: &Settings, setup: &mut Setup) -> Self {
+        let folder = folder_trust(launch, settings, setup);
+        if folder.is_no() && flags.skip_trust && !is_restricted(launch) {
+            let text = "`--skip-trust` lets the session start, but the project's settings are not loaded.";
+            let cause = Cause::new(Code::FOLDER_UNTRUSTED, text)
+                .fix("Trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true in place of the flag.");
+            return Self {
+                project_settings: Fact::No(cause),
+                session: Fact::yes("`--skip-trust` is passed"),
+            };
+        }
+        if folder.is_no() && flags.interface == Some(Interface::Headless) {
+            let text = "A headless Gemini CLI exits with code 55 in a folder that is not trusted.";
+            setup.doubts.push(Cause::new(Code::HOST_REFUSES_TO_START, text).fix("Trust the folder."));
+        }
+        Self { project_settings: folder.clone(), session: folder }
+    }
+}
+
+fn is_restricted(launch: Launch) -> bool {
+    launch.machine.env("GEMINI_RESTRICTED_MODE") == Some("true")
+}
+
+fn folder_trust(launch: Launch, settings: &Settings, setup: &mut Setup) -> Fact {
+    let distrusted_by = |variable: &str| {
+        let text = format!("{variable} marks every folder as untrusted, {CONSEQUENCE}.");
+        Fact::No(Cause::new(Code::FOLDER_UNTRUSTED, text).fix(format!("Unset {variable}.")))
+    };
+    if launch.machine.project_only() {
+        return Fact::yes("the folder is assumed to be trusted");
+    }
+    if is_restricted(launch) {
+        return distrusted_by("GEMINI_RESTRICTED_MODE");
+    }
+    match launch.machine.env("GEMINI_CLI_TRUST_WORKSPACE") {
+        Some("false") => return distrusted_by("GEMINI_CLI_TRUST_WORKSPACE"),
+        Some("true") => return Fact::yes("GEMINI_CLI_TRUST_WORKSPACE trusts every folder"),
+        Some(_) | None => {}
+    }
+    if settings.boolean(&["security", "folderTrust", "enabled"]) == Some(false) {
+        return Fact::yes("folder trust is switched off");
+    }
+    if settings.boolean(&["ide", "enabled"]) == Some(true) {
+        setup.assumptions.push("No connected IDE overrides Gemini CLI's trust in the folder.".to_owned());
+    }
+    recorded_trust(launch, setup)
+}
+
+fn recorded_trust(launch: Launch, setup: &mut Setup) -> Fact {
+    let path = places::trusted_folders(launch.machine);
+    let earlier_doubts = setup.doubts.len();
+    let file = settings::load_or_refuse(launch.machine, &path, setup);
+    let entries = file.as_ref().map_or(&[][..], |(root, _)| root.members());
+    let is_invalid = |entry: &&Member| !entry.value.as_str().is_some_and(|level| LEVELS.contains(&level));
+    if let Some(entry) = entries.iter().find(is_invalid) {
+        let cause = settings::refusal("an unknown trust level", entry.origin());
+        setup.doubts.push(cause.fix(format!("Use one of {}.", LEVELS.join(", "))));
+    }
+    if let Some(doubt) = setup.doubts.get(earlier_doubts) {
+        return Fact::Unknown(doubt.clone());
+    }
+    let fix = format!(
+        "Start `gemini` here and trust the folder, or set \"{}\": \"TRUST_FOLDER\" in {}.",
+        launch.project.display(),
+        path.display()
+    );
+    let untrusted =
+        |why: &str| Cause::new(Code::FOLDER_UNTRUSTED, format!("{why}, {CONSEQUENCE}.")).fix(&fix);
+    // The longest key wins, and on a tie the first.
+    let covering = entries.iter().rev().filter(|entry| covers(launch, entry));
+    match covering.max_by_key(|entry| entry.key.trim_end_matches('/').len()) {
+        None => Fact::No(untrusted("No entry trusts this folder")),
+        Some(entry) if entry.value.as_str() == Some("DO_NOT_TRUST") => {
+            Fact::No(untrusted("This entry distrusts the folder").at(entry.origin()))
+        }
+        Some(entry) => Fact::yes(format!("trustedFolders.json trusts it through {}", entry.key)),
+    }
+}
+
+fn covers(launch: Launch, entry: &Member) -> bool {
+    let key = normalize(&launch.project.join(&entry.key));
+    let folder: &Path = match entry.value.as_str() {
+        Some("TRUST_PARENT") => key.parent().unwrap_or(&key),
+        Some(_) | None => &key,
+    };
+    launch.project.starts_with(launch.machine.real(folder).as_deref().unwrap_or(folder))
+}
