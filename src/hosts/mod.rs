@@ -3,6 +3,7 @@
 
 mod codex;
 mod copilot_cli;
+mod cursor;
 pub mod drive;
 mod gemini_cli;
 pub mod patch;
@@ -19,7 +20,8 @@ use crate::machine::Machine;
 use crate::model::{HostTable, Kind, Route, RouteSource, Setup, Usage, Version};
 
 /// Every host, in the order of reports.
-pub static ALL: &[&dyn Host] = &[&codex::Codex, &gemini_cli::GeminiCli, &copilot_cli::CopilotCli];
+pub static ALL: &[&dyn Host] =
+    &[&codex::Codex, &gemini_cli::GeminiCli, &copilot_cli::CopilotCli, &cursor::Cursor];
 
 pub fn by_id(id: &str) -> Option<&'static dyn Host> {
     ALL.iter().copied().find(|host| host.id() == id)

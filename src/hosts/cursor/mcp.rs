@@ -1,0 +1,69 @@
+//! MCP servers. Hooks see a tool as `MCP:<tool>`, with no server, so a route is named as Claude
+//! Code would name it, to keep two servers apart.
+
+use std::collections::BTreeMap;
+
+use super::events::MCP_CHANNEL;
+use super::plugins::Plugin;
+use super::{files, places};
+use crate::document::{self, Format, JsonDialect, Node};
+use crate::hosts::Launch;
+use crate::model::{Kind, Origin, Route, RouteSource, Setup, Sighting, Surface, TOOL_CHANNEL};
+
+const HOOK_PREFIX: &str = "MCP:";
+const PUNCTUATION: &str = "_-.";
+
+pub fn tool_name(server: &str, tool: &str) -> String {
+    format!("mcp__{server}__{tool}")
+}
+
+fn placeholder(server: &str, origin: Option<Origin>) -> Route {
+    let sightings = vec![
+        Sighting::prefixed(TOOL_CHANNEL, HOOK_PREFIX, PUNCTUATION),
+        Sighting::prefixed(MCP_CHANNEL, "", PUNCTUATION),
+    ];
+    Route::placeholder(server, &tool_name(server, ""), sightings, origin)
+}
+
+/// A server that the CLI has not approved stays: the IDE keeps its own approvals.
+pub fn placeholders(
+    Launch { machine, project, .. }: Launch,
+    plugins: &[Plugin],
+    setup: &mut Setup,
+) -> Vec<Route> {
+    let mut roots: Vec<_> =
+        plugins.iter().filter_map(|plugin| plugin.part("mcpServers", "mcp.json", machine, setup)).collect();
+    for folder in [places::user_folder(machine), project.join(".cursor")] {
+        roots.extend(files::load(machine, &folder.join("mcp.json"), setup));
+    }
+    let tables =
+        roots.iter().filter(|(_, parsed)| !parsed.is_no()).filter_map(|(root, _)| root.get("mcpServers"));
+    let servers: BTreeMap<_, _> =
+        tables.flat_map(Node::members).map(|server| (&server.key, server)).collect();
+    servers.into_values().map(|server| placeholder(&server.key, Some(server.key_origin.clone()))).collect()
+}
+
+/// The route of a tool under either of its names, if it is an MCP tool.
+pub fn route(name: &str, source: RouteSource) -> Option<Route> {
+    let (server, tool) = match name.strip_prefix(HOOK_PREFIX) {
+        Some(tool) => (None, tool),
+        None => name.strip_prefix("mcp__")?.split_once("__").map(|(server, tool)| (Some(server), tool))?,
+    };
+    Some(Route {
+        surface: Surface::Remote,
+        server: server.map(str::to_owned),
+        sightings: placeholder("", None)
+            .sightings
+            .iter()
+            .map(|sighting| sighting.closed_with(tool))
+            .collect(),
+        ..Route::new(name, Kind::Mcp, source, &[TOOL_CHANNEL])
+    })
+}
+
+/// The config entry of a route's server, from the file that the route came from.
+pub fn entry_of(route: &Route) -> Option<Node> {
+    let file =
+        document::parse(&route.origin.as_ref()?.source, Format::Json(JsonDialect::LENIENT)).parsed()?;
+    file.at(&["mcpServers", route.server.as_deref()?]).cloned()
+}

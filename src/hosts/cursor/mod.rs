@@ -1,0 +1,76 @@
+//! Cursor: the IDE and the `cursor-agent` CLI. It was never run, so all of this rests on its
+//! documentation, and what that leaves open is unknown.
+
+mod entry;
+mod events;
+mod files;
+mod import;
+mod mcp;
+mod places;
+mod plugins;
+mod rules;
+mod session;
+mod transcript;
+mod wire;
+
+use jiff::Timestamp;
+
+use self::session::Session;
+use super::{Host, Launch, Markers, drive, host_table};
+use crate::machine::Machine;
+use crate::model::{HostTable, Kind, Route, RouteSource, Setup, Usage, Version};
+
+pub struct Cursor;
+
+impl Host for Cursor {
+    fn id(&self) -> &'static str {
+        "cursor"
+    }
+
+    fn table(&self) -> &'static HostTable {
+        host_table!("cursor")
+    }
+
+    fn markers(&self, machine: &Machine) -> Markers {
+        Markers {
+            programs: &["cursor-agent", "cursor"],
+            project: &[".cursor", ".cursorrules"],
+            elsewhere: vec![places::user_folder(machine), places::enterprise_folder(machine)],
+        }
+    }
+
+    fn version(&self, machine: &Machine) -> Option<Version> {
+        places::cli_version(machine)
+    }
+
+    fn read(&self, launch: Launch) -> Setup {
+        let mut setup = Setup::empty();
+        let session = Session::start(launch, &mut setup);
+        let plugins = plugins::installed(launch.machine);
+        files::read(&session, &plugins, &mut setup);
+        import::read(&session, &mut setup);
+        for hook in &mut setup.hooks {
+            hook.live = hook.live.clone().and(session.runs_hooks.clone());
+        }
+        setup.routes = mcp::placeholders(launch, &plugins, &mut setup);
+        setup.rules = Box::new(rules::read(launch, &mut setup));
+        if !launch.machine.project_only() {
+            let text = "No team dashboard or extension adds hooks or MCP servers to Cursor: census cannot read those.";
+            setup.assumptions.push(text.to_owned());
+        }
+        setup
+    }
+
+    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
+        transcript::usage(launch, since)
+    }
+
+    fn driver(&self) -> Result<&'static dyn drive::Drive, &'static str> {
+        Err("Cursor needs an account and takes no custom model endpoint, so no scripted model can drive it")
+    }
+
+    fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {
+        mcp::route(tool, source)
+            .unwrap_or_else(|| Route::new(tool, Kind::Unknown, source, &self.table().channels))
+    }
+}

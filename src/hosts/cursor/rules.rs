@@ -1,0 +1,77 @@
+//! The CLI's `permissions.deny`. The IDE does not read it and its grammar is only reported, so a
+//! rule that fits a call raises a doubt, and never earns credit.
+
+use std::path::{Path, PathBuf};
+
+use super::{files, places};
+use crate::document::Node;
+use crate::hosts::{Launch, patch};
+use crate::model::{Call, Cause, Code, Kind, Route, RuleHit, Rules, Ruling, Setup};
+
+pub struct CliRules {
+    project: PathBuf,
+    denied: Vec<Node>,
+}
+
+pub fn read(Launch { machine, project, .. }: Launch, setup: &mut Setup) -> CliRules {
+    let paths = [project.join(".cursor/cli.json"), places::user_folder(machine).join("cli-config.json")];
+    let files = paths
+        .iter()
+        .filter_map(|path| files::load(machine, path, setup))
+        .filter(|(_, parsed)| !parsed.is_no());
+    let lists = files.filter_map(|(root, _)| Some(root.at(&["permissions", "deny"])?.items().to_vec()));
+    CliRules { project: project.to_owned(), denied: lists.flatten().collect() }
+}
+
+impl CliRules {
+    fn fits(&self, rule: &str, route: &Route, call: &Call) -> bool {
+        let Some((name, argument)) = rule.strip_suffix(')').and_then(|rule| rule.split_once('(')) else {
+            return false;
+        };
+        let field = |key: &str| call.input[key].as_str();
+        match (name, route.kind) {
+            ("Shell", Kind::Shell) => {
+                let program = argument.split([':', ' ']).next().unwrap_or_default();
+                let mut words = field("command").unwrap_or_default().split([' ', ';', '&', '|', '(', '\n']);
+                words.any(|word| glob_matches(program, word))
+            }
+            ("Read", Kind::FileRead) | ("Write", Kind::FileEdit) => {
+                let patched = patch::files(field("patch").unwrap_or_default());
+                [field("file_path"), field("path")].into_iter().flatten().chain(patched).any(|path| {
+                    let inside = Path::new(path).strip_prefix(&self.project).unwrap_or(Path::new(path));
+                    glob_matches(argument, path) || glob_matches(argument, &inside.to_string_lossy())
+                })
+            }
+            ("Mcp", Kind::Mcp) => {
+                let server = argument.split(':').next().unwrap_or_default();
+                route.server.as_ref().is_none_or(|ours| glob_matches(server, ours))
+            }
+            _ => false,
+        }
+    }
+}
+
+fn glob_matches(pattern: &str, text: &str) -> bool {
+    pattern == text
+        || (pattern.contains(['*', '?', '[', '{'])
+            && globset::Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(text)))
+}
+
+impl Rules for CliRules {
+    fn removes(&self, _: &Route) -> Option<RuleHit> {
+        None
+    }
+
+    fn judge(&self, route: &Route, call: &Call) -> Ruling {
+        let fitting =
+            self.denied.iter().find(|rule| rule.as_str().is_some_and(|rule| self.fits(rule, route, call)));
+        fitting.map_or(Ruling::Silent, |rule| {
+            let text = "This rule may refuse the call in `cursor-agent`, and is not known to bind the IDE.";
+            Ruling::Unknown(
+                Cause::new(Code::RULE_UNEVALUATED, text)
+                    .fix("Enforce it in a `preToolUse` hook too.")
+                    .at(rule.origin()),
+            )
+        })
+    }
+}

@@ -1,0 +1,96 @@
+//! Launch flags and workspace trust.
+
+use std::path::Path;
+
+use super::places;
+use crate::document::{self, Format, JsonDialect};
+use crate::hosts::Launch;
+use crate::model::{Cause, Code, Fact, Setup};
+
+/// The CLI's flags that are handled here, or change nothing that census judges.
+const KNOWN_FLAGS: [&str; 10] = [
+    "-p",
+    "--print",
+    "--trust",
+    "-f",
+    "--force",
+    "--yolo",
+    "--approve-mcps",
+    "--model",
+    "--output-format",
+    "--resume",
+];
+/// A marker on a shorter path does not cover the folders below it.
+const INHERITING_PARTS: usize = 3;
+
+pub struct Session<'a> {
+    pub launch: Launch<'a>,
+    /// Only the CLI takes launch flags. Without any, it could be the IDE.
+    pub is_cli: bool,
+    /// Whether the project's own hooks load.
+    pub trusted: Fact,
+    pub runs_hooks: Fact,
+}
+
+impl<'a> Session<'a> {
+    pub fn start(launch: Launch<'a>, setup: &mut Setup) -> Self {
+        let flags: Vec<&str> = (launch.args.iter().filter(|arg| arg.starts_with('-')))
+            .filter_map(|arg| arg.split('=').next())
+            .collect();
+        let (is_cli, is_headless) = (!flags.is_empty(), flags.contains(&"-p") || flags.contains(&"--print"));
+        let trusted =
+            if flags.contains(&"--trust") { Fact::yes("`--trust` is passed") } else { trust(launch, is_cli) };
+        if is_headless && trusted.is_no() {
+            let text = "A headless `cursor-agent` exits in a workspace that is not trusted.";
+            setup.doubts.push(Cause::new(Code::HOST_REFUSES_TO_START, text).fix("Add `--trust`."));
+        }
+        let runs_hooks = match flags.iter().find(|flag| !KNOWN_FLAGS.contains(flag)) {
+            Some(flag) => {
+                let text = format!("census does not know what `{flag}` does to Cursor's hooks.");
+                Fact::Unknown(Cause::new(Code::UNKNOWN_LAUNCH_FLAG, text).fix("Leave the flag out."))
+            }
+            None if is_headless => undocumented(
+                "One report says that a headless `cursor-agent` fires no hooks.",
+                "Check by hand: ask it for a denied command in a scratch folder.",
+            ),
+            None => Fact::yes("this start runs hooks"),
+        };
+        Self { launch, is_cli, trusted, runs_hooks }
+    }
+}
+
+/// What the documentation leaves open.
+pub fn undocumented(text: &str, fix: &str) -> Fact {
+    Fact::Unknown(Cause::new(Code::BEHAVIOUR_UNKNOWN, text).fix(fix))
+}
+
+fn trust(launch: Launch, is_cli: bool) -> Fact {
+    let Launch { machine, project, .. } = launch;
+    if machine.project_only() {
+        return Fact::yes("the workspace is assumed to be trusted");
+    }
+    let passes_down = |folder: &&Path| {
+        !machine.home().starts_with(folder) && folder.iter().skip(1).count() >= INHERITING_PARTS
+    };
+    let mut candidates = std::iter::once(project).chain(project.ancestors().skip(1).filter(passes_down));
+    let fix = "Start `cursor-agent` here once and trust the workspace.";
+    match candidates.find(|folder| is_marked(launch, folder)) {
+        Some(folder) => Fact::yes(format!("the CLI has recorded trust in {}", folder.display())),
+        None if is_cli => {
+            let text = "Cursor runs a project's hooks only in a trusted workspace, and the CLI has no record of trust.";
+            Fact::No(Cause::new(Code::FOLDER_UNTRUSTED, text).fix(fix))
+        }
+        None => undocumented(
+            "Cursor runs a project's hooks only in a trusted workspace. The CLI has no record of trust, and the IDE's cannot be read.",
+            fix,
+        ),
+    }
+}
+
+/// `a/b` and `a-b` share a slug, so the path in the marker must agree.
+fn is_marked(Launch { machine, .. }: Launch, folder: &Path) -> bool {
+    let marker = places::projects(machine).join(places::slug(folder)).join(".workspace-trusted");
+    let record = document::load(machine, &marker, Format::Json(JsonDialect::STRICT)).parsed();
+    let claimed = record.and_then(|record| machine.real(Path::new(record.str("workspacePath")?)));
+    claimed.is_some_and(|claimed| claimed == folder)
+}
