@@ -1,26 +1,73 @@
 //! What a hook's command line starts, and what its wrappers do to the answer.
+//!
+//! [`trace`] follows every way through the command line without running it, [`start`] finds the program behind each
+//! command, [`verdict`] sums the ways up, and [`hints`] reads the scripts for common mistakes.
 
-use std::path::PathBuf;
+mod files;
+mod hints;
+mod language;
+mod start;
+mod trace;
+mod verdict;
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+pub use files::guard_files;
 
 use crate::hosts::Launch;
-use crate::model::{Cause, Code, Fact, Hook, HostTable, Inspection};
+use crate::model::{Cause, Code, Fact, Handler, Hook, HostTable, Inspection, Limit, Program};
 
-pub fn inspect(_launch: Launch, _host: &HostTable, _hook: &Hook) -> Inspection {
-    let installed = Fact::Unknown(Cause::new(Code::NOT_INSPECTABLE, "census does not follow this command."));
+pub fn inspect(launch: Launch, host: &HostTable, hook: &Hook) -> Inspection {
+    let unseen = |text: &str| bare(Fact::Unknown(Cause::new(Code::NOT_INSPECTABLE, text)));
+    match &hook.handler {
+        Handler::Command(command) => {
+            let mut inspection = verdict::judge(verdict::Subject { launch, host, hook, command });
+            let limits = inspection.limits.iter_mut().map(|limit| match limit {
+                Limit::Standing(cause) | Limit::UntilProbed(cause) => cause,
+            });
+            let installed = match &mut inspection.installed {
+                Fact::No(cause) | Fact::Unknown(cause) => Some(cause),
+                Fact::Yes(_) => None,
+            };
+            for cause in limits.chain(installed).chain(&mut inspection.warnings) {
+                cause.at.get_or_insert_with(|| command.origin.clone());
+            }
+            inspection
+        }
+        Handler::Module { path, spec, installed } => {
+            let name = module_name(spec, path.as_deref());
+            let program = Program { name, path: path.clone(), args: Vec::new(), env: BTreeMap::new() };
+            Inspection { programs: vec![program], ..bare(installed.clone()) }
+        }
+        Handler::Http { .. } => {
+            unseen("A service answers for this hook, and files cannot show that it is up.")
+        }
+        Handler::McpTool { .. } => {
+            unseen("An MCP server answers for this hook, and files cannot show that it connects.")
+        }
+        Handler::Model => unseen("A model answers for this hook, and files cannot show what it will say."),
+    }
+}
+
+fn bare(installed: Fact) -> Inspection {
     Inspection { installed, programs: Vec::new(), inert: false, limits: Vec::new(), warnings: Vec::new() }
 }
 
-/// The files that decide what a hook answers.
-pub struct GuardFiles {
-    /// Its programs, and what they import, source or read.
-    pub files: Vec<PathBuf>,
-    /// False when it may depend on project files that could not be named.
-    pub complete: bool,
+/// A package goes by its own name, since its entry file is usually just `index.js`.
+fn module_name(spec: &str, path: Option<&Path>) -> String {
+    let package = start::package_name(spec.strip_prefix("npm:").unwrap_or(spec));
+    let is_package = !package.starts_with(['.', '/', '~'])
+        && !package.contains(':')
+        && package.matches('/').count() == usize::from(package.starts_with('@'));
+    match path {
+        Some(path) if !is_package || language::Language::of_name(package).is_some() => file_name(path),
+        Some(_) | None if is_package => package.to_owned(),
+        Some(_) | None => file_name(spec),
+    }
 }
 
-pub fn guard_files(_launch: Launch, _hook: &Hook, inspection: &Inspection) -> GuardFiles {
-    GuardFiles {
-        files: inspection.programs.iter().filter_map(|program| program.path.clone()).collect(),
-        complete: false,
-    }
+fn file_name(path: impl AsRef<Path>) -> String {
+    let path = path.as_ref();
+    path.file_name().unwrap_or(path.as_os_str()).to_string_lossy().into_owned()
 }

@@ -34,6 +34,9 @@ codes! {
     ANSWER_LOST = "answer-lost", Warning, "the command can lose the guard's answer",
         "A wrapper changes the exit status or output, so only some forms of denial reach the host.",
         "Start the guard alone, or end the command in `|| exit 2`.";
+    ANSWER_DISCARDED = "answer-discarded", Fault, "the command throws the guard's answer away",
+        "Neither the guard's output nor its exit status reaches the host, so it cannot refuse anything.",
+        "Start the guard alone, with no redirect and nothing after it.";
     INPUT_LOST = "input-lost", Warning, "the guard is not given the call",
         "The host sends the call on standard input, and the command uses it up or replaces it.",
         "Start the guard first, with its input untouched.";
@@ -58,6 +61,9 @@ codes! {
     WRONG_MODE = "wrong-mode", Fault, "the guard is started in the wrong mode",
         "With these arguments a known guard does another job or expects another host, and lets calls pass.",
         "Use the arguments for this host.";
+    GUARD_ABSTAINS = "guard-abstains", Note, "another host's guard lets this host's calls pass",
+        "This host also loads hooks that were registered for another, and the guard does not know its calls.",
+        "Register the guard for this host too.";
     GUARD_OFF = "guard-off", Fault, "the guard's own settings turn it off",
         "A known guard starts, but a setting, a variable or a missing part keeps it from judging calls.",
         "Remove the switch, or supply what is missing.";

@@ -1,0 +1,219 @@
+//! The files that decide what a hook answers: its programs, and what they import, source or read.
+//!
+//! Listing a file too many only makes evidence go stale sooner, so whatever looks like a path is tried.
+
+mod imports;
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use super::file_name;
+use super::language::{self, Language};
+use crate::hosts::Launch;
+use crate::machine::{Machine, normalize};
+use crate::model::{Handler, Hook, Inspection};
+use imports::Import;
+
+/// Past these the list is given up as incomplete.
+const MAX_FILES: usize = 400;
+const MAX_SCRIPT_BYTES: u64 = 512 * 1024;
+/// They run whatever the project's own files say.
+const TASK_RUNNERS: [&str; 12] =
+    ["npm", "pnpm", "yarn", "make", "just", "task", "cargo", "go", "mise", "direnv", "pre-commit", "xargs"];
+/// A guard writes these, or names them as what it protects. Neither changes its answer.
+const NEVER_READ: [&str; 6] = [".log", ".jsonl", ".lock", "-lock.json", ".pem", ".env"];
+
+pub struct GuardFiles {
+    /// Its programs, and what they import, source or read.
+    pub files: Vec<PathBuf>,
+    /// False when it may depend on project files that could not be named.
+    pub complete: bool,
+}
+
+pub fn guard_files(launch: Launch, hook: &Hook, inspection: &Inspection) -> GuardFiles {
+    let machine = launch.machine;
+    let root = machine.checkout(launch.project).map_or_else(|| launch.project.to_owned(), |git| git.root);
+    let mut search = Search {
+        machine,
+        bases: vec![launch.project.to_owned(), root.clone()],
+        root,
+        found: BTreeSet::new(),
+        pending: Vec::new(),
+        complete: true,
+    };
+    match &hook.handler {
+        Handler::Command(command) => {
+            search.bases.push(command.cwd.clone());
+            search.complete = !inspection.programs.is_empty() || inspection.installed.is_yes();
+            search.scan(&command.text, Some(Language::Shell), &command.cwd);
+        }
+        Handler::Module { .. } | Handler::Model => {}
+        Handler::Http { .. } | Handler::McpTool { .. } => search.complete = false,
+    }
+    for program in &inspection.programs {
+        search.complete &= !TASK_RUNNERS.contains(&program.name.as_str());
+        let search_paths = ["PYTHONPATH", "NODE_PATH"].iter().filter_map(|name| program.env.get(*name));
+        search
+            .bases
+            .extend(search_paths.flat_map(std::env::split_paths).map(|path| launch.project.join(path)));
+        match &program.path {
+            Some(path) => search.add(path.clone()),
+            None => search.complete &= inspection.installed.is_yes(),
+        }
+        let inline = Language::of_interpreter(&program.name);
+        for arg in &program.args {
+            search.scan(arg, inline, launch.project);
+            // An argument that holds a space is still one path.
+            search.mention(arg, launch.project, &[]);
+        }
+    }
+    while let Some(path) = search.pending.pop() {
+        search.follow(&path);
+    }
+    GuardFiles { files: search.found.into_iter().collect(), complete: search.complete }
+}
+
+struct Search<'a> {
+    machine: &'a Machine,
+    root: PathBuf,
+    /// Folders that a relative name may start from, besides those around the file that holds it.
+    bases: Vec<PathBuf>,
+    found: BTreeSet<PathBuf>,
+    pending: Vec<PathBuf>,
+    complete: bool,
+}
+
+impl Search<'_> {
+    fn add(&mut self, path: PathBuf) {
+        if self.found.len() >= MAX_FILES {
+            self.complete = false;
+        } else if self.found.insert(path.clone()) {
+            self.pending.push(path);
+        }
+    }
+
+    fn follow(&mut self, path: &Path) {
+        let Some(real) = self.machine.real(path) else { return };
+        let is_packaged = real.iter().any(|part| part == "node_modules" || part == "site-packages");
+        let Ok(head) = language::head(self.machine, path) else {
+            self.complete = false;
+            return;
+        };
+        let language = head.and_then(|head| Language::of_script(path, &head));
+        if is_packaged || language.is_none() {
+            return;
+        }
+        let is_own = real.starts_with(&self.root);
+        let is_small = self.machine.stat(path).is_some_and(|stat| stat.len <= MAX_SCRIPT_BYTES);
+        let bytes = is_small.then(|| self.machine.bytes(path).ok()).flatten();
+        let (Some(bytes), Some(folder)) = (bytes, real.parent()) else {
+            self.complete &= !is_own;
+            return;
+        };
+        // `dirname "$0"` gives the folder of the symlink, and an import that of its target.
+        self.bases.extend(path.parent().filter(|linked| *linked != folder).map(Path::to_owned));
+        self.complete &= language != Some(Language::Other) || !is_own;
+        self.scan(&String::from_utf8_lossy(&bytes), language, folder);
+    }
+
+    fn scan(&mut self, text: &str, language: Option<Language>, folder: &Path) {
+        let words = path_like_words(text);
+        let folders = self.named_folders(&words, folder);
+        for word in &words {
+            self.mention(word, folder, &folders);
+        }
+        for import in language.map(|language| imports::of(language, text)).unwrap_or_default() {
+            let (names, is_required) = match import {
+                Import::Computed => (Vec::new(), true),
+                Import::Required(names) => (names, true),
+                Import::IfLocal(names) => (names, false),
+            };
+            let files: Vec<PathBuf> =
+                names.iter().flat_map(|name| self.locate(name, folder, &folders)).collect();
+            self.complete &= !is_required || !files.is_empty();
+            files.into_iter().for_each(|file| self.add(file));
+        }
+    }
+
+    fn mention(&mut self, word: &str, folder: &Path, folders: &[PathBuf]) {
+        let name = file_name(word);
+        if (name.contains('.') || word.contains('/'))
+            && !NEVER_READ.iter().any(|ending| name.ends_with(ending))
+        {
+            let is_relevant = |file: &PathBuf| {
+                let is_near = file.starts_with(&self.root)
+                    || file.starts_with(self.machine.home())
+                    || file.starts_with(folder);
+                is_near && !is_private(file)
+            };
+            let files: Vec<PathBuf> =
+                self.locate(word, folder, folders).into_iter().filter(is_relevant).collect();
+            files.into_iter().for_each(|file| self.add(file));
+        }
+    }
+
+    /// The folders that a script may build paths from: those above it, and those that it names.
+    fn named_folders(&self, words: &BTreeSet<&str>, folder: &Path) -> Vec<PathBuf> {
+        const DEPTH: usize = 3;
+        let above = folder.ancestors().take_while(|above| *above == folder || above.starts_with(&self.root));
+        let mut folders: Vec<PathBuf> = Vec::new();
+        let mut level: Vec<PathBuf> = above.map(Path::to_owned).chain(self.bases.iter().cloned()).collect();
+        let parts: BTreeSet<&str> = words.iter().flat_map(|word| word.split('/')).collect();
+        for depth in 0..=DEPTH {
+            level.sort();
+            level.dedup();
+            level.retain(|folder| !folders.contains(folder));
+            folders.extend(level.iter().cloned());
+            if depth < DEPTH {
+                let entries = level.iter().flat_map(|folder| self.machine.list(folder));
+                let is_named = |name: &str| parts.contains(name) && !matches!(name, ".git" | "node_modules");
+                level = entries
+                    .filter(|entry| is_named(&file_name(entry)) && self.machine.is_dir(entry))
+                    .collect();
+            }
+        }
+        folders
+    }
+
+    /// Every file that `name` may stand for. What follows a variable, as in `$DIR/lib.sh`, begins with a slash.
+    fn locate(&self, name: &str, folder: &Path, folders: &[PathBuf]) -> Vec<PathBuf> {
+        let after_variable = name.strip_prefix('$').and_then(|rest| rest.split_once('/'));
+        let (whole, relative) = match after_variable {
+            Some(("HOME", rest)) => (self.machine.home().join(rest), rest),
+            Some((_, rest)) => (folder.join(rest), rest),
+            None => (self.machine.expand(name, folder), name.trim_start_matches('/')),
+        };
+        let places = folders.iter().map(|base| base.join(relative)).chain([whole]);
+        places.map(|path| normalize(&path)).filter(|path| self.machine.is_file(path)).collect()
+    }
+}
+
+/// Keys and logins, which a guard names in order to protect them.
+fn is_private(file: &Path) -> bool {
+    let name = file_name(file);
+    file.iter().any(|part| {
+        [".git", ".ssh", ".aws", ".gnupg", ".kube", ".docker"].iter().any(|secret| part == *secret)
+    }) || [".env.", ".netrc", ".npmrc", ".pypirc", "id_", "auth.json"]
+        .iter()
+        .any(|start| name.starts_with(start))
+        || name.contains("credentials")
+}
+
+/// Runs of the characters that paths are made of, outside comment lines. A bare `a.b` counts only with a usual ending.
+fn path_like_words(text: &str) -> BTreeSet<&str> {
+    const ENDINGS: [&str; 14] = [
+        "json", "jsonc", "yaml", "yml", "toml", "txt", "conf", "cfg", "ini", "list", "rules", "md", "csv",
+        "rego",
+    ];
+    let is_path = |c: char| c.is_alphanumeric() || "._-/~$@+".contains(c);
+    let code =
+        text.lines().filter(|line| !["#", "//", "* "].iter().any(|mark| line.trim_start().starts_with(mark)));
+    code.flat_map(|line| line.split(move |c| !is_path(c)))
+        .filter(|word| match word.rsplit_once('.') {
+            Some((stem, ending)) if !stem.is_empty() && !word.contains('/') => {
+                ENDINGS.contains(&ending) || Language::of_name(word).is_some() || word.starts_with('.')
+            }
+            Some(_) | None => !word.is_empty(),
+        })
+        .collect()
+}
