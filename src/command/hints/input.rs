@@ -78,7 +78,8 @@ pub(super) fn misread_field(subject: Subject, text: &Text) -> Option<Cause> {
         Cause::new(Code::WRONG_INPUT, sentence).fix(format!("Read `{right}`."))
     };
     let misread = subject.host.hook_code.misreads.iter().find(|(wrong, right)| {
-        reads(text, wrong) && !reads(text, right) && (wrong.contains("command") || !sees_only_shell(subject))
+        let is_about_files = ["path", "content"].iter().any(|field| wrong.contains(field));
+        reads(text, wrong) && !reads(text, right) && !(is_about_files && sees_only_shell(subject))
     });
     if let Some((wrong, right)) = misread {
         return Some(text.blame(cause(wrong, right), wrong.rsplit('.').next().unwrap_or(wrong)));

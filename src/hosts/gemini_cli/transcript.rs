@@ -51,6 +51,10 @@ pub fn usage(Launch { machine, project, .. }: Launch, since: Option<Timestamp>) 
     let index = machine.memo("gemini-cli chats", || chat_folders(machine));
     let ours = index.iter().filter(|(_, root)| root.starts_with(project));
     let files: Vec<PathBuf> = ours.flat_map(|(chats, _)| session_files(machine, chats)).collect();
+    if files.is_empty() {
+        // Not worth starting the thread pool for.
+        return Usage::default();
+    }
     files.par_iter().map(|path| read(machine, path, since)).reduce(Usage::default, Usage::merge)
 }
 
