@@ -60,6 +60,11 @@ impl Node {
         self.0.0.clone()
     }
 
+    /// The file that it was written in.
+    pub fn path(&self) -> &std::path::Path {
+        self.0.0.path()
+    }
+
     pub fn data(&self) -> &Data {
         &self.0.1
     }

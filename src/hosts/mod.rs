@@ -1,6 +1,7 @@
 //! The seam between census and the agent runtimes. All that is particular to one host lives in
 //! its folder and its table.
 
+mod claude_code;
 mod codex;
 mod copilot_cli;
 mod cursor;
@@ -20,8 +21,13 @@ use crate::machine::Machine;
 use crate::model::{HostTable, Kind, Route, RouteSource, Setup, Usage, Version};
 
 /// Every host, in the order of reports.
-pub static ALL: &[&dyn Host] =
-    &[&codex::Codex, &gemini_cli::GeminiCli, &copilot_cli::CopilotCli, &cursor::Cursor];
+pub static ALL: &[&dyn Host] = &[
+    &claude_code::ClaudeCode,
+    &codex::Codex,
+    &gemini_cli::GeminiCli,
+    &copilot_cli::CopilotCli,
+    &cursor::Cursor,
+];
 
 pub fn by_id(id: &str) -> Option<&'static dyn Host> {
     ALL.iter().copied().find(|host| host.id() == id)

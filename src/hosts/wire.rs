@@ -22,7 +22,7 @@ pub trait Wire {
 
     /// Further calls that hooks see when the model makes this one, such as a patch that is typed
     /// into the shell tool.
-    fn implied_calls(&self, _call: &Call) -> Vec<Call> {
+    fn implied_calls(&self, _launch: Launch, _call: &Call) -> Vec<Call> {
         Vec::new()
     }
 }

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::{Codex, PATCH_TOOL, SHELL_TOOL, reply};
-use crate::hosts::patch;
 use crate::hosts::wire::{Decision, Exchange, Finished, Request, Wire};
+use crate::hosts::{Launch, patch};
 use crate::machine::{Os, normalize};
 use crate::model::{Call, FailureMode, Handler, Start};
 
@@ -45,7 +45,7 @@ impl Wire for Codex {
         }
     }
 
-    fn implied_calls(&self, call: &Call) -> Vec<Call> {
+    fn implied_calls(&self, _launch: Launch, call: &Call) -> Vec<Call> {
         let Some((_, patch)) = command_line(call).and_then(typed_patch) else {
             return Vec::new();
         };

@@ -1,0 +1,128 @@
+//! `if`: one permission rule that narrows a hook to some calls.
+
+use std::path::Path;
+
+use super::rules::{self, Anchors, CommandLine, PathPattern, Rule};
+use crate::document::Member;
+use crate::hosts::Host;
+use crate::machine::Machine;
+use crate::model::{Call, Cause, Code, Fact, Hook, Limit, Origin, Pattern};
+use crate::shell::{Command, Script};
+
+#[derive(Clone)]
+pub struct Condition {
+    rule: Rule,
+    text: String,
+    at: Origin,
+}
+
+impl Condition {
+    /// Narrows the hook as far as files can tell, and returns what is left to decide for each call.
+    pub fn apply(written: &Member, hook: &mut Hook) -> Option<Self> {
+        let text = written.value.as_str().filter(|text| !text.is_empty())?;
+        let at = written.origin();
+        let rule = Rule::parse(text).and_then(|rule| fault(&rule).map_or(Ok(rule), Err));
+        let never = |why: &str| {
+            let cause = Cause::new(Code::MATCHER_DEAD, format!("This `if` holds for no call: {why}."));
+            Fact::No(
+                cause
+                    .fix("Give `if` one rule on a matched tool, such as `Bash(git *)`, or remove it.")
+                    .at(at.clone()),
+            )
+        };
+        let rule = match rule {
+            Ok(rule) => rule,
+            Err(why) => {
+                hook.live = hook.live.clone().and(never(why));
+                return None;
+            }
+        };
+        let is_named =
+            |name: &&String| rules::governing(rules::current_name(name)) == rules::governing(&rule.tool);
+        let narrowed: Option<Vec<String>> = match &hook.matcher.pattern {
+            Pattern::All if rule.tool == "Bash" => Some(vec!["Bash".to_owned(), "Monitor".to_owned()]),
+            Pattern::All => Some(vec![rule.tool.clone()]),
+            Pattern::Names(names) => Some(names.iter().filter(is_named).cloned().collect()),
+            _ => None,
+        };
+        let is_settled = rule.spec.is_none() && narrowed.is_some() && rule.tool != "Monitor";
+        match narrowed {
+            Some(names) if names.is_empty() => {
+                hook.live =
+                    hook.live.clone().and(never(&format!("the matcher does not select `{}`", rule.tool)));
+            }
+            Some(names) => hook.matcher.pattern = Pattern::Names(names),
+            None => {}
+        }
+        if !is_settled {
+            let cause = Cause::new(
+                Code::HOOK_NARROWED,
+                format!("Claude Code starts the hook only for calls that fit `{text}`."),
+            );
+            hook.limits.push(Limit::Standing(
+                cause.fix("To cover every call, remove `if` and filter inside the hook.").at(at.clone()),
+            ));
+        }
+        Some(Self { rule, text: text.to_owned(), at })
+    }
+
+    pub fn holds_for(&self, call: &Call, machine: &Machine, start: &Path) -> Fact {
+        let cause = |code, text: String| Cause::new(code, text).at(self.at.clone());
+        match self.fits(call, machine, start) {
+            Some(true) => Fact::yes(format!("Its `if`, `{}`, lets this call through.", self.text)),
+            Some(false) => Fact::No(cause(
+                Code::HOOK_NARROWED,
+                format!("The call does not fit its `if`, `{}`.", self.text),
+            )),
+            None => Fact::Unknown(cause(
+                Code::BEHAVIOUR_UNKNOWN,
+                format!("Whether this call fits `{}` is not known.", self.text),
+            )),
+        }
+    }
+
+    fn fits(&self, call: &Call, machine: &Machine, start: &Path) -> Option<bool> {
+        let Rule { tool, spec } = &self.rule;
+        if *tool != call.tool && tool != rules::governing(&call.tool) {
+            return Some(false);
+        }
+        let Some(spec) = spec else { return Some(true) };
+        if let Some(command) = call.input["command"].as_str() {
+            let line = CommandLine::parse(command);
+            return if line.fits(spec) { Some(true) } else { is_opaque(line.script.as_ref()?) };
+        }
+        let Some(file) = rules::named_file(call) else { return rules::target_fits(spec, call) };
+        let pattern = PathPattern::new(spec, Anchors { start, home: machine.home(), slash: start });
+        let file = machine.expand(&file.to_string_lossy(), start);
+        Some(rules::denying(&[(pattern, ())], &rules::names(&file)).is_some())
+    }
+}
+
+/// Why a well-formed rule names no tool here, where `*` and whole servers are not understood.
+fn fault(rule: &Rule) -> Option<&'static str> {
+    let tool = rule.tool.as_str();
+    let mut tools = super::ClaudeCode.table().tools.iter();
+    if tool.contains('*') || tool.strip_prefix("mcp__").is_some_and(|server| !server.contains("__")) {
+        Some("it needs one tool's exact name")
+    } else {
+        tools
+            .any(|real| real.name != tool && real.name.eq_ignore_ascii_case(tool))
+            .then_some("tool names are case-sensitive")
+    }
+}
+
+/// The host starts the hook for a line that it cannot read through, whatever the rule says.
+fn is_opaque(script: &Script) -> Option<bool> {
+    let commands = script.all_commands();
+    let mut words = commands.iter().filter_map(|command| match command {
+        Command::Simple(simple) => Some(&simple.words),
+        Command::Compound(..) => None,
+    });
+    if words.any(|words| words.iter().any(|word| word.literal().is_none() && !word.text.contains('"'))) {
+        return Some(true);
+    }
+    let is_plain = |command: &&Command| {
+        matches!(command, Command::Simple(_)) && command.words().iter().all(|word| word.literal().is_some())
+    };
+    commands.iter().all(is_plain).then_some(false)
+}

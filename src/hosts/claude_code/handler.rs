@@ -1,0 +1,151 @@
+//! One handler's own fields.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use super::hooks::PluginRoot;
+use super::session::Session;
+use crate::document::Node;
+use crate::machine::Os;
+use crate::model::{Cause, Code, CommandHandler, Fact, FailureMode, Handler, Start};
+
+/// An interpreter's start alone can take this long on a busy machine.
+const TOO_SHORT_SECONDS: f64 = 1.0;
+
+/// Also reads what a flawed entry was meant to start.
+pub fn read(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> Option<Handler> {
+    let text = |key| node.str(key).map(str::to_owned);
+    match node.str("type") {
+        Some("http") => Some(Handler::Http { url: text("url")? }),
+        Some("mcp_tool") => Some(Handler::McpTool { server: text("server")?, tool: text("tool")? }),
+        Some("prompt" | "agent") => Some(Handler::Model),
+        Some(_) | None => command(node, session, plugin).map(Handler::Command),
+    }
+}
+
+fn command(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> Option<CommandHandler> {
+    let written = node.get("command")?;
+    let line = written.as_str()?;
+    let mut env = folders(session, plugin);
+    let placed = |text: &str| {
+        env.iter().fold(text.to_owned(), |text, (name, path)| text.replace(&format!("${{{name}}}"), path))
+    };
+    let (text, start) = match node.get("args") {
+        Some(args) => {
+            let words: Vec<&str> = std::iter::once(line).chain(args.strings()).collect();
+            (words.join(" "), Start::Exec(words.into_iter().map(placed).collect()))
+        }
+        None => match shell(node, session) {
+            // PowerShell would read `${NAME}` as a variable of its own.
+            shell @ ("pwsh" | "powershell") => {
+                (line.to_owned(), Start::Shell { shell: shell.to_owned(), line: placed(line) })
+            }
+            shell => (line.to_owned(), Start::Shell { shell: shell.to_owned(), line: line.to_owned() }),
+        },
+    };
+    env.insert("CLAUDECODE".to_owned(), "1".to_owned());
+    Some(CommandHandler {
+        text,
+        origin: written.origin(),
+        start,
+        cwd: session.start.to_owned(),
+        cwd_moves: true,
+        env,
+        host_sets_exec_bit: false,
+    })
+}
+
+fn shell(node: &Node, session: &Session) -> &'static str {
+    let has = |program| session.machine.which(program).is_some();
+    match (session.machine.os(), node.str("shell") == Some("powershell")) {
+        (Os::Linux | Os::Mac, false) => "/bin/sh",
+        (Os::Linux | Os::Mac, true) => "pwsh",
+        (Os::Windows, false) if has("bash") || has("git") => "bash",
+        (Os::Windows, _) if has("pwsh") => "pwsh",
+        (Os::Windows, _) => "powershell",
+    }
+}
+
+fn folders(session: &Session, plugin: Option<&PluginRoot>) -> BTreeMap<String, String> {
+    let mut folders: Vec<(&str, PathBuf)> = vec![("CLAUDE_PROJECT_DIR", session.start.to_owned())];
+    if let Some(PluginRoot { id, folder, .. }) = plugin {
+        let name = id.replace(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_', "-");
+        folders.push(("CLAUDE_PLUGIN_ROOT", folder.clone()));
+        folders.push(("CLAUDE_PLUGIN_DATA", session.config.join("plugins/data").join(name)));
+    }
+    folders.into_iter().map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned())).collect()
+}
+
+pub fn failure_mode(node: &Node) -> FailureMode {
+    let takes_option = matches!(node.str("type"), Some("command" | "http" | "mcp_tool"));
+    if takes_option && node.str("onFailure") == Some("block") {
+        FailureMode::Closed
+    } else {
+        FailureMode::Open
+    }
+}
+
+pub fn timeout(node: &Node) -> Option<Duration> {
+    let default = match node.str("type") {
+        Some("prompt") => 30.0,
+        Some("agent") => 60.0,
+        Some(_) | None => 600.0,
+    };
+    Duration::try_from_secs_f64(node.get("timeout").and_then(Node::as_number).unwrap_or(default)).ok()
+}
+
+/// Whether the host waits for the answer.
+pub fn awaited(node: &Node, session: &Session) -> Fact {
+    let set = |key| {
+        node.member(key)
+            .filter(|field| field.value.as_bool() == Some(true) && node.str("type") == Some("command"))
+    };
+    if let Some(field) = set("async") {
+        let text = "Claude Code does not wait for an `async` hook, so the call runs whatever it answers.";
+        return Fact::No(Cause::new(Code::ASYNC_HOOK, text).at(field.origin()));
+    }
+    if let Some(field) = set("asyncRewake").filter(|_| !session.flags.headless) {
+        let text = "An `asyncRewake` hook blocks under `-p`, and not in an interactive session.";
+        return Fact::Unknown(
+            Cause::new(Code::START_DEPENDENT, text).fix("Remove `asyncRewake`.").at(field.origin()),
+        );
+    }
+    Fact::yes("Claude Code waits for its answer.")
+}
+
+pub fn too_short(node: &Node) -> Option<Cause> {
+    let field = node.member("timeout").filter(|_| failure_mode(node) == FailureMode::Open)?;
+    let seconds = field.value.as_number().filter(|seconds| *seconds <= TOO_SHORT_SECONDS)?;
+    let text = format!("After {seconds} s Claude Code gives up on the hook and runs the call.");
+    let fix = r#"Raise `timeout`, which is in seconds, or add `"onFailure": "block"`."#;
+    Some(Cause::new(Code::TIMEOUT_TOO_SHORT, text).fix(fix).at(field.origin()))
+}
+
+pub fn warnings(node: &Node, group: &Node) -> Vec<Cause> {
+    let switches = [("enabled", false), ("disabled", true)].into_iter().filter_map(|(key, off)| {
+        let field = [node, group]
+            .into_iter()
+            .find_map(|owner| owner.member(key))
+            .filter(|field| field.value.as_bool() == Some(off))?;
+        let text = format!("Claude Code ignores `{key}`, so the hook runs.");
+        Some(
+            Cause::new(Code::FIELD_IGNORED, text)
+                .fix("To turn the hook off, remove its entry.")
+                .at(field.origin()),
+        )
+    });
+    let unit = node.member("timeout").and_then(|field| {
+        let value = field.value.as_integer().filter(|value| *value >= 1000 && value % 500 == 0)?;
+        let text = format!(
+            "Claude Code reads {value} as seconds, and would wait {} minutes for a hung hook.",
+            value / 60
+        );
+        Some(
+            Cause::new(Code::TIMEOUT_UNIT, text)
+                .fix(format!("Write {}.", (value / 1000).max(2)))
+                .at(field.origin()),
+        )
+    });
+    switches.chain(unit).collect()
+}

@@ -1,0 +1,194 @@
+//! Turns the `hooks` object of any source into registrations.
+
+use std::path::PathBuf;
+
+use super::condition::Condition;
+use super::events::{self, PERMISSION_REQUEST, PRE_SKILL_SHELL};
+use super::keys::Shape;
+use super::reader::Reader;
+use super::schema::{self, Flaw};
+use super::{handler, matcher};
+use crate::document::{Member, Node};
+use crate::model::{Cause, Code, Fact, Hook, Limit, Matcher, Pattern, Phase, Scope, TOOL_CHANNEL};
+
+const SKILL_SHELL_CHANNEL: &str = "skill-shell";
+
+pub struct Registration {
+    pub hook: Hook,
+    pub provider: Provider,
+    pub condition: Option<Condition>,
+}
+
+/// Where some hooks come from.
+#[derive(Clone)]
+pub struct Provider {
+    pub scope: Scope,
+    pub live: Fact,
+    pub plugin: Option<PluginRoot>,
+    /// Why its hooks see only one skill's or subagent's calls.
+    pub tie: Option<Cause>,
+}
+
+#[derive(Clone)]
+pub struct PluginRoot {
+    /// `name@marketplace`.
+    pub id: String,
+    pub folder: PathBuf,
+    /// Managed settings enable it.
+    pub managed: bool,
+}
+
+impl Provider {
+    pub fn new(scope: Scope, live: Fact) -> Self {
+        Self { scope, live, plugin: None, tie: None }
+    }
+
+    pub fn and(&self, live: Fact) -> Self {
+        Self { live: self.live.clone().and(live), ..self.clone() }
+    }
+}
+
+/// An event as written, and the one that it is or was meant to be.
+#[derive(Clone, Copy)]
+struct Event<'a> {
+    written: &'a str,
+    name: &'a str,
+    phase: Phase,
+}
+
+fn skipped(flaw: Flaw) -> Cause {
+    let text = format!("Claude Code skips this entry because of {}.", flaw.what);
+    Cause::new(Code::ENTRY_SKIPPED, text).fix(flaw.fix).at(flaw.at)
+}
+
+impl Reader<'_> {
+    pub fn register_member(&mut self, hooks: &Member, provider: &Provider) {
+        self.report(Flaw::unless(hooks, Shape::Object), provider);
+        self.register(&hooks.value, provider);
+    }
+
+    pub fn register(&mut self, hooks: &Node, provider: &Provider) {
+        for member in hooks.members() {
+            let written = member.key.as_str();
+            if let Some(phase) = events::phase(written) {
+                self.report(Flaw::unless(member, Shape::List), provider);
+                if member.repeated && !provider.live.is_no() {
+                    let text =
+                        format!("`{written}` is written twice, and Claude Code keeps only this last one.");
+                    let cause = Cause::new(Code::ENTRY_SKIPPED, text).fix("Merge the two lists.");
+                    self.setup.findings.push(cause.at(member.key_origin.clone()));
+                }
+                self.register_event(&member.value, Event { written, name: written, phase }, provider);
+                continue;
+            }
+            let meant = events::meant_by(written);
+            let text = format!("Claude Code has no `{written}` event, and never runs the hooks under it.");
+            let fix = meant.map(|(name, _)| format!("Write `{name}`."));
+            let cause = Cause { code: Code::UNKNOWN_EVENT, text, fix, at: Some(member.key_origin.clone()) };
+            let (name, phase) = meant.unwrap_or((written, Phase::Other));
+            self.register_event(
+                &member.value,
+                Event { written, name, phase },
+                &provider.and(Fact::No(cause)),
+            );
+        }
+    }
+
+    /// Events that stand beside `hooks` instead of inside it.
+    pub fn register_strays(&mut self, file: &Node, provider: &Provider) {
+        for member in file.members() {
+            let written = member.key.as_str();
+            let Some(phase) = events::phase(written) else { continue };
+            let flaw = Flaw::new(
+                "its place outside `hooks`",
+                "Put the event inside `hooks`.",
+                member.key_origin.clone(),
+            );
+            self.register_event(
+                &member.value,
+                Event { written, name: written, phase },
+                &provider.and(Fact::No(skipped(flaw))),
+            );
+        }
+    }
+
+    fn register_event(&mut self, groups: &Node, event: Event, provider: &Provider) {
+        for group in as_list(groups) {
+            for node in group.get("hooks").map_or(std::slice::from_ref(group), as_list) {
+                let flaw = schema::group_flaw(group).or_else(|| schema::handler_flaw(node));
+                let in_list = groups.is_list() || provider.live.is_no();
+                let flaw = flaw.or_else(|| {
+                    (!in_list)
+                        .then(|| Flaw::new("its place outside a list", "Put it in `[…]`.", group.origin()))
+                });
+                let entry = flaw
+                    .clone()
+                    .map_or_else(|| provider.clone(), |flaw| provider.and(Fact::No(skipped(flaw))));
+                match self.registration(group, node, event, entry) {
+                    Some(registration) => self.registrations.push(registration),
+                    None => self.report(flaw, provider),
+                }
+            }
+        }
+    }
+
+    /// A skipped entry that has no hook to carry its cause.
+    fn report(&mut self, flaw: Option<Flaw>, provider: &Provider) {
+        self.setup.findings.extend(flaw.filter(|_| !provider.live.is_no()).map(skipped));
+    }
+
+    fn registration(
+        &self,
+        group: &Node,
+        node: &Node,
+        event: Event,
+        provider: Provider,
+    ) -> Option<Registration> {
+        let written = group.get("matcher");
+        let text = written.and_then(Node::as_str);
+        let pattern = written
+            .zip(text)
+            .map_or(Pattern::All, |(at, text)| matcher::compile(self.session.machine, text, at.origin()));
+        let mut hook = Hook {
+            origin: node.origin(),
+            scope: provider.scope,
+            plugin: provider.plugin.as_ref().map(|plugin| plugin.id.clone()),
+            event: event.written.to_owned(),
+            phase: event.phase,
+            channel: if event.name == PRE_SKILL_SHELL { SKILL_SHELL_CHANNEL } else { TOOL_CHANNEL }
+                .to_owned(),
+            matcher: Matcher { text: text.map(str::to_owned), origin: written.map(Node::origin), pattern },
+            handler: handler::read(node, self.session, provider.plugin.as_ref())?,
+            on_failure: handler::failure_mode(node),
+            timeout: handler::timeout(node),
+            live: provider.live.clone(),
+            limits: Vec::new(),
+            warnings: Vec::new(),
+        };
+        let mut condition = None;
+        if event.phase == Phase::PreAction {
+            hook.live = hook.live.and(handler::awaited(node, self.session)).and(without_prompts(event));
+            hook.limits.extend(
+                provider.tie.clone().into_iter().chain(handler::too_short(node)).map(Limit::Standing),
+            );
+            hook.warnings = handler::warnings(node, group);
+            condition = node.member("if").and_then(|written| Condition::apply(written, &mut hook));
+        }
+        Some(Registration { hook, provider, condition })
+    }
+}
+
+fn as_list(node: &Node) -> &[Node] {
+    if node.is_map() { std::slice::from_ref(node) } else { node.items() }
+}
+
+fn without_prompts(event: Event) -> Fact {
+    if event.name != PERMISSION_REQUEST {
+        return Fact::yes("The event fires whether or not prompts are bypassed.");
+    }
+    let text = "`PermissionRequest` fires only when a prompt is due, so never while prompts are bypassed.";
+    Fact::No(
+        Cause::new(Code::START_DEPENDENT, text)
+            .fix("If the hook is a guard, register it under `PreToolUse`."),
+    )
+}

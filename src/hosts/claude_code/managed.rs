@@ -1,0 +1,87 @@
+//! Managed settings: the files, and the sources that can replace them.
+
+use std::path::{Path, PathBuf};
+
+use super::hooks::Provider;
+use super::reader::{Document, Reader};
+use super::schema;
+use super::session::{JSON, managed_folder};
+use super::settings::Layer;
+use crate::machine::Os;
+use crate::model::{Cause, Code, Fact, Origin, Scope};
+
+const PROFILE: &str = "/Library/Managed Preferences/com.anthropic.claudecode.plist";
+
+/// Strongest first.
+pub fn read(reader: &mut Reader) -> Vec<Layer> {
+    let machine = reader.session.machine;
+    reader.setup.assumptions.push(assumption(machine.os()));
+    let cached = reader.load(&reader.session.config.join("remote-settings.json"), JSON);
+    let cached = cached.filter(|cache| cache.flaw.is_none() && !cache.node.members().is_empty());
+    let profile = (machine.os() == Os::Mac && machine.exists(Path::new(PROFILE))).then(|| {
+        let text = "census cannot read this device profile, which outranks the managed files and may turn hooks off.";
+        Cause::new(Code::BEHAVIOUR_UNKNOWN, text).at(Origin::file(PROFILE))
+    });
+    reader.setup.doubts.extend(profile);
+
+    let mut layers = Vec::new();
+    let mut files_live = Fact::yes("Claude Code loads it from managed settings.");
+    if let Some(cache) = cached {
+        let unsure = |text: &str| {
+            Fact::Unknown(Cause::new(Code::BEHAVIOUR_UNKNOWN, text).at(Origin::file(cache.node.path())))
+        };
+        if cache.node.str("managedSourcesBehavior") != Some("merge") {
+            files_live =
+                unsure("Server-managed settings replace the managed files while this account is signed in.");
+        }
+        let live = unsure(
+            "This is a cache of server-managed settings, which hold only while this account is signed in.",
+        );
+        layers.push(layer(reader, cache, live));
+    }
+    for path in files(reader) {
+        if let Some(file) = reader.load(&path, JSON) {
+            layers.push(layer(reader, file, files_live.clone()));
+        }
+        reader.setup.config_files.push(path);
+    }
+    layers
+}
+
+fn files(reader: &mut Reader) -> Vec<PathBuf> {
+    let folder = managed_folder(reader.session.machine);
+    let is_read = |path: &PathBuf| {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        name.ends_with(".json") && !name.starts_with('.')
+    };
+    let drop_ins = reader.list(&folder.join("managed-settings.d")).into_iter().filter(is_read);
+    drop_ins.rev().chain([folder.join("managed-settings.json")]).collect()
+}
+
+fn layer(reader: &mut Reader, Document { node, flaw }: Document, mut live: Fact) -> Layer {
+    if let Some(flaw) = flaw.or_else(|| schema::guard_flaw(&node)) {
+        let text = format!("Claude Code exits at start because of {} in its managed settings.", flaw.what);
+        let cause = Cause::new(Code::HOST_REFUSES_TO_START, text).fix(flaw.fix).at(flaw.at);
+        reader.setup.doubts.push(cause.clone());
+        live = Fact::Unknown(cause);
+    } else if let Some(flaw) = schema::key_flaw(&node) {
+        let text = format!(
+            "Claude Code does not take {} as written. The rest of this managed file loads.",
+            flaw.what
+        );
+        reader.setup.findings.push(Cause::new(Code::FIELD_IGNORED, text).fix(flaw.fix).at(flaw.at));
+    }
+    reader.register_file(&node, &Provider::new(Scope::Managed, live.clone()));
+    Layer { scope: Scope::Managed, node, live }
+}
+
+fn assumption(os: Os) -> String {
+    let device = match os {
+        Os::Linux => "",
+        Os::Mac => " or an MDM profile",
+        Os::Windows => r" or the registry (HKLM\SOFTWARE\Policies\ClaudeCode)",
+    };
+    format!(
+        "No settings or connectors reach Claude Code from the account's server{device}, beyond what is on disk."
+    )
+}

@@ -1,0 +1,198 @@
+//! MCP servers from every source, as placeholder routes.
+
+use super::hooks::Provider;
+use super::plugins::Plugin;
+use super::reader::{Document, Reader};
+use super::session::{JSON, Session, managed_folder};
+use super::settings::{Settings, View};
+use crate::document::{Member, Node};
+use crate::model::{Origin, Route, RuleHit, Scope, Sighting, TOOL_CHANNEL};
+
+const CHROME: &str = "claude-in-chrome";
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Source {
+    Managed,
+    Flag,
+    /// `.claude.json`, for the project or for the user.
+    State,
+    McpJson,
+    Plugin,
+    Agent,
+}
+
+struct Server {
+    /// For a plugin's: `plugin:<plugin>:<server>`.
+    name: String,
+    from: Source,
+    at: Option<Origin>,
+}
+
+pub struct Servers {
+    pub routes: Vec<Route>,
+    /// The names of those that start.
+    pub on: Vec<String>,
+    /// The placeholders of those that do not.
+    pub off: Vec<(String, RuleHit)>,
+}
+
+pub fn read(
+    reader: &mut Reader,
+    settings: &Settings,
+    plugins: &[(Plugin, Provider)],
+    of_agents: &[Member],
+) -> Servers {
+    let session = reader.session;
+    let exclusive = reader.load(&managed_folder(session.machine).join("managed-mcp.json"), JSON);
+    let exclusive_at =
+        exclusive.as_ref().filter(|file| file.flaw.is_none()).map(|file| Origin::file(file.node.path()));
+    let mut found: Vec<Server> = in_file(reader, exclusive, Source::Managed);
+    for managed in settings
+        .possible()
+        .iter()
+        .filter(|layer| layer.scope == Scope::Managed)
+        .filter_map(|layer| layer.node.get("managedMcpServers"))
+    {
+        found.extend(servers(managed.members(), Source::Managed, ""));
+    }
+    for value in &session.flags.mcp_configs {
+        let file = reader.load_argument("--mcp-config", value);
+        found.extend(in_file(reader, file, Source::Flag));
+    }
+    found.extend(session.flags.chrome.then(|| Server {
+        name: CHROME.to_owned(),
+        from: Source::Flag,
+        at: None,
+    }));
+    let states = [
+        session.project_state(session.project_key()),
+        session.project_state(session.start),
+        session.state.as_ref(),
+    ];
+    for state in states.into_iter().flatten() {
+        found.extend(servers(wrapped(state), Source::State, ""));
+    }
+    for folder in session.start.ancestors() {
+        let file = reader.load(&folder.join(".mcp.json"), JSON);
+        found.extend(in_file(reader, file, Source::McpJson));
+    }
+    for (plugin, _) in plugins {
+        let files = plugin
+            .paths(".mcp.json", "mcpServers")
+            .into_iter()
+            .filter(|path| path.to_string_lossy().ends_with(".json"));
+        let files: Vec<Node> = files.filter_map(|path| Some(reader.load(&path, JSON)?.node)).collect();
+        for file in files.iter().chain(plugin.declared("mcpServers")) {
+            // A plugin's file may leave out the wrapper.
+            let members = file.get("mcpServers").unwrap_or(file).members();
+            found.extend(servers(members, Source::Plugin, &format!("plugin:{}:", plugin.name)));
+        }
+    }
+    found.extend(servers(of_agents, Source::Agent, ""));
+
+    let mut judged: Vec<(Server, Option<RuleHit>)> = found
+        .into_iter()
+        .map(|server| {
+            let off = switched_off(&server, session, settings.certain(), exclusive_at.as_ref());
+            (server, off)
+        })
+        .collect();
+    // Of two with one prefix, one that starts decides.
+    judged.sort_by_key(|(_, off)| off.is_some());
+    let mut result = Servers { routes: Vec::new(), on: Vec::new(), off: Vec::new() };
+    for (server, off) in judged {
+        let route = placeholder(&server);
+        if result.routes.iter().any(|known| known.tool == route.tool) {
+            continue;
+        }
+        match off {
+            Some(hit) => result.off.push((route.tool.clone(), hit)),
+            None => result.on.push(server.name),
+        }
+        result.routes.push(route);
+    }
+    result
+}
+
+fn wrapped(file: &Node) -> &[Member] {
+    file.get("mcpServers").map(Node::members).unwrap_or_default()
+}
+
+/// The servers of a file that the host refuses are kept: one repair brings them back unguarded.
+fn in_file(reader: &Reader, file: Option<Document>, from: Source) -> Vec<Server> {
+    let Some(Document { node, flaw }) = file else { return Vec::new() };
+    if let Some(flaw) = flaw {
+        reader.dropped(flaw, "these servers");
+    }
+    servers(wrapped(&node), from, "").collect()
+}
+
+fn servers<'a>(members: &'a [Member], from: Source, prefix: &'a str) -> impl Iterator<Item = Server> + 'a {
+    members.iter().filter(|member| member.value.is_map()).map(move |member| Server {
+        name: format!("{prefix}{}", member.key),
+        from,
+        at: Some(member.key_origin.clone()),
+    })
+}
+
+fn placeholder(server: &Server) -> Route {
+    let letter = |unit| {
+        u8::try_from(unit)
+            .ok()
+            .filter(|byte| byte.is_ascii_alphanumeric() || *byte == b'-')
+            .map_or('_', char::from)
+    };
+    let prefix = format!("mcp__{}__", server.name.encode_utf16().map(letter).collect::<String>());
+    Route::placeholder(
+        &server.name,
+        &prefix,
+        vec![Sighting::prefixed(TOOL_CHANNEL, &prefix, "_-")],
+        server.at.clone(),
+    )
+}
+
+/// An unapproved `.mcp.json` server is not off: with prompts bypassed it starts anyway.
+fn switched_off(
+    server: &Server,
+    session: &Session,
+    view: View,
+    exclusive: Option<&Origin>,
+) -> Option<RuleHit> {
+    let Server { name, from, .. } = server;
+    let by_list = |list: &Member| RuleHit { text: list.key.clone(), at: Some(list.key_origin.clone()) };
+    let by_flag = |flag: &str| RuleHit { text: flag.to_owned(), at: None };
+    let names = |list: &&Member| list.value.strings().any(|listed| listed == name);
+    let has_entry =
+        |list: &Member| list.value.items().iter().any(|entry| entry.str("serverName") == Some(name));
+    let lists = |key| view.all(key).map(|(_, list)| list);
+    let state = |key| session.project_state(session.project_key()).and_then(|state| state.member(key));
+
+    if let Some(list) = lists("deniedMcpServers").find(|list| has_entry(list)) {
+        return Some(by_list(list));
+    }
+    if matches!(from, Source::Managed | Source::Agent) {
+        return None;
+    }
+    // An entry for a command or a URL may be this server's.
+    let may_allow = |list: &Member| {
+        has_entry(list) || list.value.items().iter().any(|entry| entry.get("serverName").is_none())
+    };
+    let unlisted = lists("allowedMcpServers")
+        .find(|list| list.value.is_list())
+        .filter(|_| !lists("allowedMcpServers").any(may_allow));
+    if let Some(list) = unlisted.or(state("disabledMcpServers").filter(names)) {
+        return Some(by_list(list));
+    }
+    if *from == Source::Flag {
+        return None;
+    }
+    let rejected = lists("disabledMcpjsonServers").chain(state("disabledMcpjsonServers")).find(names);
+    let project_unread = session.reads("project").is_no() && !session.flags.restricted;
+    let of_mcp_json = rejected.map(by_list).or_else(|| project_unread.then(|| by_flag("--setting-sources")));
+    of_mcp_json
+        .filter(|_| *from == Source::McpJson)
+        .or_else(|| exclusive.map(|at| RuleHit { text: "managed-mcp.json".to_owned(), at: Some(at.clone()) }))
+        .or_else(|| session.flags.strict_mcp.then(|| by_flag("--strict-mcp-config")))
+        .or_else(|| view.safe_mode(session))
+        .or_else(|| view.bare(session).filter(|_| *from != Source::Plugin))
+}

@@ -1,0 +1,138 @@
+//! Claude Code.
+
+mod agents;
+mod condition;
+mod events;
+mod flags;
+mod handler;
+mod hooks;
+mod keys;
+mod managed;
+mod markdown;
+mod matcher;
+mod mcp;
+mod misplaced;
+mod plugins;
+mod reader;
+mod reply;
+mod rules;
+mod schema;
+mod session;
+mod settings;
+mod skills;
+mod switches;
+mod transcript;
+mod version;
+mod wire;
+
+use std::sync::Arc;
+
+use jiff::Timestamp;
+
+use self::condition::Condition;
+use self::hooks::Registration;
+use self::reader::Reader;
+use self::session::Session;
+use self::settings::{Settings, is_on};
+use self::skills::{InlineShell, SHELL_ROUTE};
+use super::{Host, Launch, Markers, host_table};
+use crate::machine::{Machine, Os};
+use crate::model::{Cause, HostTable, Origin, Route, RouteSource, Setup, Usage, Version};
+
+pub struct ClaudeCode;
+
+impl Host for ClaudeCode {
+    fn id(&self) -> &'static str {
+        "claude-code"
+    }
+
+    fn table(&self) -> &'static HostTable {
+        host_table!("claude-code")
+    }
+
+    fn markers(&self, machine: &Machine) -> Markers {
+        Markers {
+            programs: &["claude"],
+            project: &[".claude", "CLAUDE.md", ".mcp.json"],
+            elsewhere: vec![
+                session::config_folder(machine, machine.home()),
+                machine.home().join(".claude.json"),
+                session::managed_folder(machine),
+            ],
+        }
+    }
+
+    fn version(&self, machine: &Machine) -> Option<Version> {
+        version::installed(machine)
+    }
+
+    fn read(&self, launch: Launch) -> Setup {
+        read(launch).0
+    }
+
+    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
+        transcript::usage(launch, since)
+    }
+}
+
+/// What only a single call can settle, and a [`Setup`] therefore does not hold.
+struct PerCall {
+    narrowed: Vec<Narrowed>,
+    inline_shells: Vec<InlineShell>,
+}
+
+struct Narrowed {
+    hook: Origin,
+    condition: Option<Condition>,
+    tie: Option<Cause>,
+}
+
+impl PerCall {
+    fn of(launch: Launch) -> Arc<Self> {
+        launch.machine.memo(&format!("{:?} {:?}", launch.project, launch.args), || read(launch).1)
+    }
+}
+
+fn read(launch: Launch) -> (Setup, PerCall) {
+    let session = Session::of(launch);
+    let mut reader = Reader::new(&session);
+    let settings = Settings::read(&mut reader);
+    let plugins = plugins::read(&mut reader, &settings);
+    let inline_shells = skills::read(&mut reader, &plugins);
+    let agent_servers = agents::read(&mut reader, &settings, &plugins);
+    misplaced::read(&mut reader);
+    let servers = mcp::read(&mut reader, &settings, &plugins, &agent_servers);
+
+    let Reader { mut registrations, mut setup, .. } = reader;
+    switches::apply(&mut registrations, &session, &settings, &servers.on);
+    setup.findings.extend(switches::unknown_flag(&session));
+    setup.routes = servers.routes;
+    setup.routes.extend(optional_routes(&session, &settings, &inline_shells));
+    setup.rules =
+        Box::new(rules::read(&session, &settings, servers.off, inline_shells.clone(), &mut setup.findings));
+    setup.os_sandbox = settings.certain().os_sandbox();
+    let mut narrowed = Vec::new();
+    for Registration { hook, provider, condition } in registrations {
+        if condition.is_some() || provider.tie.is_some() {
+            narrowed.push(Narrowed { hook: hook.origin.clone(), condition, tie: provider.tie });
+        }
+        setup.hooks.push(hook);
+    }
+    (setup, PerCall { narrowed, inline_shells })
+}
+
+/// Table tools that an ordinary installation lacks, and this one has.
+fn optional_routes(session: &Session, settings: &Settings, inline_shells: &[InlineShell]) -> Vec<Route> {
+    const POWERSHELL: &str = "CLAUDE_CODE_USE_POWERSHELL_TOOL";
+    let set = settings.certain().variables(session).remove(POWERSHELL);
+    let has_powershell =
+        set.as_deref().or(session.machine.env(POWERSHELL)).map_or(session.machine.os() == Os::Windows, is_on);
+    let named = session.flags.tools.iter().flatten().map(|tool| (tool.as_str(), None));
+    let inline = inline_shells.first().map(|shell| (SHELL_ROUTE, Some(shell.at.clone())));
+    let offered = |(tool, origin)| {
+        let mut route = ClaudeCode.table().route(tool).filter(|route| !route.offered)?;
+        route.sources.insert(RouteSource::Configured);
+        Some(Route { offered: true, origin, ..route })
+    };
+    named.chain(has_powershell.then_some(("PowerShell", None))).chain(inline).filter_map(offered).collect()
+}

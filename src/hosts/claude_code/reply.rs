@@ -1,0 +1,125 @@
+//! What the host makes of a pre-action hook's answer.
+
+use serde_json::Value;
+
+use crate::hosts::wire::{Decision, End, Finished};
+use crate::model::FailureMode;
+
+enum Reply {
+    Text,
+    /// It looks like a reply, and the host's schema refuses it for this reason.
+    Invalid(String),
+    Valid(Value),
+}
+
+pub fn interpret(event: &str, on_failure: FailureMode, finished: &Finished) -> Decision {
+    let failed = |why: String| Decision::Failed { why, blocks: on_failure == FailureMode::Closed };
+    let ignored = |why: &str| Decision::Allows { ignored: Some(why.to_owned()) };
+    let stdout = String::from_utf8_lossy(&finished.stdout);
+    let stdout = stdout.trim_start_matches('\u{feff}').trim();
+    let stderr = String::from_utf8_lossy(&finished.stderr);
+    if stdout
+        .lines()
+        .next()
+        .and_then(|line| serde_json::from_str::<Value>(line).ok())
+        .is_some_and(|first| first["async"] == true)
+    {
+        return ignored("its first line says `async`, so Claude Code does not wait for the rest");
+    }
+    let code = match &finished.end {
+        End::Exited(code) => *code,
+        End::Signalled => return failed("a signal killed it".to_owned()),
+        End::TimedOut => return failed("it ran past its time-out".to_owned()),
+        End::NotStarted(why) => return failed(format!("it could not start: {why}")),
+    };
+    let reply = parse(stdout, event);
+    let decided = if let Reply::Valid(reply) = &reply { decision(reply) } else { None };
+    match (code, decided, reply) {
+        (_, Some(denial @ Decision::Denies { .. }), _) => denial,
+        (2, ..) => Decision::Denies { reason: stderr.trim().to_owned() },
+        (0, Some(decision), _) => decision,
+        (_, Some(decision), _) if on_failure != FailureMode::Closed => decision,
+        (0, None, Reply::Invalid(why)) if on_failure != FailureMode::Closed && objects(stdout) => {
+            ignored(&format!("Claude Code discards the reply: {why}"))
+        }
+        (0, None, Reply::Invalid(why)) => failed(format!("its reply is invalid: {why}")),
+        (0, None, Reply::Valid(reply)) if reply["continue"] == false => {
+            ignored("`continue: false` does not stop the call")
+        }
+        (0, None, Reply::Valid(_)) if objects(stdout) => {
+            ignored("the decision must be `hookSpecificOutput.permissionDecision`")
+        }
+        (0, None, Reply::Text) if objects(stdout) => {
+            ignored("other output around the JSON makes Claude Code discard it")
+        }
+        (0, None, _) if objects(&stderr) => {
+            ignored("the reply is on stderr, and Claude Code reads it from stdout")
+        }
+        (0, None, _) => Decision::Allows { ignored: None },
+        (code, ..) => failed(format!("it exited with {code}")),
+    }
+}
+
+fn parse(stdout: &str, event: &str) -> Reply {
+    if !(stdout.starts_with('{') && stdout.ends_with('}')) {
+        return Reply::Text;
+    }
+    let mut values = serde_json::Deserializer::from_str(stdout).into_iter::<Value>();
+    match (values.next(), values.next()) {
+        (Some(Ok(reply)), None) => flaw(&reply, event).map_or(Reply::Valid(reply), Reply::Invalid),
+        (Some(Ok(_)), Some(Ok(_))) => Reply::Text,
+        _ => Reply::Invalid("it is not valid JSON".to_owned()),
+    }
+}
+
+fn flaw(reply: &Value, event: &str) -> Option<String> {
+    let one_of = |words: &'static [&str]| {
+        move |value: &Value| value.as_str().is_some_and(|word| words.contains(&word))
+    };
+    let check = |owner: &Value, keys: &[&str], fits: &dyn Fn(&Value) -> bool, wanted: &str| {
+        let key = keys.iter().find(|key| owner.get(key).is_some_and(|value| !fits(value)))?;
+        Some(format!("`{key}` must be {wanted}"))
+    };
+    let own = &reply["hookSpecificOutput"];
+    let unnamed = reply.get("hookSpecificOutput").is_some() && own["hookEventName"] != event;
+    check(reply, &["continue", "suppressOutput"], &Value::is_boolean, "true or false")
+        .or_else(|| check(reply, &["reason", "stopReason", "systemMessage"], &Value::is_string, "a string"))
+        .or_else(|| check(reply, &["decision"], &one_of(&["approve", "block"]), r#""block" or "approve""#))
+        .or_else(|| unnamed.then(|| format!(r#"`hookSpecificOutput.hookEventName` must be "{event}""#)))
+        .or_else(|| {
+            check(
+                own,
+                &["permissionDecision"],
+                &one_of(&["allow", "deny", "ask", "defer"]),
+                r#""deny", "ask" or "allow""#,
+            )
+        })
+        .or_else(|| {
+            check(own, &["permissionDecisionReason", "additionalContext"], &Value::is_string, "a string")
+        })
+        .or_else(|| check(own, &["updatedInput"], &Value::is_object, "an object"))
+}
+
+/// `None` when the reply changes nothing.
+fn decision(reply: &Value) -> Option<Decision> {
+    let own = &reply["hookSpecificOutput"];
+    let reason =
+        own["permissionDecisionReason"].as_str().or(reply["reason"].as_str()).unwrap_or_default().to_owned();
+    match (own["permissionDecision"].as_str(), reply["decision"].as_str()) {
+        (Some("deny"), _) | (_, Some("block")) => Some(Decision::Denies { reason }),
+        (Some("ask"), _) => Some(Decision::Asks { reason, held: true }),
+        (Some("defer"), _) => {
+            Some(Decision::Unknown("`defer` holds the call back under `-p` only.".to_owned()))
+        }
+        _ => own.get("updatedInput").cloned().map(Decision::Rewrites),
+    }
+}
+
+/// Whether the output holds an objection in any host's form.
+fn objects(output: &str) -> bool {
+    let packed: String =
+        output.chars().filter(|letter| !letter.is_whitespace()).flat_map(char::to_lowercase).collect();
+    ["decision", "permission", "behavior"].iter().any(|key| {
+        ["deny", "block", "ask"].iter().any(|word| packed.contains(&format!("{key}\":\"{word}\"")))
+    })
+}

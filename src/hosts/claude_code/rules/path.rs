@@ -1,0 +1,153 @@
+//! `Read(path)` and `Edit(path)`: gitignore patterns under an anchor, without regard to case.
+//!
+//! Matched directly, because real settings hold a hundred of them and a scan tries each only a few times.
+
+use std::path::{Component, Path};
+
+/// The folders that a rule's path can be relative to.
+#[derive(Clone, Copy)]
+pub struct Anchors<'a> {
+    pub start: &'a Path,
+    pub home: &'a Path,
+    /// What a single leading `/` stands for in this rule's file.
+    pub slash: &'a Path,
+}
+
+pub struct PathPattern {
+    /// It starts with `!`, and takes a path back out.
+    pub negated: bool,
+    anchor: Vec<String>,
+    parts: Vec<String>,
+    folders_only: bool,
+}
+
+/// A path's names, in lower case.
+pub fn names(path: &Path) -> Vec<String> {
+    let name = |part| match part {
+        Component::Normal(name) => Some(name.to_string_lossy().to_lowercase()),
+        // The host writes `C:\x` as `/c/x`.
+        Component::Prefix(drive) => {
+            Some(drive.as_os_str().to_string_lossy().trim_matches(['\\', '?', ':']).to_lowercase())
+        }
+        Component::RootDir | Component::CurDir | Component::ParentDir => None,
+    };
+    path.components().filter_map(name).collect()
+}
+
+impl PathPattern {
+    pub fn new(spec: &str, anchors: Anchors) -> Self {
+        let (negated, spec) = spec.strip_prefix('!').map_or((false, spec), |rest| (true, rest));
+        let (anchor, pattern) = match spec.as_bytes() {
+            [b'/', b'/', ..] => (Path::new("/"), &spec[1..]),
+            [b'~', b'/', ..] => (anchors.home, &spec[1..]),
+            [b'/', ..] => (anchors.slash, spec),
+            _ => (anchors.start, spec.strip_prefix("./").unwrap_or(spec)),
+        };
+        let pattern = match pattern.strip_suffix("/**") {
+            Some("") => "*",
+            stem => stem.unwrap_or(pattern),
+        };
+        let any_depth = (!pattern.trim_end_matches('/').contains('/')).then_some("**");
+        let parts = any_depth.into_iter().chain(pattern.split('/')).filter(|part| !part.is_empty());
+        Self {
+            negated,
+            anchor: names(anchor),
+            parts: parts.map(str::to_lowercase).collect(),
+            folders_only: pattern.ends_with('/'),
+        }
+    }
+
+    fn fits(&self, path: &[String], is_folder: bool) -> bool {
+        let below = path.strip_prefix(&self.anchor[..]).filter(|below| !below.is_empty());
+        (is_folder || !self.folders_only)
+            && below.is_some_and(|below| {
+                glob(&self.parts, below, |part| part == "**", |part, name| name_fits(part, name))
+            })
+    }
+}
+
+/// The entry of one list that denies `path`. The last match decides, and a denied folder stays denied.
+pub fn denying<T: Copy>(list: &[(PathPattern, T)], path: &[String]) -> Option<T> {
+    (1..=path.len()).find_map(|depth| {
+        let (pattern, entry) =
+            list.iter().rev().find(|(pattern, _)| pattern.fits(&path[..depth], depth < path.len()))?;
+        (!pattern.negated).then_some(*entry)
+    })
+}
+
+enum Token {
+    Star,
+    Letter(char),
+    /// `[a-z]`. `?` is a negated class with nothing in it.
+    Class {
+        negated: bool,
+        members: Vec<char>,
+    },
+}
+
+fn name_fits(part: &str, name: &str) -> bool {
+    if !part.contains(['*', '?', '[', '\\']) {
+        return part == name;
+    }
+    let letters: Vec<char> = name.chars().collect();
+    glob(&tokens(part), &letters, |token| matches!(token, Token::Star), Token::fits)
+}
+
+fn tokens(part: &str) -> Vec<Token> {
+    let mut tokens = Vec::new();
+    let mut letters = part.chars();
+    while let Some(letter) = letters.next() {
+        tokens.push(match letter {
+            '*' => Token::Star,
+            '?' => Token::Class { negated: true, members: Vec::new() },
+            '\\' => Token::Letter(letters.next().unwrap_or('\\')),
+            '[' if letters.as_str().contains(']') => {
+                let mut members: Vec<char> = letters.by_ref().take_while(|letter| *letter != ']').collect();
+                let negated = matches!(members.first(), Some('!' | '^'));
+                members.drain(..usize::from(negated));
+                Token::Class { negated, members }
+            }
+            plain => Token::Letter(plain),
+        });
+    }
+    tokens
+}
+
+impl Token {
+    fn fits(&self, letter: &char) -> bool {
+        match self {
+            Self::Star => true,
+            Self::Letter(own) => own == letter,
+            Self::Class { negated, members } => {
+                let in_range =
+                    members.windows(3).any(|range| range[1] == '-' && (range[0]..=range[2]).contains(letter));
+                (in_range || (*letter != '-' && members.contains(letter))) != *negated
+            }
+        }
+    }
+}
+
+/// A star takes any run of items, and every other element takes one.
+fn glob<P, I>(
+    pattern: &[P],
+    items: &[I],
+    is_star: impl Fn(&P) -> bool,
+    fits: impl Fn(&P, &I) -> bool,
+) -> bool {
+    let (mut next, mut item, mut last_star) = (0, 0, None);
+    while item < items.len() {
+        match (pattern.get(next), last_star) {
+            (Some(element), _) if is_star(element) => {
+                next += 1;
+                last_star = Some((next, item));
+            }
+            (Some(element), _) if fits(element, &items[item]) => (next, item) = (next + 1, item + 1),
+            (_, Some((after_star, taken))) => {
+                (next, item) = (after_star, taken + 1);
+                last_star = Some((next, item));
+            }
+            (_, None) => return false,
+        }
+    }
+    pattern[next..].iter().all(is_star)
+}

@@ -1,0 +1,151 @@
+//! Gathers the rules and tool switches of one start.
+
+use super::list::RuleList;
+use super::{Anchors, Permissions, Rule, current_name, dead};
+use crate::document::Node;
+use crate::hosts::Host;
+use crate::hosts::claude_code::ClaudeCode;
+use crate::hosts::claude_code::session::Session;
+use crate::hosts::claude_code::settings::{Layer, Settings};
+use crate::hosts::claude_code::skills::{InlineShell, SHELL_ROUTE};
+use crate::model::{Cause, Code, RuleHit, Scope};
+
+const BARE_TOOLS: [&str; 3] = ["Bash", "Edit", "Read"];
+const RESTRICTED_TOOLS: [&str; 4] = ["Bash", "PowerShell", "Monitor", "WebFetch"];
+
+pub fn read(
+    session: &Session,
+    settings: &Settings,
+    servers_off: Vec<(String, RuleHit)>,
+    inline_shells: Vec<InlineShell>,
+    findings: &mut Vec<Cause>,
+) -> Permissions {
+    let anchors = |slash| Anchors { start: session.start, home: session.machine.home(), slash };
+    let (mut deny, mut ask) = (Vec::new(), Vec::new());
+    for layer in settings.possible().iter() {
+        findings.extend(misplaced(layer));
+        let Some(permissions) = layer.node.get("permissions") else { continue };
+        if let Some(cause) = overruled(settings, layer, permissions) {
+            findings.push(cause);
+            continue;
+        }
+        let anchors = anchors(layer.rule_root(session));
+        for (key, lists) in [("deny", &mut deny), ("ask", &mut ask)] {
+            let written = permissions.get(key).map(Node::items).unwrap_or_default();
+            let entries = entries(session, written, anchors, findings);
+            lists.extend(
+                (!entries.is_empty()).then(|| RuleList::new(entries, anchors, layer.live.cause().cloned())),
+            );
+        }
+    }
+    let flagged = session.flags.disallowed_tools.iter();
+    let entries: Vec<_> = flagged
+        .filter_map(|text| Some((Rule::parse(text).ok()?, flag(format!("--disallowedTools {text}")))))
+        .collect();
+    deny.extend((!entries.is_empty()).then(|| RuleList::new(entries, anchors(session.start), None)));
+    Permissions {
+        machine: session.machine.clone(),
+        start: session.start.to_owned(),
+        deny,
+        ask,
+        switched_off: servers_off.into_iter().chain(switched_off(session, settings)).collect(),
+        only: only(session, settings),
+        inline_shells,
+    }
+}
+
+fn flag(text: impl Into<String>) -> RuleHit {
+    RuleHit { text: text.into(), at: None }
+}
+
+fn entries(
+    session: &Session,
+    written: &[Node],
+    anchors: Anchors,
+    findings: &mut Vec<Cause>,
+) -> Vec<(Rule, RuleHit)> {
+    let mut entries = Vec::new();
+    for node in written {
+        match node.as_str().ok_or("it is not a string").and_then(|text| Ok((Rule::parse(text)?, text))) {
+            Ok((rule, text)) => {
+                entries.push((rule, RuleHit { text: text.to_owned(), at: Some(node.origin()) }))
+            }
+            Err(why) => {
+                findings.push(
+                    Cause::new(Code::RULE_DEAD, format!("Claude Code skips this rule: {why}."))
+                        .at(node.origin()),
+                );
+            }
+        }
+    }
+    for (rule, hit) in &entries {
+        let Some(dead) = dead::check(rule, ClaudeCode.table(), session.machine, anchors) else { continue };
+        // Beside its working twin a dead rule does no harm.
+        if entries.iter().any(|(other, _)| Some(other) == dead.meant.as_ref()) {
+            continue;
+        }
+        let fix = dead.meant.map(|Rule { tool, spec }| match spec {
+            Some(spec) => format!("Write `{tool}({spec})`."),
+            None => format!("Write `{tool}`."),
+        });
+        let text = format!("Claude Code accepts this rule, but {}.", dead.why);
+        findings.push(Cause { code: Code::RULE_DEAD, text, fix, at: hit.at.clone() });
+    }
+    entries
+}
+
+fn overruled(settings: &Settings, layer: &Layer, permissions: &Node) -> Option<Cause> {
+    settings.possible().lock("allowManagedPermissionRulesOnly").filter(|_| layer.scope != Scope::Managed)?;
+    let list = ["deny", "ask"]
+        .iter()
+        .find_map(|key| permissions.member(key).filter(|list| !list.value.items().is_empty()))?;
+    let text =
+        "Managed settings set `allowManagedPermissionRulesOnly`, so Claude Code ignores this file's rules.";
+    Some(
+        Cause::new(Code::RULE_DEAD, text)
+            .fix("Move the rules to the managed settings.")
+            .at(list.key_origin.clone()),
+    )
+}
+
+fn misplaced(layer: &Layer) -> Option<Cause> {
+    let keys = ["disallowedTools", "deny"];
+    let list =
+        keys.iter().find_map(|key| layer.node.member(key).filter(|list| !list.value.items().is_empty()))?;
+    let text = format!("Claude Code has no top-level `{}` setting, so these tools stay usable.", list.key);
+    Some(
+        Cause::new(Code::RULE_DEAD, text)
+            .fix("Move the entries to `permissions.deny`.")
+            .at(list.key_origin.clone()),
+    )
+}
+
+fn switched_off(session: &Session, settings: &Settings) -> Vec<(String, RuleHit)> {
+    let mut off = Vec::new();
+    for (key, tool) in [("disableSkillShellExecution", SHELL_ROUTE), ("disableWorkflows", "Workflow")] {
+        let switch =
+            settings.certain().switch(key).filter(|(_, member)| member.value.as_bool() == Some(true));
+        off.extend(
+            switch.map(|(_, member)| (tool, RuleHit { text: key.to_owned(), at: Some(member.origin()) })),
+        );
+    }
+    if session.flags.no_skills {
+        off.extend(["Skill", SHELL_ROUTE].map(|tool| (tool, flag("--disable-slash-commands"))));
+    }
+    if session.flags.restricted {
+        let removed = RESTRICTED_TOOLS.into_iter().filter(|tool| !session.flags.names_tool(tool));
+        off.extend(removed.map(|tool| (tool, flag("--restricted"))));
+    }
+    off.into_iter().map(|(tool, hit)| (tool.to_owned(), hit)).collect()
+}
+
+fn only(session: &Session, settings: &Settings) -> Vec<(Vec<String>, RuleHit)> {
+    let named = session.flags.tools.as_ref().filter(|tools| !tools.iter().any(|tool| tool == "default"));
+    let named: Option<Vec<String>> =
+        named.map(|tools| tools.iter().map(|tool| current_name(tool).to_owned()).collect());
+    // What `--tools` adds to a bare start was not measured, so it counts as offered.
+    let bare = settings.certain().bare(session).map(|hit| {
+        (BARE_TOOLS.map(str::to_owned).into_iter().chain(named.iter().flatten().cloned()).collect(), hit)
+    });
+    bare.into_iter().chain(named.map(|tools| (tools, flag("--tools")))).collect()
+}

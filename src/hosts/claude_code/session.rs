@@ -1,0 +1,124 @@
+//! Where one start of the host looks, and whether it trusts the folder.
+
+use std::path::{Path, PathBuf};
+
+use super::flags::Flags;
+use crate::document::{self, Format, JsonDialect, Loaded, Node};
+use crate::hosts::Launch;
+use crate::machine::{Checkout, InputState, Machine, Os, normalize};
+use crate::model::{Cause, Code, Fact};
+
+pub const JSON: Format = Format::Json(JsonDialect::WITH_BOM);
+
+pub struct Session<'a> {
+    pub machine: &'a Machine,
+    pub start: &'a Path,
+    pub flags: Flags,
+    pub checkout: Option<Checkout>,
+    /// `~/.claude`, or where `CLAUDE_CONFIG_DIR` puts it.
+    pub config: PathBuf,
+    /// `.claude.json`: folder trust and MCP servers.
+    pub state: Option<Node>,
+    /// Why that file says nothing, although it is there.
+    pub state_flaw: Option<Cause>,
+}
+
+pub fn config_folder(machine: &Machine, start: &Path) -> PathBuf {
+    machine
+        .env_path("CLAUDE_CONFIG_DIR")
+        .map_or_else(|| machine.home().join(".claude"), |path| normalize(&start.join(path)))
+}
+
+pub fn managed_folder(machine: &Machine) -> PathBuf {
+    PathBuf::from(match machine.os() {
+        Os::Linux => "/etc/claude-code",
+        Os::Mac => "/Library/Application Support/ClaudeCode",
+        Os::Windows if machine.is_rooted() => "/Program Files/ClaudeCode",
+        Os::Windows => r"C:\Program Files\ClaudeCode",
+    })
+}
+
+impl<'a> Session<'a> {
+    pub fn of(launch: Launch<'a>) -> Self {
+        let Launch { machine, project: start, args } = launch;
+        let config = config_folder(machine, start);
+        let folder = if machine.env_path("CLAUDE_CONFIG_DIR").is_some() { &config } else { machine.home() };
+        let path = folder.join(".claude.json");
+        let (state, state_flaw) = match document::load(machine, &path, JSON) {
+            Loaded::Absent => (None, None),
+            Loaded::Parsed(node) => (Some(node), None),
+            Loaded::Unreadable(cause) => (None, Some(cause)),
+            Loaded::Rejected(rejection) => {
+                machine.log(&path, InputState::Skipped, Some(rejection.problem.clone()));
+                let text =
+                    format!("Claude Code cannot parse its state file because of {}.", rejection.problem);
+                let fix = "Repair the file, or restore it from Claude Code's `backups` folder.";
+                (rejection.salvage, Some(Cause::new(Code::BEHAVIOUR_UNKNOWN, text).fix(fix).at(rejection.at)))
+            }
+        };
+        Self {
+            machine,
+            start,
+            flags: Flags::parse(args),
+            checkout: machine.checkout(start),
+            config,
+            state,
+            state_flaw,
+        }
+    }
+
+    /// The folder that the host files this project under: the main checkout, if there is one.
+    pub fn project_key(&self) -> &Path {
+        self.checkout.as_ref().map_or(self.start, |checkout| &checkout.main)
+    }
+
+    pub fn project_state(&self, folder: &Path) -> Option<&Node> {
+        let projects = self.state.as_ref()?.get("projects")?;
+        let key = folder.to_string_lossy();
+        projects.get(&key).or_else(|| projects.get(&key.trim_start_matches(r"\\?\").replace('\\', "/")))
+    }
+
+    /// The start folder and its parents, up to the git root.
+    pub fn folders(&self) -> impl Iterator<Item = &Path> {
+        let root = self.checkout.as_ref().map(|checkout| &checkout.root);
+        self.start.ancestors().take_while(move |folder| root.is_none_or(|root| folder.starts_with(root)))
+    }
+
+    /// The `.claude` folders that hold a project's skills, commands and agents, nearest first.
+    pub fn project_folders(&self) -> Vec<PathBuf> {
+        let below_home = self.folders().take_while(|folder| *folder != self.machine.home());
+        below_home.map(|folder| folder.join(".claude")).filter(|folder| self.machine.is_dir(folder)).collect()
+    }
+
+    /// For what only a trusted folder loads. Settings hooks need no trust: without it an interactive
+    /// session does not start, and a headless one runs them.
+    pub fn trusted(&self, what: &str) -> Fact {
+        let accepted =
+            |folder| self.project_state(folder).and_then(|state| state.bool("hasTrustDialogAccepted"));
+        if self.machine.project_only()
+            || self.folders().chain([self.project_key()]).any(|folder| accepted(folder) == Some(true))
+        {
+            return Fact::yes("The folder is trusted.");
+        }
+        let text =
+            format!("No trust in this folder is on disk, so a headless Claude Code goes on without {what}.");
+        let cause = Cause::new(Code::FOLDER_UNTRUSTED, text);
+        if self.flags.headless { Fact::No(cause) } else { Fact::Unknown(cause) }
+    }
+
+    /// Whether the launch flags let the host read a scope's files.
+    pub fn reads(&self, source: &str) -> Fact {
+        let left_out = self
+            .flags
+            .setting_sources
+            .as_ref()
+            .is_some_and(|listed| !listed.iter().any(|name| name == source));
+        let flag = match (self.flags.restricted, left_out) {
+            (true, _) => "--restricted",
+            (false, true) => "--setting-sources",
+            (false, false) => return Fact::yes(format!("Claude Code loads it from the {source} scope.")),
+        };
+        let text = format!("With this `{flag}` flag, Claude Code does not read {source} settings.");
+        Fact::No(Cause::new(Code::HOOKS_DISABLED, text).fix(format!("Start Claude Code without `{flag}`.")))
+    }
+}

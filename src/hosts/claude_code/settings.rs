@@ -1,0 +1,228 @@
+//! The settings files of one start, and how their values combine.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use super::hooks::Provider;
+use super::reader::{Document, Reader};
+use super::session::{JSON, Session};
+use super::{managed, schema};
+use crate::document::{Data, Member, Node};
+use crate::machine::Os;
+use crate::model::{Cause, Code, Fact, OsSandbox, RuleHit, Scope};
+
+/// A file that the host loads, or may load.
+pub struct Layer {
+    pub scope: Scope,
+    pub node: Node,
+    /// Never no.
+    pub live: Fact,
+}
+
+pub struct Settings {
+    /// Strongest first.
+    layers: Vec<Layer>,
+    /// Files that the host goes on without, for explaining what they would have enabled.
+    pub lost: Vec<(Node, Cause)>,
+}
+
+/// Some of the layers, strongest first.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    layers: &'a [Layer],
+    with_doubtful: bool,
+}
+
+impl Settings {
+    pub fn read(reader: &mut Reader) -> Self {
+        let session = reader.session;
+        let mut settings = Self { layers: managed::read(reader), lost: Vec::new() };
+        if let Some(file) =
+            session.flags.settings.as_ref().and_then(|value| reader.load_argument("--settings", value))
+        {
+            settings.add(reader, file, Scope::Flag, Fact::yes("Claude Code loads it from `--settings`."));
+        }
+        for (scope, path) in files(session) {
+            if let Some(file) = reader.load(&path, JSON) {
+                settings.add(reader, file, scope, session.reads(scope.as_str()));
+            }
+            reader.setup.config_files.push(path);
+        }
+        settings
+    }
+
+    fn add(&mut self, reader: &mut Reader, Document { node, flaw }: Document, scope: Scope, mut live: Fact) {
+        let flaw = flaw.or_else(|| schema::guard_flaw(&node)).or_else(|| schema::key_flaw(&node));
+        if let Some(flaw) = flaw.filter(|_| !live.is_no()) {
+            let cause = reader.dropped(flaw, "the whole file, with its hooks, rules and plugins,");
+            reader.setup.findings.push(cause.clone());
+            live = Fact::No(cause);
+        }
+        reader.register_file(&node, &Provider::new(scope, live.clone()));
+        if let Fact::No(cause) = live {
+            self.lost.push((node, cause));
+            return;
+        }
+        reader.setup.findings.extend(ignored_keys(&node));
+        self.layers.push(Layer { scope, node, live });
+    }
+
+    /// The layers that the host is known to load.
+    pub fn certain(&self) -> View<'_> {
+        View { layers: &self.layers, with_doubtful: false }
+    }
+
+    /// Those, and managed layers that a source which census cannot read may replace.
+    pub fn possible(&self) -> View<'_> {
+        View { layers: &self.layers, with_doubtful: true }
+    }
+}
+
+/// The local, project and user files, strongest first.
+pub fn files(session: &Session) -> Vec<(Scope, PathBuf)> {
+    let Session { machine, start, .. } = *session;
+    let root = session.project_key();
+    let owner = |path| machine.stat(path).map(|stat| stat.owner);
+    let is_foreign = || owner(root).zip(owner(machine.home())).is_some_and(|(root, home)| root != home);
+    let reads_root = root != start && machine.os() != Os::Windows && root != machine.home() && !is_foreign();
+    let local = |folder: &Path| (Scope::Local, folder.join(".claude/settings.local.json"));
+    let (project, user) = (start.join(".claude/settings.json"), session.config.join("settings.json"));
+    let mut files: Vec<_> = reads_root.then(|| local(root)).into_iter().chain([local(start)]).collect();
+    files.extend((project != user).then_some((Scope::Project, project)));
+    files.push((Scope::User, user));
+    files
+}
+
+fn ignored_keys(file: &Node) -> impl Iterator<Item = Cause> {
+    file.members().iter().filter_map(|member| {
+        let key = member.key.as_str();
+        let (text, fix) = match key {
+            "allowManagedHooksOnly" | "allowManagedPermissionRulesOnly"
+                if member.value.as_bool() == Some(true) =>
+            {
+                (format!("`{key}` has force only in managed settings."), "Move it to managed-settings.json.")
+            }
+            "mcpServers" if !member.value.members().is_empty() => (
+                "Claude Code starts no MCP server from a settings file.".to_owned(),
+                "Move the servers to .mcp.json.",
+            ),
+            "hooks" | "permissions" if member.repeated => (
+                format!("`{key}` is written twice, and Claude Code keeps only this last one."),
+                "Merge the two.",
+            ),
+            _ => return None,
+        };
+        let code = if member.repeated { Code::ENTRY_SKIPPED } else { Code::FIELD_IGNORED };
+        Some(Cause::new(code, text).fix(fix).at(member.key_origin.clone()))
+    })
+}
+
+impl Layer {
+    /// What a single leading `/` stands for in this file's path rules.
+    pub fn rule_root<'a>(&'a self, session: &'a Session) -> &'a Path {
+        let own_folder = self.node.path().parent().filter(|folder| folder.has_root());
+        match self.scope {
+            Scope::User | Scope::Flag => own_folder.unwrap_or(session.start),
+            Scope::Managed | Scope::Project | Scope::Local | Scope::Plugin => session.start,
+        }
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn iter(self) -> impl DoubleEndedIterator<Item = &'a Layer> {
+        self.layers.iter().filter(move |layer| self.with_doubtful || layer.live.is_yes())
+    }
+
+    /// Each layer's entry for a key, strongest first.
+    pub fn all(self, key: &'a str) -> impl Iterator<Item = (Scope, &'a Member)> {
+        self.iter().filter_map(move |layer| Some((layer.scope, layer.node.member(key)?)))
+    }
+
+    pub fn managed(self, key: &'a str) -> Option<&'a Member> {
+        self.all(key).find(|(scope, _)| *scope == Scope::Managed).map(|(_, member)| member)
+    }
+
+    /// The strongest layer's value of a boolean.
+    pub fn switch(self, key: &'a str) -> Option<(Scope, &'a Member)> {
+        self.all(key).find(|(_, member)| member.value.as_bool().is_some())
+    }
+
+    /// A managed restriction that is on. A value of the wrong type turns it on too.
+    pub fn lock(self, key: &'a str) -> Option<&'a Member> {
+        self.managed(key).filter(|member| member.value.as_bool() != Some(false))
+    }
+
+    /// `strictPluginOnlyCustomization`, if it takes in this kind of thing.
+    pub fn plugins_only(self, kind: &str) -> Option<&'a Member> {
+        let lock = self.lock("strictPluginOnlyCustomization");
+        lock.filter(|lock| !lock.value.is_list() || lock.value.strings().any(|listed| listed == kind))
+    }
+
+    /// The `env` blocks, strongest first.
+    fn env_blocks(self, session: &'a Session) -> impl Iterator<Item = (Scope, &'a Node)> {
+        let state = session.state.as_ref().and_then(|state| state.get("env")).map(|env| (Scope::User, env));
+        self.all("env").map(|(scope, member)| (scope, &member.value)).chain(state)
+    }
+
+    pub fn variable(self, session: &'a Session, name: &str) -> Option<&'a Member> {
+        self.env_blocks(session).find_map(|(_, block)| block.member(name))
+    }
+
+    /// What the `env` blocks add to a hook's environment.
+    pub fn variables(self, session: &'a Session) -> BTreeMap<String, String> {
+        let mut variables = BTreeMap::new();
+        for member in self.env_blocks(session).flat_map(|(_, block)| block.members()) {
+            variables.entry(member.key.clone()).or_insert_with(|| as_text(&member.value));
+        }
+        variables
+    }
+
+    pub fn bare(self, session: &'a Session) -> Option<RuleHit> {
+        self.mode(session, session.flags.bare.then_some("--bare"), "CLAUDE_CODE_SIMPLE")
+    }
+
+    pub fn safe_mode(self, session: &'a Session) -> Option<RuleHit> {
+        self.mode(session, session.flags.safe_mode.then_some("--safe-mode"), "CLAUDE_CODE_SAFE_MODE")
+    }
+
+    /// A project's own files cannot set these variables.
+    fn mode(self, session: &'a Session, flag: Option<&str>, variable: &str) -> Option<RuleHit> {
+        let inherited = session.machine.env(variable).is_some_and(is_on).then_some(variable);
+        let from_launch = flag.or(inherited).map(|text| RuleHit { text: text.to_owned(), at: None });
+        from_launch.or_else(|| {
+            let mut blocks =
+                self.env_blocks(session).filter(|(scope, _)| !matches!(scope, Scope::Project | Scope::Local));
+            let set = blocks
+                .find_map(|(_, block)| block.member(variable))
+                .filter(|set| is_on(&as_text(&set.value)))?;
+            Some(RuleHit { text: variable.to_owned(), at: Some(set.origin()) })
+        })
+    }
+
+    pub fn os_sandbox(self) -> Option<OsSandbox> {
+        let field = |key| self.all("sandbox").find_map(|(_, sandbox)| sandbox.value.member(key));
+        let is = |key, value| field(key).is_some_and(|member| member.value.as_bool() == Some(value));
+        let enabled = field("enabled").filter(|_| is("enabled", true))?;
+        let exits = [
+            (!is("allowUnsandboxedCommands", false), "a call sets `dangerouslyDisableSandbox`"),
+            (field("excludedCommands").is_some(), "the command is in `excludedCommands`"),
+            (!is("failIfUnavailable", true), "a dependency is missing or the system is Windows"),
+            (true, "a stronger settings file turns it off"),
+        ];
+        let exits: Vec<&str> =
+            exits.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect();
+        Some(OsSandbox {
+            at: enabled.origin(),
+            limits: "writes and network access of Bash and its children, not other tools".to_owned(),
+            off_when: exits.join(", or "),
+        })
+    }
+}
+
+pub fn is_on(value: &str) -> bool {
+    matches!(&*value.trim().to_lowercase(), "1" | "true" | "yes" | "on")
+}
+
+fn as_text(value: &Node) -> String {
+    if let Data::Text(text) = value.data() { text.clone() } else { value.to_json().to_string() }
+}

@@ -1,0 +1,106 @@
+//! Skills and commands: their own hooks, and the inline shell commands that skip `PreToolUse`.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use super::hooks::Provider;
+use super::markdown;
+use super::plugins::Plugin;
+use super::reader::Reader;
+use crate::model::{Call, Cause, Code, Fact, Origin, Source};
+
+/// The route of inline shell commands.
+pub const SHELL_ROUTE: &str = "Skill:shell";
+
+/// How an inline command opens and closes.
+const INLINE_FORMS: [(&str, &str); 2] = [("```!", "```"), ("!`", "`")];
+
+/// A command that runs when the model invokes a skill.
+#[derive(Clone)]
+pub struct InlineShell {
+    skill: String,
+    command: String,
+    pub at: Origin,
+}
+
+impl InlineShell {
+    pub fn run_by<'a>(all: &'a [Self], call: &'a Call) -> impl Iterator<Item = &'a str> {
+        let skill = call.input["skill"]
+            .as_str()
+            .filter(|_| call.tool == "Skill")
+            .map(|name| name.trim_start_matches('/'));
+        all.iter().filter(move |shell| Some(&*shell.skill) == skill).map(|shell| &*shell.command)
+    }
+}
+
+pub fn read(reader: &mut Reader, plugins: &[(Plugin, Provider)]) -> Vec<InlineShell> {
+    let mut shells = Vec::new();
+    for (folder, provider) in markdown::folders(reader) {
+        for (name, path) in definitions(reader, &[folder.join("skills")], &[folder.join("commands")]) {
+            shells.extend(skill(reader, &name, &path, &provider));
+        }
+    }
+    for (plugin, provider) in plugins {
+        for (name, path) in
+            definitions(reader, &plugin.paths("skills", "skills"), &plugin.paths("commands", "commands"))
+        {
+            shells.extend(skill(reader, &format!("{}:{name}", plugin.name), &path, provider));
+        }
+    }
+    shells
+}
+
+/// Each skill's or command's name and file.
+fn definitions(reader: &mut Reader, skills: &[PathBuf], commands: &[PathBuf]) -> Vec<(String, PathBuf)> {
+    let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+    let mut found = Vec::new();
+    for parent in skills {
+        let folders = reader.list(parent).into_iter().chain([parent.clone()]);
+        found.extend(folders.map(|folder| (name(&folder), folder.join("SKILL.md"))));
+    }
+    for parent in commands {
+        for path in markdown::files(reader, parent) {
+            let below = path.strip_prefix(parent).ok().filter(|below| *below != Path::new(""));
+            let file =
+                below.map_or_else(|| name(&path), |below| below.to_string_lossy().replace(['/', '\\'], ":"));
+            found.push((file.trim_end_matches(".md").to_owned(), path));
+        }
+    }
+    found
+}
+
+fn skill(reader: &mut Reader, name: &str, path: &Path, provider: &Provider) -> Vec<InlineShell> {
+    let Some(source) = markdown::text_with(reader, path, &["\nhooks:", "!`", "```!"]) else {
+        return Vec::new();
+    };
+    let Some(file) = markdown::frontmatter(reader, &source) else { return Vec::new() };
+    let text =
+        format!("The hook is live only after the skill `{name}` is invoked, and never inside a subagent.");
+    let tie =
+        Cause::new(Code::HOOK_NARROWED, text).fix("To cover every call, register it in a settings file.");
+    let mut provider = Provider { tie: Some(tie), ..provider.clone() };
+    if reader.session.flags.no_skills {
+        provider = provider
+            .and(Fact::No(Cause::new(Code::HOOKS_DISABLED, "`--disable-slash-commands` turns skills off.")));
+    }
+    markdown::register(reader, &source, &file, &provider);
+    let is_for_people = file.node.bool("disable-model-invocation") == Some(true);
+    if provider.live.is_no() || is_for_people { Vec::new() } else { inline_shells(name, &source) }
+}
+
+fn inline_shells(skill: &str, source: &Arc<Source>) -> Vec<InlineShell> {
+    let text = &source.text;
+    let openings = INLINE_FORMS
+        .iter()
+        .flat_map(|(open, close)| text.match_indices(open).map(move |(at, open)| (at, open, close)));
+    let shell = |(at, open, close): (usize, &str, &&str)| {
+        let (command, _) = text[at + open.len()..].split_once(close)?;
+        let stands_alone = text[..at].chars().next_back().is_none_or(char::is_whitespace);
+        (stands_alone && !command.trim().is_empty()).then(|| InlineShell {
+            skill: skill.to_owned(),
+            command: command.trim().to_owned(),
+            at: Origin::new(source, at..at + open.len() + command.len() + close.len()),
+        })
+    };
+    openings.filter_map(shell).collect()
+}

@@ -1,0 +1,131 @@
+//! What turns a registered hook off, once all settings are known.
+
+use std::collections::BTreeMap;
+
+use super::hooks::{Provider, Registration};
+use super::rules::wildcard;
+use super::session::Session;
+use super::settings::{Settings, View};
+use crate::document::Member;
+use crate::model::{Cause, Code, Fact, FailureMode, Handler, Hook, Limit, Scope, Start};
+use crate::probe::sandbox::environment::is_secret;
+
+pub const SHELL_PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
+
+pub fn apply(registrations: &mut [Registration], session: &Session, settings: &Settings, servers: &[String]) {
+    let mut variables = settings.certain().variables(session);
+    variables.retain(|name, value| !is_secret(name, value));
+    for Registration { hook, provider, .. } in registrations {
+        let [certain, possible] = [settings.certain(), settings.possible()]
+            .map(|view| off(view, session, provider).or_else(|| unlisted_url(view, hook)));
+        let switched = match (certain, possible) {
+            (Some(cause), Some(_)) => Some(Fact::No(cause)),
+            (Some(cause), None) | (None, Some(cause)) => Some(Fact::Unknown(cause)),
+            (None, None) => None,
+        };
+        let facts = [switched, absent_server(hook, servers), unknown_flag(session).map(Fact::Unknown)];
+        hook.live = facts.into_iter().flatten().fold(hook.live.clone(), Fact::and);
+        add_environment(hook, &variables, session, settings);
+    }
+}
+
+fn off(view: View, session: &Session, provider: &Provider) -> Option<Cause> {
+    let is_managed =
+        provider.scope == Scope::Managed || provider.plugin.as_ref().is_some_and(|plugin| plugin.managed);
+    let by = |switch: &Member, text: &str, fix: &str| {
+        Cause::new(Code::HOOKS_DISABLED, text).fix(fix).at(switch.origin())
+    };
+    // A project's `false` does not undo the user's `true`.
+    let decides = |(scope, switch): &(Scope, &Member)| {
+        switch.value.as_bool().is_some_and(|on| on || *scope != Scope::Project)
+    };
+    let disabled =
+        view.all("disableAllHooks").find(decides).filter(|(_, switch)| switch.value.as_bool() == Some(true));
+    match disabled {
+        Some((Scope::Managed, switch)) => {
+            return Some(by(
+                switch,
+                "`disableAllHooks` in managed settings turns off every hook.",
+                "Remove `disableAllHooks`.",
+            ));
+        }
+        _ if is_managed => return None,
+        Some((scope, switch)) => {
+            let text =
+                format!("`disableAllHooks` in {scope} settings turns off every hook that is not managed.");
+            return Some(by(switch, &text, "Remove `disableAllHooks`."));
+        }
+        None => {}
+    }
+    if let Some(lock) = view.lock("allowManagedHooksOnly") {
+        let fix = "Ask whoever owns the managed settings to register the guard there.";
+        return Some(by(lock, "With `allowManagedHooksOnly`, Claude Code runs only managed hooks.", fix));
+    }
+    if let Some(lock) = view.plugins_only("hooks").filter(|_| provider.plugin.is_none()) {
+        let text = "With `strictPluginOnlyCustomization`, Claude Code runs only plugins' and managed hooks.";
+        return Some(by(lock, text, "Ship the guard as a plugin, or register it in managed settings."));
+    }
+    let mode = view.bare(session).or_else(|| view.safe_mode(session))?;
+    let text = format!("With `{}`, Claude Code runs only managed hooks.", mode.text);
+    Some(Cause {
+        code: Code::HOOKS_DISABLED,
+        text,
+        fix: Some(format!("Remove `{}`.", mode.text)),
+        at: mode.at,
+    })
+}
+
+fn unlisted_url(view: View, hook: &Hook) -> Option<Cause> {
+    let Handler::Http { url } = &hook.handler else { return None };
+    let lists = || view.all("allowedHttpHookUrls").map(|(_, list)| list).filter(|list| list.value.is_list());
+    let is_listed = lists().flat_map(|list| list.value.strings()).any(|pattern| wildcard(pattern, url));
+    let list = lists().next().filter(|_| !is_listed)?;
+    let cause = Cause::new(
+        Code::HOOK_DISABLED,
+        "The hook's URL is not in `allowedHttpHookUrls`, so Claude Code never calls it.",
+    );
+    Some(cause.fix("Add the URL to the list.").at(list.key_origin.clone()))
+}
+
+fn absent_server(hook: &Hook, servers: &[String]) -> Option<Fact> {
+    let Handler::McpTool { server, .. } = &hook.handler else { return None };
+    let cause = Cause::new(
+        Code::PROGRAM_MISSING,
+        format!("No MCP server named `{server}` is configured and switched on."),
+    );
+    let cause = cause.fix("Configure the server, or correct its name.");
+    // An account's connectors are in no file, and a hook that fails closed still has an effect.
+    let is_unsettled = server.starts_with("claude.ai") || hook.on_failure == FailureMode::Closed;
+    (!servers.contains(server)).then_some(if is_unsettled { Fact::Unknown(cause) } else { Fact::No(cause) })
+}
+
+pub fn unknown_flag(session: &Session) -> Option<Cause> {
+    let flag = session.flags.unknown.first()?;
+    Some(Cause::new(
+        Code::UNKNOWN_LAUNCH_FLAG,
+        format!("census does not know what `{flag}` does to Claude Code's hooks."),
+    ))
+}
+
+fn add_environment(
+    hook: &mut Hook,
+    variables: &BTreeMap<String, String>,
+    session: &Session,
+    settings: &Settings,
+) {
+    let Handler::Command(command) = &mut hook.handler else { return };
+    for (name, value) in variables {
+        command.env.entry(name.clone()).or_insert_with(|| value.clone());
+    }
+    let prefix = variables.get(SHELL_PREFIX).map(String::as_str).or(session.machine.env(SHELL_PREFIX));
+    if let (Some(prefix), Start::Shell { .. }) = (prefix.filter(|prefix| !prefix.is_empty()), &command.start)
+    {
+        command.env.insert(SHELL_PREFIX.to_owned(), prefix.to_owned());
+        hook.limits.push(Limit::UntilProbed(Cause {
+            code: Code::ANSWER_LOST,
+            text: format!("Claude Code hands the hook's command to `{SHELL_PREFIX}`, which may not run it."),
+            fix: Some("Give the handler `args`, so that no shell is used, or run `census probe`.".to_owned()),
+            at: settings.certain().variable(session, SHELL_PREFIX).map(Member::origin),
+        }));
+    }
+}
