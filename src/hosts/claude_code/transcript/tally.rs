@@ -76,7 +76,10 @@ impl Tally {
             Line::Head(bytes) => {
                 let before_input = memmem::find(bytes, b",\"input\":").map(|end| &bytes[..end]);
                 if let Some(head) = before_input.filter(|head| MARKS.others[0].find(head).is_some()) {
-                    self.parse(&[head, br#"}]},"type":"assistant"}"#].concat());
+                    // Older versions write the row's type before the message, newer ones after it.
+                    let has_type = memmem::find(head, br#""type":"assistant""#).is_some();
+                    let close: &[u8] = if has_type { b"}]}}" } else { br#"}]},"type":"assistant"}"# };
+                    self.parse(&[head, close].concat());
                 }
             }
         }
