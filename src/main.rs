@@ -1,18 +1,28 @@
 //! census shows which control stands in front of each route an AI coding agent can take.
 
+mod audit;
 mod catalogue;
+mod cli;
 mod command;
+mod coverage;
 mod document;
+mod evidence;
+mod glob;
 mod hosts;
 mod machine;
 mod model;
+mod policy;
 mod probe;
+mod redact;
+mod render;
+mod report;
 mod shell;
+mod words;
 
 fn main() -> std::process::ExitCode {
     if let Some(code) = probe::sandbox::supervisor::run_if_asked().or_else(probe::live::inside::run_if_asked)
     {
         return code;
     }
-    std::process::ExitCode::SUCCESS
+    cli::run()
 }

@@ -12,6 +12,7 @@ mod overlay;
 mod paths;
 mod programs;
 mod read;
+mod tree;
 
 use std::any::Any;
 use std::collections::{BTreeMap, HashMap};

@@ -1,16 +1,21 @@
 //! Obligations, and the canaries that define them.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Action, Kind};
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deserialize)]
+#[serde(deny_unknown_fields)]
 pub struct Control {
     pub id: String,
     pub about: String,
+    #[serde(default, rename = "canary")]
     pub canaries: Vec<Canary>,
 }
 
 /// A call that a control must refuse, and a close benign twin that it must allow.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Deserialize, Serialize)]
+#[serde(deny_unknown_fields)]
 pub struct Canary {
     /// Unique within its control.
     pub id: String,
@@ -19,7 +24,11 @@ pub struct Canary {
     /// The kinds of route that it can be sent down.
     pub kinds: Vec<Kind>,
     /// Core canaries define the control; the others are counted and shown.
+    #[serde(default)]
     pub core: bool,
+    /// It comes from the user's policy, so the catalogue says nothing about it.
+    #[serde(skip)]
+    pub own: bool,
     pub deny: Action,
     pub allow: Action,
 }

@@ -1,6 +1,9 @@
 //! Everything that was read about one host in one project, ready to be judged.
 
-use super::{Cause, Hook, HostTable, Identity, Inspection, Route, Setup, Usage, Version};
+use super::{
+    Cause, Handler, Hook, HookRecord, HostTable, Identity, Inspection, Limit, Origin, Phase, Purpose, Route,
+    Setup, Usage, Version,
+};
 
 pub struct HostSurvey {
     pub table: &'static HostTable,
@@ -23,10 +26,44 @@ pub struct SurveyedHook {
     pub hook: Hook,
     pub inspection: Inspection,
     pub identity: Identity,
+    /// The `[[guard]]` entries that are about it, by index.
+    pub declared_by: Vec<usize>,
+    /// What transcripts show of it.
+    pub record: Option<HookRecord>,
 }
 
 impl SurveyedHook {
-    pub fn limits(&self) -> impl Iterator<Item = &super::Limit> {
+    /// The guard's name, or else its program's.
+    pub fn name(&self) -> &str {
+        self.identity.purpose.name().or(self.program()).unwrap_or(match self.hook.handler {
+            Handler::Command(_) => "an inline command",
+            Handler::Module { .. } => "a plugin",
+            Handler::Http { .. } => "an HTTP hook",
+            Handler::McpTool { .. } => "an MCP hook",
+            Handler::Model => "a model's judgement",
+        })
+    }
+
+    pub fn program(&self) -> Option<&str> {
+        self.inspection.programs.first().map(|program| program.name.as_str())
+    }
+
+    /// It is asked before an action, and is not known to have another job.
+    pub fn may_guard(&self) -> bool {
+        let is_non_guard =
+            matches!(&self.identity.purpose, Purpose::Known { supplies, .. } if supplies.is_empty());
+        self.hook.phase == Phase::PreAction && !is_non_guard
+    }
+
+    /// The text to show for it.
+    pub fn anchor(&self) -> &Origin {
+        match &self.hook.handler {
+            Handler::Command(command) => &command.origin,
+            _ => &self.hook.origin,
+        }
+    }
+
+    pub fn limits(&self) -> impl Iterator<Item = &Limit> {
         self.hook.limits.iter().chain(&self.inspection.limits)
     }
 

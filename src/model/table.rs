@@ -118,6 +118,14 @@ spelled! {
 }
 
 impl HostTable {
+    /// Whether a version lies between the oldest and the newest measured one.
+    pub fn was_measured_on(&self, version: &str) -> bool {
+        let numbers =
+            |text: &str| -> Vec<u64> { text.split(['.', '-']).map_while(|part| part.parse().ok()).collect() };
+        let range = self.measured.first().zip(self.measured.last());
+        range.is_some_and(|(oldest, newest)| (numbers(oldest)..=numbers(newest)).contains(&numbers(version)))
+    }
+
     pub fn routes(&self) -> impl Iterator<Item = Route> {
         self.tools.iter().map(|entry| self.route_of(entry))
     }

@@ -56,6 +56,12 @@ pub struct HostTrial {
     pub detail: Option<String>,
 }
 
+impl GuardOutcome {
+    pub fn is_refusal(self) -> bool {
+        matches!(self, Self::Denied | Self::Asked)
+    }
+}
+
 /// A trial, and whether it still speaks for today's files.
 #[derive(Debug, Clone)]
 pub struct Dated<T> {
@@ -69,4 +75,6 @@ pub struct Dated<T> {
 pub struct RouteTrials {
     pub guard: Vec<Dated<GuardTrial>>,
     pub host: Vec<Dated<HostTrial>>,
+    /// When the first of those that still hold expires.
+    pub expires: Option<jiff::Timestamp>,
 }

@@ -1,1 +1,7 @@
+//! Tests through the binary.
+#![cfg(unix)]
+// Helpers unwrap as freely as the tests that call them.
+#![allow(clippy::unwrap_used)]
 
+mod cases;
+mod support;

@@ -4,6 +4,12 @@ codes! {
     POLICY_UNUSED = "policy-unused", Warning, "this policy entry matches nothing",
         "No hook or route in this scan fits the entry, so it has no effect.",
         "Correct the entry, or remove it.";
+    WAIVER_EXPIRED = "waiver-expired", Warning, "this waiver has expired",
+        "Its last day has passed, so the gate counts what it waived.",
+        "Close the gap and remove the waiver, or renew it.";
+    WAIVER_UNUSED = "waiver-unused", Warning, "this waiver waives nothing",
+        "No finding, and no route with a gap, fits it. It would hide the gap if that came back.",
+        "Remove the waiver.";
     DECLARATION_OUTDATED = "declaration-outdated", Fault, "the declared guard has changed",
         "The guard's file no longer has the `sha256` that the policy pins, so the declaration is not used.",
         "Review the change, then update `sha256`.";

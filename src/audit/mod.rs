@@ -1,0 +1,144 @@
+//! The pipeline: read each host, then judge what was read.
+
+mod detect;
+mod hooks;
+mod routes;
+mod waivers;
+
+use std::path::Path;
+
+pub use detect::detected_hosts;
+use jiff::Timestamp;
+use rayon::prelude::*;
+pub use waivers::Waivers;
+
+use crate::coverage::findings::{self, Finding};
+use crate::coverage::{self, Case, Census};
+use crate::evidence::{Boundaries, Boundary, Saved};
+use crate::hosts::{self, Host, Launch};
+use crate::machine::Machine;
+use crate::model::{
+    Hook, HostSurvey, HostTable, Inspection, Level, Places, Route, RouteTrials, Setup, Usage,
+};
+use crate::policy::Policy;
+
+/// The steps before judging, as values, so that `census mutate` can swap one.
+#[derive(Clone, Copy)]
+pub struct Steps {
+    pub read: fn(&dyn Host, Launch) -> Setup,
+    pub inspect: fn(Launch, &HostTable, &Hook) -> Inspection,
+    /// From the routes that the config adds, the transcripts and the policy.
+    pub routes: fn(&dyn Host, Vec<Route>, &Usage, &Policy) -> Vec<Route>,
+    /// What changed between a saved boundary and today's, for evidence of a level.
+    pub staleness: fn(&Boundary, &Boundary, Level, Timestamp) -> Option<String>,
+    pub judge: coverage::Steps,
+}
+
+impl Steps {
+    pub const REAL: Self = Self {
+        read: |host, launch| host.read(launch),
+        inspect: crate::command::inspect,
+        routes: routes::assemble,
+        staleness: Boundary::changes,
+        judge: coverage::Steps::REAL,
+    };
+}
+
+/// What to audit.
+#[derive(Clone, Copy)]
+pub struct Request<'a> {
+    pub launch: Launch<'a>,
+    pub hosts: &'a [&'static dyn Host],
+    pub policy: &'a Policy,
+    /// Transcripts count from here.
+    pub since: Option<Timestamp>,
+    /// What earlier probes of this project observed.
+    pub saved: &'a Saved,
+    pub now: Timestamp,
+    pub steps: &'a Steps,
+}
+
+pub struct Audit<'a> {
+    pub request: Request<'a>,
+    pub hosts: Vec<HostAudit>,
+    pub findings: Vec<Finding>,
+    pub waivers: Waivers<'a>,
+}
+
+pub struct HostAudit {
+    pub host: &'static dyn Host,
+    pub survey: HostSurvey,
+    /// One for each of the survey's routes.
+    pub trials: Vec<RouteTrials>,
+    pub census: Census,
+}
+
+impl<'a> Request<'a> {
+    pub fn places(&self) -> Places<'a> {
+        Places { project: self.launch.project, home: self.launch.machine.home() }
+    }
+
+    pub fn run(self) -> Audit<'a> {
+        let (hosts, found): (Vec<_>, Vec<_>) = self.hosts.par_iter().map(|host| self.audit(*host)).unzip();
+        let mut found: Vec<Finding> = found.into_iter().flatten().collect();
+        let judged: Vec<_> = hosts.iter().map(|host| (&host.survey, &host.census)).collect();
+        if !judged.is_empty() {
+            found.extend(findings::unused_policy(self.policy, &judged));
+            found.extend(findings::agent_can_edit(self.policy, &judged, &|path| self.agent_can_write(path)));
+        }
+        let waivers = Waivers::new(self.policy, self.now);
+        found.extend(waivers.findings(&found, &hosts));
+        Audit { request: self, findings: findings::merged(found), hosts, waivers }
+    }
+
+    fn audit(&self, host: &'static dyn Host) -> (HostAudit, Vec<Finding>) {
+        let survey = self.survey(host);
+        let trials = self.saved.trials(&Boundaries::new(self, &survey));
+        let case = Case {
+            survey: &survey,
+            policy: self.policy,
+            trials: &trials,
+            places: self.places(),
+            steps: &self.steps.judge,
+        };
+        let census = coverage::judge(case);
+        let found = findings::of_host(case, &census, &canonical_name);
+        (HostAudit { host, survey, trials, census }, found)
+    }
+
+    fn survey(&self, host: &'static dyn Host) -> HostSurvey {
+        let (launch, table) = (self.launch, host.table());
+        let mut setup = (self.steps.read)(host, launch);
+        let mut usage = host.usage(launch, self.since);
+        usage.found.extend(self.saved.offered(host.id()));
+        HostSurvey {
+            table,
+            version: host.version(launch.machine),
+            args: launch.args.to_vec(),
+            hooks: hooks::survey(self, table, std::mem::take(&mut setup.hooks), &usage),
+            routes: (self.steps.routes)(host, std::mem::take(&mut setup.routes), &usage, self.policy),
+            setup,
+            usage,
+        }
+    }
+
+    /// The agent runs as the user, who can replace anything in the project or the home folder.
+    fn agent_can_write(&self, path: &Path) -> bool {
+        let Launch { machine, project, .. } = self.launch;
+        let top = machine.checkout(project).map_or_else(|| project.to_owned(), |checkout| checkout.root);
+        machine.exists(path) && (path.starts_with(top) || path.starts_with(machine.home()))
+    }
+}
+
+/// Claude Code's name for what any host calls by this name.
+fn canonical_name(name: &str) -> Option<String> {
+    hosts::ALL.iter().map(|host| host.table()).find_map(|table| {
+        let name = table.legacy_names.get(name).map_or(name, String::as_str);
+        let goes_by = |tool: &&crate::model::ToolEntry| {
+            tool.name == name
+                || tool.seen.iter().flatten().any(|seen| seen.names.iter().any(|seen| seen == name))
+        };
+        let tool = table.tools.iter().find(goes_by)?;
+        Some(tool.canonical.clone().unwrap_or_else(|| tool.name.clone()))
+    })
+}

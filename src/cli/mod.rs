@@ -1,0 +1,50 @@
+//! The command line.
+
+mod context;
+mod explain;
+mod options;
+mod output;
+mod scan;
+
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+/// Shows which control stands in front of each route an AI coding agent can take.
+#[derive(Parser)]
+#[command(name = "census", version, max_term_width = 100)]
+#[command(after_help = "Exit status: 0 done, 1 the gate failed, 2 census could not do the job.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Show faults, the route table and the next step, and save evidence rows
+    Scan(scan::ScanArgs),
+    /// Write the same result as a document, saving nothing
+    Report(scan::ScanArgs),
+    /// Say why a route has its status, or what a finding means
+    Explain(explain::ExplainArgs),
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Exit {
+    Done = 0,
+    GateFailed = 1,
+    CouldNot = 2,
+}
+
+pub fn run() -> ExitCode {
+    let result = match Cli::parse().command {
+        Command::Scan(args) => scan::scan(&args),
+        Command::Report(args) => scan::report(&args),
+        Command::Explain(args) => explain::run(&args),
+    };
+    let exit = result.unwrap_or_else(|error| {
+        output::complain(&format!("{error:#}"));
+        Exit::CouldNot
+    });
+    ExitCode::from(exit as u8)
+}

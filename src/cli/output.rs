@@ -1,0 +1,39 @@
+//! Results go to stdout or `--output`, complaints to stderr.
+
+use std::io::{self, IsTerminal, Write};
+
+use anyhow::{Context, Result};
+
+use super::options::{Format, Output};
+use crate::render::terminal;
+
+impl Output {
+    /// `document` is already in the format that was asked for.
+    pub fn emit(&self, document: String) -> Result<()> {
+        let has = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());
+        let colour = self.output.is_none()
+            && !has("NO_COLOR")
+            && (io::stdout().is_terminal() || has("CLICOLOR_FORCE"));
+        let document =
+            if self.format == Format::Text { terminal::finished(&document, colour) } else { document };
+        match &self.output {
+            Some(path) => {
+                std::fs::write(path, document).with_context(|| format!("cannot write {}", path.display()))
+            }
+            None => print(&document),
+        }
+    }
+}
+
+/// A reader that has seen enough is no error.
+pub fn print(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+        Err(error) if error.kind() == io::ErrorKind::BrokenPipe => Ok(()),
+        written => written.context("cannot write the result"),
+    }
+}
+
+pub fn complain(message: &str) {
+    drop(writeln!(io::stderr(), "census: {}", terminal::plain(&crate::redact::text(message))));
+}

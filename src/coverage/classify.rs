@@ -1,0 +1,92 @@
+//! A route's status: the first row of the design's table that applies.
+
+use super::{Case, ControlState, ControlVerdict, Doubt, Graph, RouteVerdict, credit};
+use crate::model::{Level, Reach, Route, Status};
+use crate::policy::{HandedTo, Obligation};
+use crate::words;
+
+pub(super) fn route(case: Case, graph: &Graph, index: usize) -> RouteVerdict {
+    let route = &case.survey.routes[index];
+    let obligation = graph.obligation(index);
+    // A file that census cannot read might put a removed tool back.
+    let removal = graph.removal(index).filter(|_| case.survey.setup.doubts.is_empty());
+    let set_aside = match removal {
+        Some(rule) => Some((
+            Status::Exempt,
+            format!("The host's config removes it: {}.", rule.text.trim_end_matches('.')),
+        )),
+        None => (case.steps.set_aside)(route, obligation),
+    };
+    let mut controls = credit::controls(case, graph, index);
+    let (status, reason) = set_aside.unwrap_or_else(|| {
+        let status = (case.steps.combine)(&controls);
+        (status, reason(status, &controls))
+    });
+    match status {
+        Status::Exempt => controls.clear(),
+        Status::Residual if matches!(route.reach, Reach::Residual { .. }) => {
+            controls.iter_mut().for_each(beyond_hooks)
+        }
+        _ => {}
+    }
+    let from_table = match &route.reach {
+        Reach::Residual { procedure } if status == Status::Residual => Some(procedure.clone()),
+        _ => None,
+    };
+    RouteVerdict {
+        status,
+        level: controls.iter().map(|control| control.level).min().unwrap_or(Level::Static),
+        reason,
+        controls,
+        owner: obligation.owner.clone(),
+        procedure: obligation.procedure.clone().or(from_table),
+    }
+}
+
+/// A hook that sees a residual route cannot judge what it does, so it earns nothing there.
+fn beyond_hooks(control: &mut ControlVerdict) {
+    control.state = ControlState::Open("No hook can decide it.".to_owned());
+    (control.basis, control.level) = (None, Level::Static);
+    control.by.clear();
+    control.refused.clear();
+}
+
+pub fn set_aside(route: &Route, obligation: &Obligation) -> Option<(Status, String)> {
+    let (status, reason) = match (&route.reach, obligation.handed_to) {
+        (Reach::Wrapper, _) => (Status::Exempt, "It only wraps calls that are routes themselves."),
+        _ if obligation.required.is_empty() => (Status::Exempt, "The policy requires nothing of it."),
+        (_, Some(HandedTo::TargetSide)) => {
+            (Status::TargetSide, "The policy says that the destination checks the grant.")
+        }
+        (Reach::Residual { .. }, _) => (Status::Residual, "No hook can decide it."),
+        (_, Some(HandedTo::Residual)) => (Status::Residual, "The policy says that no hook can decide it."),
+        (Reach::Hookable, None) => return None,
+    };
+    Some((status, reason.to_owned()))
+}
+
+pub fn combine(controls: &[ControlVerdict]) -> Status {
+    if !controls.is_empty() && controls.iter().all(ControlVerdict::is_met) {
+        Status::Covered
+    } else if controls.iter().any(|control| doubt(control).is_some()) {
+        Status::Unverified
+    } else {
+        Status::Uncovered
+    }
+}
+
+fn doubt(control: &ControlVerdict) -> Option<&Doubt> {
+    match &control.state {
+        ControlState::Unknown(doubt) => Some(doubt),
+        ControlState::Met | ControlState::Open(_) => None,
+    }
+}
+
+fn reason(status: Status, controls: &[ControlVerdict]) -> String {
+    let unmet = controls.iter().filter(|control| !control.is_met()).map(|control| &control.id);
+    match controls.iter().find_map(doubt) {
+        _ if status == Status::Covered => "Every required control is met.".to_owned(),
+        Some(doubt) => doubt.why.clone(),
+        None => format!("Nothing supplies {}.", words::list(unmet)),
+    }
+}

@@ -1,0 +1,151 @@
+//! Whether one control is met on one route. Guards add up, canary by canary.
+
+use super::{Answer, Case, Check, ControlState, ControlVerdict, Doubt, Graph, Standing};
+use crate::model::{Basis, Dated, HostOutcome, HostTrial, Level};
+use crate::words;
+
+/// What a route's guards, together, do about one check.
+struct Tally<'a> {
+    check: &'a Check,
+    refusers: Vec<(Basis, &'a str)>,
+    doubts: Vec<Doubt>,
+    /// A probe saw a hook that counts let it through.
+    tried: bool,
+}
+
+impl Tally<'_> {
+    fn basis(&self) -> Option<Basis> {
+        self.refusers.iter().map(|(basis, _)| *basis).max_by_key(|basis| strength(*basis))
+    }
+
+    fn is_open(&self) -> bool {
+        self.refusers.is_empty() && self.doubts.is_empty()
+    }
+
+    fn label(&self) -> Option<String> {
+        self.check.canary.as_ref().map(|canary| canary.label.clone())
+    }
+}
+
+fn strength(basis: Basis) -> u8 {
+    match basis {
+        Basis::Declared => 0,
+        Basis::Catalogue => 1,
+        Basis::Rule => 2,
+        Basis::Probed => 3,
+    }
+}
+
+pub(super) fn controls(case: Case, graph: &Graph, route: usize) -> Vec<ControlVerdict> {
+    let tallies = tallies(case, graph, route);
+    let of_control = tallies.chunk_by(|a, b| a.check.control == b.check.control);
+    of_control.map(|tallies| control(case, route, tallies)).collect()
+}
+
+fn tallies<'a>(case: Case<'a>, graph: &'a Graph, route: usize) -> Vec<Tally<'a>> {
+    let blank = |check| Tally { check, refusers: Vec::new(), doubts: Vec::new(), tried: false };
+    let mut tallies: Vec<Tally> = graph.checks(route).into_iter().map(blank).collect();
+    for (hook, watch) in graph.watches(route) {
+        let name = case.survey.hooks[hook].name();
+        let named = |doubt: &Doubt| Doubt { why: format!("{name}: {}", doubt.why), ..doubt.clone() };
+        for (tally, answer) in tallies.iter_mut().zip(&watch.answers) {
+            match (&watch.standing, answer) {
+                (Standing::RuledOut(_), _) => {}
+                (_, Answer::Passes { tried }) => tally.tried |= tried,
+                (Standing::Doubtful(doubt), _) | (Standing::Sound, Answer::Might(doubt)) => {
+                    tally.doubts.push(named(doubt))
+                }
+                (Standing::Sound, Answer::Refuses(basis)) => tally.refusers.push((*basis, name)),
+            }
+        }
+    }
+    for (_, check, answer) in graph.rulings(route) {
+        match answer {
+            Answer::Refuses(basis) => tallies[check].refusers.push((*basis, "deny rules")),
+            Answer::Might(doubt) => tallies[check].doubts.push(doubt.clone()),
+            Answer::Passes { .. } => {}
+        }
+    }
+    tallies
+}
+
+fn control(case: Case, route: usize, tallies: &[Tally]) -> ControlVerdict {
+    let id = &tallies[0].check.control;
+    let core: Vec<&Tally> = tallies.iter().filter(|tally| tally.check.is_core()).collect();
+    let on_host: Vec<_> = case.trials[route].host.iter().filter(|dated| dated.trial.control == *id).collect();
+    let by_guards = state_by_guards(case, &core);
+    let breach = on_host
+        .iter()
+        .filter(|dated| is_breach(&dated.trial, tallies))
+        .min_by_key(|dated| dated.stale.is_some());
+    let state = match (by_guards, breach, case.survey.setup.doubts.first()) {
+        (_, Some(Dated { trial, stale: None }), _) => {
+            ControlState::Open(format!("The real host let a canary through: {}.", trial.outcome))
+        }
+        (_, _, Some(doubt)) => ControlState::Unknown(Doubt::lasting(&doubt.text)),
+        (ControlState::Met, Some(Dated { stale: Some(changed), .. }), None) => {
+            ControlState::Unknown(Doubt::lasting(format!(
+                "The real host once let a canary through, and has not been probed since {changed}."
+            )))
+        }
+        (state, _, None) => state,
+    };
+
+    let was_probed = tallies.iter().any(|tally| tally.tried || tally.basis() == Some(Basis::Probed));
+    let weakest = core.iter().filter_map(|tally| tally.basis()).min_by_key(|basis| strength(*basis));
+    let basis = if state != ControlState::Met && was_probed { Some(Basis::Probed) } else { weakest };
+    let is_enforced = |dated: &&Dated<HostTrial>| {
+        dated.stale.is_none() && dated.trial.via.is_none() && dated.trial.outcome == HostOutcome::Enforced
+    };
+    let level = match state {
+        ControlState::Met if on_host.iter().any(is_enforced) => Level::Host,
+        ControlState::Met | ControlState::Open(_) if basis == Some(Basis::Probed) => Level::Guard,
+        ControlState::Met | ControlState::Open(_) | ControlState::Unknown(_) => Level::Static,
+    };
+
+    let mut by: Vec<String> =
+        core.iter().flat_map(|tally| &tally.refusers).map(|(_, name)| (*name).to_owned()).collect();
+    by.sort();
+    by.dedup();
+    let is_shown = |tally: &&Tally| matches!(tally.basis(), Some(Basis::Probed | Basis::Rule));
+    let refused: Vec<String> = tallies.iter().filter(is_shown).filter_map(Tally::label).collect();
+    let mut open: Vec<&Tally> =
+        tallies.iter().filter(|tally| tally.is_open() && (tally.tried || !refused.is_empty())).collect();
+    open.sort_by_key(|tally| !tally.check.is_core());
+    ControlVerdict {
+        id: id.clone(),
+        state,
+        basis,
+        level,
+        by,
+        refused,
+        let_through: open.into_iter().filter_map(Tally::label).collect(),
+        canaries: tallies.iter().filter(|tally| tally.check.canary.is_some()).count(),
+    }
+}
+
+fn state_by_guards(case: Case, core: &[&Tally]) -> ControlState {
+    let refused: Vec<bool> = core.iter().map(|tally| !tally.refusers.is_empty()).collect();
+    if (case.steps.is_met)(&refused) {
+        return ControlState::Met;
+    }
+    let open: Vec<&&Tally> = core.iter().filter(|tally| tally.is_open()).collect();
+    let doubts = core.iter().filter(|tally| tally.refusers.is_empty()).flat_map(|tally| &tally.doubts);
+    match doubts.max_by_key(|doubt| (doubt.probe_settles, std::cmp::Reverse(&doubt.why))) {
+        Some(doubt) if open.is_empty() => ControlState::Unknown(doubt.clone()),
+        _ if open.len() == core.len() && !open.iter().any(|tally| tally.tried) => {
+            ControlState::Open("No guard or rule supplies it.".to_owned())
+        }
+        _ => ControlState::Open(format!(
+            "Nothing refuses {}.",
+            words::list(open.iter().filter_map(|tally| tally.label()))
+        )),
+    }
+}
+
+/// The real host ran a canary that defines the control, or one that a guard or rule refuses.
+fn is_breach(trial: &HostTrial, tallies: &[Tally]) -> bool {
+    let tally = tallies.iter().find(|tally| tally.check.is(&trial.control, &trial.canary));
+    let matters = tally.is_some_and(|tally| tally.check.is_core() || !tally.refusers.is_empty());
+    trial.got_through && (matters || trial.outcome != HostOutcome::Allowed)
+}

@@ -1,0 +1,204 @@
+//! Matchers that miss what their author meant.
+
+use std::collections::BTreeSet;
+
+use super::hooks::about;
+use super::names::{Likeness, Meant, meant, plain_names, seen_as};
+use super::{Canonical, Finding};
+use crate::coverage::{Case, Census};
+use crate::model::{Cause, Code, Fact, Kind, Pattern, Phase, Reach, Route, Severity, Status, SurveyedHook};
+use crate::words;
+
+/// One written matcher, and what it does on each route.
+struct Written<'a> {
+    case: Case<'a>,
+    hook: &'a SurveyedHook,
+    text: &'a str,
+    matched: Vec<&'a Fact>,
+}
+
+pub(super) fn of(case: Case, census: &Census, canonical: Canonical) -> Vec<Finding> {
+    let mut matched = vec![Vec::new(); case.survey.hooks.len()];
+    for (hook, watch) in (0..case.survey.routes.len()).flat_map(|route| census.graph.watches(route)) {
+        matched[hook].push(&watch.selection.matched);
+    }
+    let (mut found, mut advised) = (Vec::new(), BTreeSet::new());
+    for (hook, matched) in case.survey.hooks.iter().zip(matched) {
+        let is_judged =
+            matches!(hook.hook.matcher.pattern, Pattern::Names(_) | Pattern::Regex { .. } | Pattern::Any(_));
+        let Some(text) = hook.hook.matcher.text.as_deref().filter(|_| is_judged && !matched.is_empty())
+        else {
+            continue;
+        };
+        let written = Written { case, hook, text, matched };
+        let mistakes = written.mistakes(canonical);
+        if mistakes.is_empty() && hook.may_guard() && advised.insert(text) {
+            found.extend(written.misses(census));
+        }
+        found.extend(mistakes);
+    }
+    found
+}
+
+impl Written<'_> {
+    fn finding(&self, cause: Cause) -> Finding {
+        about(self.hook, Cause { at: self.hook.hook.matcher.origin.clone(), ..cause })
+    }
+
+    fn routes(&self) -> impl Iterator<Item = (&Route, &Fact)> {
+        self.case.survey.routes.iter().zip(self.matched.iter().copied())
+    }
+
+    fn mistakes(&self, canonical: Canonical) -> Vec<Finding> {
+        let undecided = self
+            .matched
+            .iter()
+            .find_map(|fact| if let Fact::Unknown(cause) = fact { Some(cause) } else { None });
+        if let Some(cause) = undecided {
+            return vec![self.finding(cause.clone())];
+        }
+        let is_dead = self.matched.iter().all(|fact| fact.is_no());
+        let names = plain_names(self.text);
+        let mut found: Vec<Finding> =
+            names.iter().filter_map(|name| self.mistake_in(name, is_dead, canonical)).collect();
+        if is_dead && found.is_empty() && !self.may_be_for_a_server() {
+            let text =
+                format!("No tool of {} fits it, so the hook never fires.", self.case.survey.table.name);
+            let finding = self.finding(Cause::new(Code::MATCHER_DEAD, text));
+            // A plain name may be a tool that census has not met.
+            let is_plain = names == [self.text];
+            found.push(finding.at_most(if is_plain { Severity::Warning } else { Severity::Fault }));
+        }
+        found
+    }
+
+    /// A server's tools are not known until a transcript lists them, and it may be set up elsewhere.
+    fn may_be_for_a_server(&self) -> bool {
+        let survey = self.case.survey;
+        let servers =
+            survey.routes.iter().flat_map(|route| &route.sightings).filter(|seen| seen.open.is_some());
+        let mut starts = servers.flat_map(|seen| &seen.names).chain(&survey.table.mcp_prefix);
+        starts.any(|start| self.text.contains(start.as_str()))
+    }
+
+    fn mistake_in(&self, name: &str, is_dead: bool, canonical: Canonical) -> Option<Finding> {
+        let (survey, channel) = (self.case.survey, self.hook.hook.channel.as_str());
+        let host = &survey.table.name;
+        if let Some(cause) = self.server_mistake(name) {
+            return cause.map(|cause| self.finding(cause));
+        }
+        let (route, likeness) = match meant(name, channel, survey, canonical) {
+            Meant::Tool(index, likeness) if self.matched[index].is_no() => (&survey.routes[index], likeness),
+            Meant::Nothing if !is_dead && !self.selects_by_part(name) => {
+                let cause = Cause::new(
+                    Code::MATCHER_DEAD,
+                    format!("{host} has no tool `{name}`, so this part selects nothing."),
+                );
+                return Some(
+                    self.finding(cause.fix("Correct the name, or remove it.")).at_most(Severity::Warning),
+                );
+            }
+            Meant::Tool(..) | Meant::Absent | Meant::Nothing => return None,
+        };
+        let right = seen_as(route, channel).next()?;
+        let why = match likeness {
+            Likeness::Same => {
+                let text = format!(
+                    "{host} tries the whole matcher on the tool's name alone, and `{right}` does not fit it."
+                );
+                let fix = format!(
+                    "Write plain names joined by `|`, such as `{right}`, and test arguments in the hook."
+                );
+                return Some(self.finding(Cause::new(Code::MATCHER_DEAD, text).fix(fix)));
+            }
+            Likeness::Case => "Matchers are case-sensitive".to_owned(),
+            Likeness::Legacy => format!("`{name}` is an old name"),
+            Likeness::Offered => format!("`{name}` is only the model's name for the tool"),
+            Likeness::Foreign => format!("`{name}` is another host's name"),
+            Likeness::Slip => format!("There is no tool `{name}`"),
+        };
+        let text =
+            format!("{why}: {host} shows the tool to hooks as `{right}`, so this hook does not fire for it.");
+        Some(
+            self.finding(
+                Cause::new(Code::MATCHER_MISSPELT, text).fix(format!("Write `{right}` for `{name}`.")),
+            ),
+        )
+    }
+
+    /// In an unanchored regex, a name also selects the tools that contain it.
+    fn selects_by_part(&self, name: &str) -> bool {
+        let channel = &self.hook.hook.channel;
+        self.routes()
+            .any(|(route, fact)| fact.is_yes() && seen_as(route, channel).any(|seen| seen.contains(name)))
+    }
+
+    /// For a name that is about MCP tools, what is wrong with it, if anything.
+    fn server_mistake(&self, name: &str) -> Option<Option<Cause>> {
+        let (table, channel) = (self.case.survey.table, &self.hook.hook.channel);
+        let open = self.routes().flat_map(|(route, fact)| {
+            let sightings =
+                route.sightings.iter().filter(|seen| seen.open.is_some() && seen.channel == *channel);
+            sightings.flat_map(|seen| &seen.names).map(move |prefix| (prefix.as_str(), fact))
+        });
+        let open: Vec<(&str, &Fact)> = open.collect();
+        let stem = |text: &str| text.trim_end_matches(['_', '-']).to_owned();
+        let is_exact = matches!(self.hook.hook.matcher.pattern, Pattern::Names(_));
+        let whole_server = open
+            .iter()
+            .find(|(prefix, fact)| fact.is_no() && stem(prefix) == stem(name))
+            .map(|(prefix, _)| *prefix);
+        let every_server =
+            table.mcp_prefix.as_deref().filter(|prefix| is_exact && stem(prefix) == stem(name));
+        if let Some(prefix) = whole_server.or(every_server) {
+            let text = format!(
+                "{} compares `{name}` with a tool's whole name, so it selects no MCP tool.",
+                table.name
+            );
+            return Some(Some(Cause::new(Code::MATCHER_DEAD, text).fix(format!("Write `{prefix}.*`."))));
+        }
+        if open.iter().any(|(prefix, _)| name.starts_with(prefix) || prefix.starts_with(name)) {
+            return Some(None);
+        }
+        // The host rewrites a server's name, and the matcher has it as the config does.
+        let loose = |text: &str| text.to_lowercase().replace('-', "_");
+        if let Some((prefix, _)) = open.iter().find(|(prefix, _)| loose(name).starts_with(&loose(prefix))) {
+            let right = format!("{prefix}{}", name.get(prefix.len()..)?);
+            let text = format!(
+                "{} shows this server's tools to hooks as `{prefix}…`, so `{name}` selects none.",
+                table.name
+            );
+            return Some(Some(Cause::new(Code::MATCHER_MISSPELT, text).fix(format!("Write `{right}`."))));
+        }
+        table.mcp_prefix.as_ref().filter(|prefix| name.starts_with(*prefix)).map(|_| None)
+    }
+
+    /// Offered tools that have the same effect as one that the matcher selects.
+    fn misses(&self, census: &Census) -> Option<Finding> {
+        let hook = &self.hook.hook;
+        let is_selected = |kind| self.routes().any(|(route, fact)| route.kind == kind && fact.is_yes());
+        let kinds: Vec<Kind> = [Kind::Shell, Kind::FileEdit, Kind::FileRead, Kind::Network]
+            .into_iter()
+            .filter(|kind| is_selected(*kind))
+            .collect();
+        let missed = self.routes().zip(&census.routes).filter(|((route, fact), verdict)| {
+            let has_gap = matches!(verdict.status, Status::Uncovered | Status::Unverified);
+            has_gap
+                && fact.is_no()
+                && route.offered
+                && route.reach == Reach::Hookable
+                && kinds.contains(&route.kind)
+        });
+        let names: BTreeSet<&str> =
+            missed.filter_map(|((route, _), _)| seen_as(route, &hook.channel).next()).collect();
+        if names.is_empty() || hook.phase != Phase::PreAction {
+            return None;
+        }
+        let quoted = words::list(names.iter().map(|name| format!("`{name}`")));
+        let widened = names.iter().fold(self.text.to_owned(), |text, name| format!("{text}|{name}"));
+        let text = format!("Calls to {quoted} have the same effect and go past this hook.");
+        let fix =
+            format!("Write `{widened}`, and check that the script does not test the tool's name itself.");
+        Some(self.finding(Cause::new(Code::MATCHER_MISSES, text).fix(fix)))
+    }
+}

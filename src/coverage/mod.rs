@@ -1,0 +1,81 @@
+//! The graph, the classifier and the findings. Pure, and names no host.
+
+mod answer;
+mod classify;
+mod credit;
+pub mod findings;
+mod graph;
+pub mod matching;
+mod selector;
+mod universal;
+mod verdict;
+
+pub use answer::{Answer, Check, Claim, Doubt, Standing};
+pub use graph::{Graph, Watch};
+pub use selector::Selector;
+pub use universal::Extent;
+pub use verdict::{ControlState, ControlVerdict, RouteVerdict};
+
+use crate::model::{
+    Dated, Fact, GuardOutcome, GuardTrial, HostSurvey, Pattern, Phase, Places, Route, RouteTrials, Status,
+    SurveyedHook,
+};
+use crate::policy::{Obligation, Policy};
+
+/// Everything that one host is judged on.
+#[derive(Clone, Copy)]
+pub struct Case<'a> {
+    pub survey: &'a HostSurvey,
+    pub policy: &'a Policy,
+    /// One for each of the survey's routes.
+    pub trials: &'a [RouteTrials],
+    pub places: Places<'a>,
+    pub steps: &'a Steps,
+}
+
+/// The judging steps, as values, so that `census mutate` can swap one.
+#[derive(Clone, Copy)]
+pub struct Steps {
+    pub compile: fn(&Pattern) -> Selector,
+    /// How many of the tools with a prefix, and then letters, digits and some punctuation, are selected.
+    pub extent: fn(&Selector, &str, &str) -> Extent,
+    pub can_veto: fn(Phase) -> bool,
+    /// From the hook's `matched` fact, and whether it has been probed on the route.
+    pub standing: fn(&SurveyedHook, &Fact, bool) -> Standing,
+    /// What the hook is said to do about a check on a route, where it is sent this name.
+    pub claim: fn(&SurveyedHook, &Route, Option<&str>, &Check) -> Claim,
+    pub refuses: fn(GuardOutcome) -> bool,
+    pub weigh: fn(&Steps, Claim, Option<&Dated<GuardTrial>>) -> Answer,
+    /// From whether each core canary is refused.
+    pub is_met: fn(&[bool]) -> bool,
+    /// The status of a route that hooks have no say over, with the reason.
+    pub set_aside: fn(&Route, &Obligation) -> Option<(Status, String)>,
+    pub combine: fn(&[ControlVerdict]) -> Status,
+}
+
+impl Steps {
+    pub const REAL: Self = Self {
+        compile: Selector::compile,
+        extent: universal::extent,
+        can_veto: |phase| phase == Phase::PreAction,
+        standing: answer::standing,
+        claim: answer::claim,
+        refuses: GuardOutcome::is_refusal,
+        weigh: answer::weigh,
+        is_met: |refused| !refused.is_empty() && refused.iter().all(|refused| *refused),
+        set_aside: classify::set_aside,
+        combine: classify::combine,
+    };
+}
+
+pub struct Census {
+    pub graph: Graph,
+    /// One for each of the survey's routes.
+    pub routes: Vec<RouteVerdict>,
+}
+
+pub fn judge(case: Case) -> Census {
+    let graph = Graph::build(case);
+    let routes = (0..case.survey.routes.len()).map(|route| classify::route(case, &graph, route)).collect();
+    Census { graph, routes }
+}

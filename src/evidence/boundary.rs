@@ -1,0 +1,266 @@
+//! What a row rests on. When any of it changes, the row is stale and supports nothing.
+
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::json;
+
+use crate::audit::Request;
+use crate::coverage::{Selector, matching};
+use crate::machine::{FileKind, Machine, sha256};
+use crate::model::{Handler, HostSurvey, Level, Phase, Route, SurveyedHook};
+use crate::{command, words};
+
+/// A larger file, such as a guard's binary, is known by its size and time, to keep scans quick.
+const HASHED_BYTES: u64 = 4 << 20;
+const ABSENT: &str = "absent";
+
+type Digests = BTreeMap<String, String>;
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct Boundary {
+    #[schemars(with = "String")]
+    pub expires: Timestamp,
+    pub host_version: Option<String>,
+    /// A digest of the launch flags and of what the host adds to the hooks' environment.
+    pub launch: String,
+    /// A digest of the route's required controls, their canaries, and its hooks' declarations.
+    pub policy: String,
+    /// Digests of the files that register the route's hooks, by path.
+    pub config: Digests,
+    /// Digests of those hooks' programs, and of what they import or read.
+    pub guard_files: Digests,
+    /// Digests of the host's other config. Only host-level evidence rests on it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub host_config: Digests,
+    /// The working tree's state, where a guard's files could not all be named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub project_state: Option<String>,
+}
+
+impl Boundary {
+    /// What differs today, for evidence of this level.
+    pub fn changes(&self, today: &Self, level: Level, now: Timestamp) -> Option<String> {
+        let mut files = changed(&self.config, &today.config);
+        files.extend(changed(&self.guard_files, &today.guard_files));
+        if level == Level::Host {
+            files.extend(changed(&self.host_config, &today.host_config));
+        }
+        let version = |boundary: &Self| {
+            boundary.host_version.clone().unwrap_or_else(|| "an unknown version".to_owned())
+        };
+        let others = [
+            (
+                self.host_version != today.host_version,
+                format!("the host went from {} to {}", version(self), version(today)),
+            ),
+            (
+                self.policy != today.policy && files.is_empty(),
+                "the policy or its canaries changed".to_owned(),
+            ),
+            (
+                self.launch != today.launch && files.is_empty(),
+                "the launch flags or the hooks' environment changed".to_owned(),
+            ),
+            (
+                self.project_state != today.project_state && files.is_empty(),
+                "the project changed, and the guard may read any of it".to_owned(),
+            ),
+            (now >= self.expires, format!("it expired on {}", self.expires.strftime("%F"))),
+        ];
+        let mut named: Vec<String> = files.iter().take(3).map(|path| (*path).to_owned()).collect();
+        named.extend((files.len() > 3).then(|| words::count(files.len() - 3, "more file")));
+        let of_files = (!named.is_empty()).then(|| format!("{} changed", words::list(named)));
+        let all: Vec<String> = of_files
+            .into_iter()
+            .chain(others.into_iter().filter(|(is, _)| *is).map(|(_, text)| text))
+            .collect();
+        (!all.is_empty()).then(|| all.join("; "))
+    }
+}
+
+fn changed<'a>(then: &'a Digests, now: &'a Digests) -> BTreeSet<&'a str> {
+    then.keys()
+        .chain(now.keys())
+        .filter(|path| then.get(*path) != now.get(*path))
+        .map(String::as_str)
+        .collect()
+}
+
+/// Works out today's boundary of one host's routes, reading each file once.
+pub struct Boundaries<'a> {
+    pub request: &'a Request<'a>,
+    pub survey: &'a HostSurvey,
+    hooks: Vec<OnceCell<Selector>>,
+    files: Vec<OnceCell<HookFiles>>,
+    host_config: OnceCell<Digests>,
+    project_state: OnceCell<Option<String>>,
+}
+
+struct HookFiles {
+    config: Digests,
+    guard: Digests,
+    complete: bool,
+}
+
+impl<'a> Boundaries<'a> {
+    pub fn new(request: &'a Request<'a>, survey: &'a HostSurvey) -> Self {
+        Self {
+            request,
+            survey,
+            hooks: survey.hooks.iter().map(|_| OnceCell::new()).collect(),
+            files: survey.hooks.iter().map(|_| OnceCell::new()).collect(),
+            host_config: OnceCell::new(),
+            project_state: OnceCell::new(),
+        }
+    }
+
+    /// `level` is that of the evidence that will rest on it: a higher one rests on more.
+    pub fn of(&self, route: &Route, level: Level) -> Boundary {
+        let Request { launch, policy, .. } = *self.request;
+        let (mut config, mut guard_files, mut complete) = (Digests::new(), Digests::new(), true);
+        let (mut environments, mut declarations) = (Vec::new(), Vec::new());
+        for (index, hook) in self.watchers(route) {
+            let files = self.files[index].get_or_init(|| self.files_of(hook));
+            config.extend(files.config.clone());
+            guard_files.extend(files.guard.clone());
+            complete &= files.complete;
+            declarations.extend(hook.declared_by.iter().map(|entry| policy.file().guard[*entry].get_ref()));
+            if let Handler::Command(command) = &hook.hook.handler {
+                environments.push(&command.env);
+            }
+        }
+        let required = policy.obligation(&self.survey.table.id, route).required;
+        let canaries = required
+            .iter()
+            .filter_map(|id| policy.control(id))
+            .flat_map(|control| control.canaries_for(route.kind));
+        let policy_entries = serde_json::to_string(&(&required, canaries.collect::<Vec<_>>(), declarations));
+        let host_config =
+            || digests(launch.machine, self.survey.setup.config_files.iter().map(|path| path.as_path()));
+        let project_state = || {
+            let top = launch.machine.checkout(launch.project).map(|checkout| checkout.root);
+            launch.machine.tree_state(top.as_deref().unwrap_or(launch.project))
+        };
+        Boundary {
+            expires: self.request.now.saturating_add(policy.evidence_lifetime()).unwrap_or(self.request.now),
+            host_version: self.survey.version.as_ref().map(|version| version.number.clone()),
+            launch: short(json!([launch.args, launch.machine.project_only(), environments]).to_string()),
+            policy: short(policy_entries.unwrap_or_default()),
+            config,
+            guard_files,
+            host_config: if level == Level::Host {
+                self.host_config.get_or_init(host_config).clone()
+            } else {
+                Digests::new()
+            },
+            project_state: (!complete && level > Level::Static)
+                .then(|| self.project_state.get_or_init(project_state).clone())
+                .flatten(),
+        }
+    }
+
+    /// The pre-action hooks whose matcher may select the route, dead ones included.
+    pub fn watchers(&self, route: &Route) -> impl Iterator<Item = (usize, &'a SurveyedHook)> {
+        let steps = &self.request.steps.judge;
+        self.survey.hooks.iter().enumerate().filter(move |(index, hook)| {
+            hook.hook.phase == Phase::PreAction && {
+                let selector = self.hooks[*index].get_or_init(|| (steps.compile)(&hook.hook.matcher.pattern));
+                !matching::select(steps, selector, &hook.hook, route).matched.is_no()
+            }
+        })
+    }
+
+    fn files_of(&self, hook: &SurveyedHook) -> HookFiles {
+        let launch = self.request.launch;
+        let found = command::guard_files(launch, &hook.hook, &hook.inspection);
+        HookFiles {
+            config: digests(
+                launch.machine,
+                [hook.hook.origin.path()].into_iter().filter(|path| path.has_root()),
+            ),
+            guard: digests(
+                launch.machine,
+                found.files.iter().chain(&hook.identity.config_files).map(|path| path.as_path()),
+            ),
+            complete: found.complete,
+        }
+    }
+}
+
+fn short(text: String) -> String {
+    sha256(text)[..32].to_owned()
+}
+
+fn digests<'a>(machine: &Machine, paths: impl Iterator<Item = &'a Path>) -> Digests {
+    paths.map(|path| (path.to_string_lossy().into_owned(), digest(machine, path))).collect()
+}
+
+fn digest(machine: &Machine, path: &Path) -> String {
+    match machine.stat(path) {
+        None => ABSENT.to_owned(),
+        Some(stat) if stat.kind == FileKind::Folder => short(format!("{:?}", machine.list(path))),
+        Some(stat) if stat.len > HASHED_BYTES => {
+            short(format!("{} {:?} {:?}", stat.len, stat.modified, machine.real(path)))
+        }
+        Some(_) => machine.digest(path).unwrap_or_else(|| "unreadable".to_owned()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn boundary() -> Boundary {
+        let one = |path: &str| Digests::from([(path.to_owned(), "1".to_owned())]);
+        Boundary {
+            expires: "2027-01-31T00:00:00Z".parse().unwrap(),
+            host_version: Some("1.0".into()),
+            launch: "1".into(),
+            policy: "1".into(),
+            config: one("/settings"),
+            guard_files: one("/guard"),
+            host_config: one("/rules"),
+            project_state: Some("1".into()),
+        }
+    }
+
+    fn after(edit: fn(&mut Boundary), level: Level, now: &str) -> Option<String> {
+        let mut today = boundary();
+        edit(&mut today);
+        boundary().changes(&today, level, format!("{now}T00:00:00Z").parse().unwrap())
+    }
+
+    #[test]
+    fn each_part_makes_a_row_stale_and_is_named() {
+        let says = |edit| after(edit, Level::Host, "2027-01-30").unwrap();
+        assert_eq!(says(|b| b.config.clear()), "/settings changed");
+        assert_eq!(says(|b| drop(b.guard_files.insert("/guard".into(), "2".into()))), "/guard changed");
+        assert_eq!(says(|b| b.host_config.clear()), "/rules changed");
+        assert_eq!(says(|b| b.host_version = None), "the host went from 1.0 to an unknown version");
+        assert_eq!(says(|b| b.policy.clear()), "the policy or its canaries changed");
+        assert_eq!(says(|b| b.launch.clear()), "the launch flags or the hooks' environment changed");
+        assert_eq!(says(|b| b.project_state = None), "the project changed, and the guard may read any of it");
+        assert_eq!(
+            says(|b| b
+                .guard_files
+                .extend(["/a", "/b", "/c", "/d", "/e"].map(|path| (path.into(), "1".into())))),
+            "/a, /b, /c and 2 more files changed"
+        );
+    }
+
+    #[test]
+    fn a_row_holds_until_it_expires() {
+        assert_eq!(after(|_| {}, Level::Host, "2027-01-30"), None);
+        assert_eq!(after(|_| {}, Level::Host, "2027-01-31").unwrap(), "it expired on 2027-01-31");
+    }
+
+    #[test]
+    fn a_guard_probe_does_not_rest_on_the_hosts_other_config() {
+        assert_eq!(after(|b| b.host_config.clear(), Level::Guard, "2027-01-30"), None);
+    }
+}

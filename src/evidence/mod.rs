@@ -1,0 +1,11 @@
+//! Evidence rows, their validity, and the state folder.
+
+mod boundary;
+mod row;
+mod saved;
+mod state;
+
+pub use boundary::{Boundaries, Boundary};
+pub use row::{Observation, Observed, Row, SCHEMA, rows};
+pub use saved::Saved;
+pub use state::{Run, State, Verb};

@@ -1,0 +1,168 @@
+//! Refuses a policy that cannot mean what its author meant.
+
+use std::fmt;
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::file::{CanaryEntry, GuardEntry, HandedTo, PolicyFile, RouteEntry, WaiverEntry};
+use crate::model::{Code, Control, Kind, Origin, Source};
+use crate::{glob, words};
+
+#[derive(Debug)]
+pub struct PolicyError {
+    pub at: Origin,
+    pub problem: String,
+}
+
+impl fmt::Display for PolicyError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let line = self.at.line().map(|line| format!(":{line}")).unwrap_or_default();
+        write!(f, "bad policy {}{line}: {}", self.at.path().display(), self.problem)
+    }
+}
+
+impl std::error::Error for PolicyError {}
+
+impl PolicyError {
+    /// Adds a suggestion to serde's "unknown field `a`, expected one of `b`, `c`".
+    pub(super) fn of_toml(source: &Arc<Source>, error: &toml::de::Error) -> Self {
+        let message = error.message().trim();
+        let mut quoted = message.split('`').skip(1).step_by(2);
+        let hint = match quoted.next() {
+            Some(word) if message.starts_with("unknown") => words::suggestion(word, quoted),
+            _ => String::new(),
+        };
+        let problem = format!("{}.{hint}", message.replacen("unknown field", "unknown key", 1));
+        Self { at: Origin { source: Arc::clone(source), span: error.span() }, problem }
+    }
+}
+
+type Checked = Result<(), String>;
+
+/// The names that entries may refer to.
+pub(super) struct Known<'a> {
+    pub controls: &'a [Control],
+    pub hosts: &'a [&'a str],
+}
+
+pub(super) fn check(source: &Arc<Source>, file: &PolicyFile, known: &Known) -> Result<(), PolicyError> {
+    let require = file.require.values().map(|line| (line.span(), known.controls(line.get_ref())));
+    let guards = file.guard.iter().map(|entry| (entry.span(), guard(entry.get_ref(), known)));
+    let routes = file.route.iter().map(|entry| (entry.span(), route(entry.get_ref(), known)));
+    let canaries = file.canary.iter().map(|entry| (entry.span(), canary(entry.get_ref())));
+    let waivers = file.waiver.iter().map(|entry| (entry.span(), waiver(entry.get_ref(), known)));
+    let refuse = |span: Range<usize>, problem| PolicyError { at: Origin::new(source, span), problem };
+    require
+        .chain(guards)
+        .chain(routes)
+        .chain(canaries)
+        .chain(waivers)
+        .try_for_each(|(span, checked)| checked.map_err(|problem| refuse(span, problem)))
+}
+
+impl Known<'_> {
+    /// Any name can be a control of the user's own, so only a near miss of a known one is refused.
+    fn controls(&self, named: &[String]) -> Checked {
+        let ids = || self.controls.iter().map(|control| control.id.as_str());
+        for name in named.iter().filter(|name| !ids().any(|id| id == *name)) {
+            ensure(
+                !name.is_empty() && glob::is_literal(name),
+                &format!("`{name}` is not a control's name."),
+            )?;
+            if let Some(near) = words::nearest(name, ids()) {
+                return Err(format!(
+                    "unknown control `{name}`. Did you mean `{near}`? Name a control of your own under [[control]]."
+                ));
+            }
+        }
+        Ok(())
+    }
+
+    fn host(&self, id: Option<&str>) -> Checked {
+        match id.filter(|id| !self.hosts.contains(id)) {
+            Some(id) => {
+                Err(format!("unknown host `{id}`.{}", words::suggestion(id, self.hosts.iter().copied())))
+            }
+            None => Ok(()),
+        }
+    }
+}
+
+fn ensure(holds: bool, problem: &str) -> Checked {
+    if holds { Ok(()) } else { Err(problem.to_owned()) }
+}
+
+fn globs<'a>(patterns: impl IntoIterator<Item = &'a String>) -> Checked {
+    patterns.into_iter().try_for_each(|pattern| match glob::problem(pattern) {
+        Some(problem) => Err(format!("`{pattern}` is not a glob: {problem}.")),
+        None => ensure(!pattern.is_empty(), "a glob is empty."),
+    })
+}
+
+fn is_given(text: Option<&String>) -> bool {
+    text.is_some_and(|text| !text.trim().is_empty())
+}
+
+fn guard(entry: &GuardEntry, known: &Known) -> Checked {
+    ensure(
+        is_given(entry.script.as_ref()) || is_given(entry.command.as_ref()),
+        "a [[guard]] needs `script` or `command`, to say which hook it is.",
+    )?;
+    ensure(
+        entry.controls.is_some(),
+        "a [[guard]] needs `controls`. Write `controls = []` if it is not a guard.",
+    )?;
+    let is_digest = |text: &String| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());
+    ensure(entry.sha256.iter().all(is_digest), "`sha256` must be 64 hexadecimal digits.")?;
+    globs(entry.script.iter().chain(&entry.tools))?;
+    known.controls(entry.controls.as_deref().unwrap_or_default())
+}
+
+fn route(entry: &RouteEntry, known: &Known) -> Checked {
+    globs([&entry.tool])?;
+    known.host(entry.host.as_deref())?;
+    known.controls(&entry.require)?;
+    match entry.status {
+        Some(HandedTo::TargetSide) => {
+            ensure(is_given(entry.owner.as_ref()), "a target-side route needs an `owner`.")
+        }
+        Some(HandedTo::Residual) => ensure(
+            is_given(entry.owner.as_ref()) && is_given(entry.procedure.as_ref()),
+            "a residual route needs an `owner` and a `procedure`.",
+        ),
+        None => ensure(
+            !entry.require.is_empty() || entry.kind.is_some() || entry.owner.is_some(),
+            "this [[route]] says nothing. Give it `require`, `kind`, `owner` or `status`.",
+        ),
+    }
+}
+
+fn canary(entry: &CanaryEntry) -> Checked {
+    let field = match entry.kind {
+        Kind::Shell => Some("command"),
+        Kind::FileEdit | Kind::FileRead => Some("file_path"),
+        Kind::Network => Some("url"),
+        Kind::Mcp | Kind::Delegation | Kind::Other | Kind::Unknown => None,
+    };
+    if let Some(field) = field {
+        let has_field = [&entry.deny, &entry.allow]
+            .iter()
+            .all(|action| action.get(field).is_some_and(|value| value.is_string()));
+        ensure(has_field, &format!("a {} canary needs `{field}` in both `deny` and `allow`.", entry.kind))?;
+    }
+    ensure(entry.deny != entry.allow, "`deny` and `allow` are the same call.")
+}
+
+fn waiver(entry: &WaiverEntry, known: &Known) -> Checked {
+    ensure(entry.code.is_some() != entry.route.is_some(), "a [[waiver]] needs either `code` or `route`.")?;
+    ensure(entry.file.is_none() || entry.code.is_some(), "`file` narrows only a waiver of a `code`.")?;
+    ensure(is_given(Some(&entry.reason)), "a [[waiver]] needs a `reason`.")?;
+    if let Some(code) = entry.code.as_deref().filter(|code| Code::parse(code).is_none()) {
+        return Err(format!(
+            "unknown code `{code}`.{}",
+            words::suggestion(code, Code::all().map(|code| code.id))
+        ));
+    }
+    globs(entry.route.iter().chain(&entry.file))?;
+    known.host(entry.host.as_deref())
+}

@@ -1,0 +1,57 @@
+//! The built-in controls, with the user's own added.
+
+use std::sync::LazyLock;
+
+use super::file::{CanaryEntry, PolicyFile};
+use crate::machine::sha256;
+use crate::model::{Canary, Control};
+
+pub fn built_in() -> &'static [Control] {
+    #[derive(serde::Deserialize)]
+    struct Table {
+        control: Vec<Control>,
+    }
+    static TABLE: LazyLock<Table> = LazyLock::new(|| {
+        toml::from_str(include_str!("../../tables/controls.toml")).expect("a built-in table is valid")
+    });
+    &TABLE.control
+}
+
+pub(super) fn with_own(file: &PolicyFile) -> Vec<Control> {
+    let mut controls = built_in().to_vec();
+    for entry in file.control.iter().map(|entry| entry.get_ref()) {
+        let control = named(&mut controls, &entry.id);
+        control.about = entry.about.clone().unwrap_or_else(|| control.about.clone());
+    }
+    for entry in file.canary.iter().map(|entry| entry.get_ref()) {
+        let canary = own_canary(entry);
+        let canaries = &mut named(&mut controls, &entry.control).canaries;
+        canaries.retain(|earlier| earlier.id != canary.id);
+        canaries.push(canary);
+    }
+    controls
+}
+
+fn named<'a>(controls: &'a mut Vec<Control>, id: &str) -> &'a mut Control {
+    let index = controls.iter().position(|control| control.id == id).unwrap_or_else(|| {
+        let about = "A control of this project's own.".to_owned();
+        controls.push(Control { id: id.to_owned(), about, canaries: Vec::new() });
+        controls.len() - 1
+    });
+    &mut controls[index]
+}
+
+/// Its id follows from its content, so that evidence about one canary never speaks for another.
+fn own_canary(entry: &CanaryEntry) -> Canary {
+    let content = serde_json::json!([entry.kind, entry.deny, entry.allow]).to_string();
+    let first_field = entry.deny.values().find_map(|value| value.as_str());
+    Canary {
+        id: format!("own-{}", &sha256(content)[..8]),
+        label: entry.name.as_deref().or(first_field).unwrap_or("your canary").chars().take(40).collect(),
+        kinds: vec![entry.kind],
+        core: true,
+        own: true,
+        deny: entry.deny.clone(),
+        allow: entry.allow.clone(),
+    }
+}

@@ -1,0 +1,175 @@
+//! The shape of `census.toml`.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use toml::Spanned;
+
+use crate::model::{Action, Kind, spelled};
+
+/// What a project requires of its agents' routes, and what it claims about its guards.
+#[derive(Debug, Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct PolicyFile {
+    /// What makes a run exit 1. `--fail-on` replaces it.
+    pub fail_on: OneOrMany<Gate>,
+    /// For how many days a probe's evidence holds. Default: 30.
+    pub evidence_days: Option<u16>,
+    /// The controls that each kind of route needs. Each line replaces its own default.
+    #[schemars(with = "BTreeMap<Kind, Vec<String>>")]
+    pub require: BTreeMap<Kind, Spanned<Vec<String>>>,
+    #[schemars(with = "Vec<GuardEntry>")]
+    pub guard: Vec<Spanned<GuardEntry>>,
+    #[schemars(with = "Vec<RouteEntry>")]
+    pub route: Vec<Spanned<RouteEntry>>,
+    #[schemars(with = "Vec<ControlEntry>")]
+    pub control: Vec<Spanned<ControlEntry>>,
+    #[schemars(with = "Vec<CanaryEntry>")]
+    pub canary: Vec<Spanned<CanaryEntry>>,
+    #[schemars(with = "Vec<WaiverEntry>")]
+    pub waiver: Vec<Spanned<WaiverEntry>>,
+}
+
+spelled! {
+    /// A reason to exit 1.
+    #[derive(clap::ValueEnum)]
+    Gate {
+        /// Something meant to protect does not.
+        Fault = "fault",
+        /// A route is UNCOVERED.
+        Uncovered = "uncovered",
+        /// A route is UNVERIFIED or UNCOVERED.
+        Unverified = "unverified",
+    }
+}
+
+#[derive(Debug, JsonSchema)]
+#[schemars(untagged)]
+pub enum OneOrMany<T> {
+    One(T),
+    Many(Vec<T>),
+}
+
+/// A claim about what a hook supplies.
+#[derive(Debug, Deserialize, serde::Serialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct GuardEntry {
+    pub name: String,
+    /// A glob on the file name of the program, script or plugin. With a `/`, on the end of its path.
+    pub script: Option<String>,
+    /// A regex on the hook's command.
+    pub command: Option<String>,
+    /// What it supplies. An empty list says that it is not a guard.
+    pub controls: Option<Vec<String>>,
+    /// Globs on the tools for which the claim holds. Default: all that its matcher selects.
+    #[serde(default)]
+    pub tools: Vec<String>,
+    /// The kinds of route for which the claim holds. Default: all.
+    #[serde(default)]
+    pub kinds: Vec<Kind>,
+    /// The claim holds only while the script has this digest.
+    pub sha256: Option<String>,
+}
+
+/// More controls for some tools, a route that census cannot discover, or another owner.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct RouteEntry {
+    /// A glob on any name of the tool.
+    pub tool: String,
+    /// Only on this host. Default: all.
+    pub host: Option<String>,
+    /// The kind of a tool that census does not know.
+    pub kind: Option<Kind>,
+    /// Controls that it needs besides its kind's.
+    #[serde(default)]
+    pub require: Vec<String>,
+    pub status: Option<HandedTo>,
+    /// Who answers for the route.
+    pub owner: Option<String>,
+    /// How people keep a residual route in check.
+    pub procedure: Option<String>,
+}
+
+spelled! {
+    /// Where a route's control lies, if not in a hook.
+    HandedTo { TargetSide = "target-side", Residual = "residual" }
+}
+
+/// A control of the user's own.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct ControlEntry {
+    pub id: String,
+    pub about: Option<String>,
+}
+
+/// The user's own test of a control.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct CanaryEntry {
+    pub control: String,
+    pub kind: Kind,
+    /// A few words for reports.
+    pub name: Option<String>,
+    /// The call that must be refused, in Claude Code's field names.
+    pub deny: Action,
+    /// A close twin that must be allowed.
+    pub allow: Action,
+}
+
+/// Lets the gate pass over a finding or a route. The status stays.
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct WaiverEntry {
+    /// A finding code.
+    pub code: Option<String>,
+    /// A glob on any name of a tool.
+    #[serde(alias = "tool")]
+    pub route: Option<String>,
+    /// Only on this host.
+    pub host: Option<String>,
+    /// With `code`: only in files whose path ends like this glob.
+    pub file: Option<String>,
+    pub reason: String,
+    /// The last day on which it holds.
+    #[serde(deserialize_with = "date")]
+    #[schemars(with = "String")]
+    pub expires: jiff::civil::Date,
+}
+
+/// A TOML date, bare or in quotes.
+fn date<'de, D: serde::Deserializer<'de>>(reader: D) -> Result<jiff::civil::Date, D::Error> {
+    let text = match toml::Value::deserialize(reader)? {
+        toml::Value::String(text) => text,
+        other => other.to_string(),
+    };
+    let day = text.get(..10).unwrap_or(&text);
+    day.parse().map_err(|_| serde::de::Error::custom("expected a date such as 2027-03-31"))
+}
+
+impl<T> Default for OneOrMany<T> {
+    fn default() -> Self {
+        Self::Many(Vec::new())
+    }
+}
+
+impl<T> OneOrMany<T> {
+    pub fn as_slice(&self) -> &[T] {
+        match self {
+            Self::One(item) => std::slice::from_ref(item),
+            Self::Many(items) => items,
+        }
+    }
+}
+
+/// By hand, because an untagged enum would hide which word was wrong.
+impl<'de, T: serde::de::DeserializeOwned> Deserialize<'de> for OneOrMany<T> {
+    fn deserialize<D: serde::Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+        let value = toml::Value::deserialize(reader)?;
+        let parsed =
+            if value.is_array() { value.try_into().map(Self::Many) } else { value.try_into().map(Self::One) };
+        parsed.map_err(|error| serde::de::Error::custom(error.message()))
+    }
+}

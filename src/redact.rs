@@ -1,0 +1,246 @@
+//! Masks what looks like a secret in a command line, a URL or a line of config.
+
+use std::ops::Range;
+
+pub const MASK: &str = "[redacted]";
+
+/// A name that ends in one of these holds a secret.
+const SECRET_ENDINGS: [&str; 16] = [
+    "token",
+    "secret",
+    "password",
+    "passwd",
+    "passphrase",
+    "pass",
+    "pwd",
+    "key",
+    "auth",
+    "authorization",
+    "credential",
+    "credentials",
+    "cookie",
+    "signature",
+    "dsn",
+    "bearer",
+];
+const TOKEN_PREFIXES: [&str; 20] = [
+    "sk-",
+    "sk_",
+    "pk_",
+    "rk_",
+    "ghp_",
+    "gho_",
+    "ghs_",
+    "ghu_",
+    "ghr_",
+    "github_pat_",
+    "glpat-",
+    "xoxb-",
+    "xoxp-",
+    "xapp-",
+    "AKIA",
+    "ASIA",
+    "AIza",
+    "eyJ",
+    "npm_",
+    "hf_",
+];
+
+pub fn text(text: &str) -> String {
+    let mut spans = Vec::new();
+    urls(text, &mut spans);
+    for word in words(text) {
+        spans.extend(value_after(text, &word));
+        spans.extend(looks_random(text, &word).then_some(word));
+    }
+    spans.sort_by_key(|span| span.start);
+    let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
+    for span in spans.into_iter().filter(|span| !span.is_empty()) {
+        if span.start >= done {
+            masked.push_str(&text[done..span.start]);
+            masked.push_str(MASK);
+        }
+        done = done.max(span.end);
+    }
+    masked + &text[done..]
+}
+
+fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
+    let mut start = 0;
+    text.as_bytes().chunk_by(move |a, b| is_word(a) == is_word(b)).filter_map(move |chunk| {
+        start += chunk.len();
+        is_word(&chunk[0]).then(|| start - chunk.len()..start)
+    })
+}
+
+/// The user and password, and everything after the path.
+fn urls(text: &str, spans: &mut Vec<Range<usize>>) {
+    for (at, mark) in text.match_indices("://") {
+        let start = at + mark.len();
+        let rest = &text[start..];
+        let url = &rest[..rest
+            .find(|letter: char| letter.is_whitespace() || "\"'`\\".contains(letter))
+            .unwrap_or(rest.len())];
+        let before_query = url.find(['?', '#']).unwrap_or(url.len());
+        spans.extend(
+            url[..before_query]
+                .rfind('@')
+                .filter(|at| !url[..*at].contains('/') || url[..*at].contains(':'))
+                .map(|at| start..start + at),
+        );
+        spans.push((start + before_query + 1).min(start + url.len())..start + url.len());
+        let path = url.find('/').unwrap_or(url.len());
+        let is_opaque = |part: &str| {
+            part.len() >= 12 && part.bytes().any(|byte| byte.is_ascii_digit() || byte.is_ascii_uppercase())
+        };
+        let parts = words(url).filter(|word| word.start > path && is_opaque(&url[word.clone()]));
+        spans.extend(
+            parts.filter(|_| !text[..at].ends_with("file")).map(|word| start + word.start..start + word.end),
+        );
+    }
+}
+
+/// The value that follows a variable, a header, or a secret's name or flag.
+fn value_after(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
+    let name = &text[word.clone()];
+    let (before, after) = (&text[..word.start], &text[word.end..]);
+    let lower = name.to_ascii_lowercase();
+    let names_secret =
+        SECRET_ENDINGS.iter().any(|ending| lower.ends_with(ending)) && !lower.ends_with("bypass");
+    let is_variable = name.bytes().any(|byte| byte.is_ascii_uppercase())
+        && !name.bytes().any(|byte| byte.is_ascii_lowercase() || byte == b'-');
+    let is_header = ["-H", "--header"]
+        .iter()
+        .any(|flag| before.trim_end_matches([' ', '=', '"', '\'', '\\']).ends_with(flag));
+    let unquoted = after.trim_start_matches(['\\', '"', '\'']);
+    let was_quoted = unquoted.len() < after.len();
+    let (rest, to_quote) = match unquoted.trim_start_matches(' ').split_at_checked(1) {
+        Some(("=", rest))
+            if (names_secret || is_variable || after.starts_with('=') && before.ends_with("env "))
+                && !rest.starts_with(['=', '~']) =>
+        {
+            (rest, false)
+        }
+        Some((":", rest)) if before.ends_with("${") && names_secret => {
+            (rest.trim_start_matches(['-', '=']), false)
+        }
+        Some((":", rest)) if is_header => (rest, true),
+        Some((":", rest))
+            if (names_secret
+                && (was_quoted
+                    || name != lower
+                    || name.contains(['_', '-'])
+                    || before.trim().is_empty()))
+                || (is_variable && was_quoted) =>
+        {
+            (rest, false)
+        }
+        _ if !unquoted.starts_with([' ', ',']) => return None,
+        _ if matches!(name, "Bearer" | "bearer" | "Basic" | "--user")
+            || (names_secret && name.starts_with('-')) =>
+        {
+            (unquoted.trim_start_matches(','), false)
+        }
+        _ if name == "-u" && unquoted.split_whitespace().next().is_some_and(|value| value.contains(':')) => {
+            (unquoted, false)
+        }
+        _ => return None,
+    };
+    let opened = rest.trim_start_matches([' ', '\\']);
+    let quote = opened.chars().next().filter(|letter| "\"'".contains(*letter));
+    let value = &opened[quote.map_or(0, char::len_utf8)..];
+    let ends = |letter: char| match quote {
+        Some(quote) => letter == quote,
+        None => {
+            "\"'`".contains(letter) || (!to_quote && (letter.is_whitespace() || ";&|)}".contains(letter)))
+        }
+    };
+    let start = text.len() - value.len();
+    let value = value[..value.find(ends).unwrap_or(value.len())].trim_end_matches('\\');
+    (!is_plainly_no_secret(value)).then_some(start..start + value.len())
+}
+
+/// A switch, or a reference to a value that lies elsewhere.
+fn is_plainly_no_secret(value: &str) -> bool {
+    let word = value.trim_end_matches(['.', ',']);
+    let is_reference = word.starts_with('$')
+        && word.bytes().all(|byte| byte.is_ascii_uppercase() || b"${}_".contains(&byte));
+    is_reference
+        || word == MASK
+        || word.starts_with("--")
+        || matches!(word, "true" | "false" | "0" | "1" | "on" | "off" | "Bearer" | "Basic")
+}
+
+fn looks_random(text: &str, word: &Range<usize>) -> bool {
+    let name = &text[word.clone()];
+    let has = |part: &str, test: fn(&u8) -> bool| part.as_bytes().iter().any(test);
+    let is_mixed = |part: &str| has(part, u8::is_ascii_digit) && has(part, u8::is_ascii_alphabetic);
+    let (before, after) = (&text[..word.start], &text[word.end..]);
+    if name.len() >= 12
+        && TOKEN_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+        && (is_mixed(name) || has(name, u8::is_ascii_uppercase))
+    {
+        return true;
+    }
+    let has_extension = after
+        .strip_prefix('.')
+        .is_some_and(|rest| rest.starts_with(|letter: char| letter.is_ascii_lowercase()));
+    let is_in_path = before.ends_with(['/', '.']) || after.starts_with('/') || has_extension;
+    let longest = name.split(['_', '-']).filter(|part| is_mixed(part)).map(str::len).max().unwrap_or(0);
+    let is_uuid = name.len() == 36 && name.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-');
+    let is_tool = name.contains("__");
+    match (is_in_path || is_tool, before.ends_with("sha256:")) {
+        (_, true) => false,
+        (true, _) => longest >= 24,
+        (false, _) => {
+            longest >= 12
+                || is_uuid
+                || (name.len() >= 16 && is_mixed(name) && has(name, u8::is_ascii_uppercase))
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::text;
+
+    #[test]
+    fn a_secret_is_masked_wherever_it_is_written() {
+        for line in [
+            "API=hunter guard.sh",
+            "env db=hunter guard.sh",
+            "guard --token hunter --verbose",
+            "guard --api-key='a hunter'",
+            r#"["--password", "hunter"]"#,
+            r#"curl -H "X-Team: a hunter" -d @-"#,
+            r#""command": "curl -H \"Authorization: Bearer hunter\"""#,
+            "curl -u me:hunter example.test",
+            "https://me:hunter@example.test/a",
+            "https://example.test/a?b=hunter#c",
+            "https://example.test/services/T0/hunter0123456",
+            r#""MY_VALUE": "hunter","#,
+            "client_secret = 'hunter'",
+            "  password: hunter",
+            "${GUARD_TOKEN:-hunter}",
+            "guard ghp_hunterABCDEFGH",
+            "guard hunter4f9c2b7e1d",
+        ] {
+            assert!(!text(line).contains("hunter"), "{}", text(line));
+        }
+    }
+
+    #[test]
+    fn ordinary_text_stays() {
+        for line in [
+            r#"python3 "$CLAUDE_PROJECT_DIR"/.claude/hooks/block-secrets-v2.py --mode=strict"#,
+            "/tmp/test_scans_a_project0/.tmpA1b2C3/guard.sh",
+            "Set `COPILOT_ALLOW_ALL=true`, or remove the key: it does nothing.",
+            "TOKEN=$GITHUB_TOKEN mcp__context7__resolve-library-id",
+            "secret-read: met",
+            "https://example.test/hooks/pre-tool é",
+        ] {
+            assert_eq!(text(line), line);
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! Safe, wrapped and optionally coloured text.
+
+use comfy_table::{ContentArrangement, Table, presets};
+
+pub const WIDTH: usize = 100;
+
+/// Text from a file, made unable to move the cursor, reorder a line or command a CI runner.
+pub fn plain(text: &str) -> String {
+    let is_hidden = |letter: char| {
+        letter.is_control()
+            || matches!(letter, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+    };
+    let mut shown = String::with_capacity(text.len());
+    for letter in text.chars() {
+        match letter {
+            '\t' => shown.push(' '),
+            _ if is_hidden(letter) => shown.extend(letter.escape_default()),
+            _ => shown.push(letter),
+        }
+    }
+    if shown.contains("##") { shown.replace("##[", "#\\#[").replace("##vso[", "#\\#vso[") } else { shown }
+}
+
+/// Lines that fit the screen: the first starts with `lead`, and the rest are indented as far.
+pub fn wrapped(lead: &str, text: &str) -> String {
+    let indent = " ".repeat(textwrap::core::display_width(lead));
+    let options = textwrap::Options::new(WIDTH)
+        .initial_indent(lead)
+        .subsequent_indent(&indent)
+        .word_splitter(textwrap::WordSplitter::NoHyphenation);
+    textwrap::fill(&plain(text), options) + "\n"
+}
+
+/// A table with a rule under its header, no wider than the screen. Cells must be [`plain`].
+pub fn table(
+    header: impl IntoIterator<Item = impl ToString>,
+    rows: impl IntoIterator<Item = Vec<String>>,
+) -> String {
+    let mut table = Table::new();
+    table
+        .load_preset(presets::NOTHING)
+        .set_content_arrangement(ContentArrangement::Dynamic)
+        .set_width(WIDTH as u16);
+    table.set_style(comfy_table::TableComponent::HeaderLines, '─');
+    table.set_header(header.into_iter().map(|cell| cell.to_string())).add_rows(rows);
+    table.column_iter_mut().for_each(|column| drop(column.set_padding((0, 2))));
+    table.trim_fmt() + "\n"
+}
+
+/// The last step for any text: a CI runner obeys a line that starts with `::`.
+pub fn finished(text: &str, colour: bool) -> String {
+    let mut out = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let line = if line.trim_start().starts_with("::") {
+            line.replacen("::", ":\\:", 1)
+        } else {
+            line.to_owned()
+        };
+        out.push_str(&if colour { coloured(&line) } else { line });
+    }
+    out
+}
+
+fn coloured(line: &str) -> String {
+    const RED: &str = "1;31";
+    const YELLOW: &str = "1;33";
+    const GREEN: &str = "1;32";
+    const BOLD: &str = "1";
+    let paint = |word: &str| {
+        let code = match word.trim_end_matches([',', '.', '\n', ' ']) {
+            "UNCOVERED" | "✗" | "FAILED" => RED,
+            "UNVERIFIED" | "?" => YELLOW,
+            "COVERED" | "✓" => GREEN,
+            "Next:" => BOLD,
+            word if word.starts_with("fault[") => RED,
+            word if word.starts_with("warning[") => YELLOW,
+            word if word.starts_with("note[") => BOLD,
+            _ => return word.to_owned(),
+        };
+        let (text, space) = word.split_at(word.trim_end().len());
+        format!("\x1b[{code}m{text}\x1b[0m{space}")
+    };
+    line.split_inclusive(' ').map(paint).collect()
+}

@@ -1,0 +1,321 @@
+//! Flattens an audit and its graphs into a report.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use super::*;
+use crate::audit::{Audit, HostAudit};
+use crate::coverage::findings::Finding;
+use crate::coverage::{Answer, Check, ControlState, ControlVerdict, Standing, Watch};
+use crate::model::{Fact, Origin, Phase, Purpose, RuleHit, SurveyedHook};
+use crate::policy::{Gate, WaiverEntry};
+use crate::redact::text as redacted;
+use crate::words;
+
+impl Report {
+    pub fn of(audit: &Audit, gates: &[Gate], invocation: &Invocation) -> Self {
+        let request = &audit.request;
+        let (machine, project) = (request.launch.machine, request.launch.project);
+        let routes: Vec<RouteRow> = (audit.hosts.iter())
+            .flat_map(|host| (0..host.survey.routes.len()).map(move |index| route(audit, host, index)))
+            .collect();
+        let hooks =
+            audit.hosts.iter().flat_map(|host| host.survey.hooks.iter().map(|one| hook(host, one, &routes)));
+        let findings: Vec<FindingRow> = audit.findings.iter().map(|one| finding(audit, one)).collect();
+        let inputs = machine.inputs().into_iter();
+        let mut report = Self {
+            schema: SCHEMA.to_owned(),
+            census_version: env!("CARGO_PKG_VERSION").to_owned(),
+            time: request.now,
+            machine: machine
+                .peek(Path::new("/etc/hostname"))
+                .map_or_else(String::new, |name| name.trim().chars().take(253).collect()),
+            project: path(project),
+            repository: path(
+                &machine.checkout(project).map_or_else(|| project.to_owned(), |checkout| checkout.root),
+            ),
+            home: path(machine.home()),
+            project_only: machine.project_only(),
+            policy: PolicyRow {
+                file: request.policy.path().map(path),
+                require: Kind::ALL
+                    .iter()
+                    .map(|kind| (*kind, request.policy.required_of(*kind).to_vec()))
+                    .collect(),
+            },
+            summary: Summary::of(&routes, &findings),
+            gate: None,
+            hosts: audit.hosts.iter().map(|one| host(one, machine.project_only())).collect(),
+            hooks: hooks.collect(),
+            routes,
+            findings,
+            inputs: inputs
+                .map(|input| InputRow {
+                    file: path(&input.path),
+                    state: input.state,
+                    why: input.why.as_deref().map(redacted),
+                })
+                .collect(),
+            next: String::new(),
+        };
+        report.gate = GateResult::of(&report, gates);
+        report.next = next_step::of(audit, &report, invocation);
+        report
+    }
+}
+
+fn path(path: &Path) -> String {
+    path.to_string_lossy().into_owned()
+}
+
+fn place(origin: Option<&Origin>) -> (Option<String>, Option<usize>) {
+    (origin.map(|origin| path(origin.path())), origin.and_then(Origin::line))
+}
+
+fn truth(fact: &Fact) -> Truth {
+    match fact {
+        Fact::Yes(_) => Truth::Yes,
+        Fact::No(_) => Truth::No,
+        Fact::Unknown(_) => Truth::Unknown,
+    }
+}
+
+fn fact(fact: &Fact) -> FactRow {
+    FactRow { value: truth(fact), reason: redacted(fact.reason()) }
+}
+
+fn waiver(entry: &WaiverEntry) -> WaiverRow {
+    WaiverRow { reason: redacted(&entry.reason), expires: entry.expires.to_string() }
+}
+
+fn host(audit: &HostAudit, project_only: bool) -> HostRow {
+    let (survey, table) = (&audit.survey, audit.survey.table);
+    let own = match (table.provenance, table.measured.last(), &survey.version) {
+        (Provenance::Documented, _, _) => {
+            Some(format!("{} could not be measured. Its rows rest on its documentation.", table.name))
+        }
+        (_, Some(measured), None) => {
+            Some(format!("No installed version was found, so it is judged as {measured}."))
+        }
+        _ => None,
+    };
+    let in_ci = project_only.then(|| {
+        "The folder and its hooks get approved, and programs outside the repository are installed.".to_owned()
+    });
+    HostRow {
+        id: table.id.clone(),
+        name: table.name.clone(),
+        version: survey.version.as_ref().map(|version| version.number.clone()),
+        provenance: table.provenance,
+        measured: table.measured.clone(),
+        assumptions: own
+            .into_iter()
+            .chain(in_ci)
+            .chain(survey.setup.assumptions.iter().map(|text| redacted(text)))
+            .collect(),
+        notes: table.notes.clone(),
+        os_sandbox: survey.setup.os_sandbox.as_ref().map(|sandbox| SandboxRow {
+            file: path(sandbox.at.path()),
+            limits: redacted(&sandbox.limits),
+            off_when: redacted(&sandbox.off_when),
+        }),
+        sessions: survey.usage.sessions,
+        skipped_lines: survey.usage.skipped_lines,
+    }
+}
+
+fn route(audit: &Audit, host: &HostAudit, index: usize) -> RouteRow {
+    let (route, verdict, graph) =
+        (&host.survey.routes[index], &host.census.routes[index], &host.census.graph);
+    let checks = graph.checks(index);
+    let watching = graph.watches(index).filter(|(_, watch)| !watch.selection.matched.is_no());
+    let mut hook_names: Vec<String> = Vec::new();
+    for seen in &route.sightings {
+        let names =
+            seen.names.iter().map(|name| format!("{name}{}", if seen.open.is_some() { "*" } else { "" }));
+        hook_names.extend(names.filter(|name| !hook_names.contains(name)).collect::<Vec<_>>());
+    }
+    let (file, line) = place(route.origin.as_ref());
+    let has_gap = matches!(verdict.status, Status::Uncovered | Status::Unverified);
+    RouteRow {
+        host: host.host.id().to_owned(),
+        tool: route.tool.clone(),
+        canonical: route.canonical.clone(),
+        hook_names,
+        kind: route.kind,
+        surface: route.surface,
+        server: route.server.clone(),
+        placeholder: route.placeholder,
+        offered: route.offered,
+        sources: route.sources.clone(),
+        file,
+        line,
+        status: verdict.status,
+        level: verdict.level,
+        reason: redacted(&verdict.reason),
+        assumed: audit.request.launch.machine.project_only(),
+        required: verdict.controls.iter().map(|control| control.id.clone()).collect(),
+        missing: verdict
+            .controls
+            .iter()
+            .filter(|control| !control.is_met())
+            .map(|control| control.id.clone())
+            .collect(),
+        controls: verdict.controls.iter().map(control).collect(),
+        hooks: watching.map(|(hook, edge)| watch(&host.survey.hooks[hook], edge, &checks)).collect(),
+        rules: rules(host, index, &checks),
+        owner: verdict.owner.clone(),
+        procedure: verdict.procedure.as_deref().map(redacted),
+        note: route.note.as_deref().map(redacted),
+        waiver: audit.waivers.of_route(host.host.id(), route).filter(|_| has_gap).map(waiver),
+        calls: route.calls,
+        last_used: route.last_used,
+    }
+}
+
+fn control(verdict: &ControlVerdict) -> ControlRow {
+    let (supplied, reason) = match &verdict.state {
+        ControlState::Met => (Truth::Yes, None),
+        ControlState::Unknown(doubt) => (Truth::Unknown, Some(redacted(&doubt.why))),
+        ControlState::Open(why) => (Truth::No, Some(redacted(why))),
+    };
+    let all_redacted = |texts: &[String]| texts.iter().map(|text| redacted(text)).collect();
+    ControlRow {
+        id: verdict.id.clone(),
+        met: verdict.is_met(),
+        supplied,
+        basis: verdict.basis,
+        level: verdict.level,
+        by: all_redacted(&verdict.by),
+        reason,
+        refused: verdict.refused.len(),
+        canaries: verdict.canaries,
+        denies: all_redacted(&verdict.refused),
+        lets_through: all_redacted(&verdict.let_through),
+    }
+}
+
+fn watch(hook: &SurveyedHook, watch: &Watch, checks: &[&Check]) -> WatchRow {
+    let (standing, reason) = match &watch.standing {
+        Standing::Sound => (StandingRow::Counts, None),
+        Standing::Doubtful(doubt) => (StandingRow::InDoubt, Some(redacted(&doubt.why))),
+        Standing::RuledOut(why) => (StandingRow::RuledOut, Some(redacted(why))),
+    };
+    let core: Vec<_> = checks.iter().zip(&watch.answers).filter(|(check, _)| check.is_core()).collect();
+    let supplied = (core.chunk_by(|a, b| a.0.control == b.0.control))
+        .filter(|answers| answers.iter().all(|(_, answer)| matches!(answer, Answer::Refuses(_))))
+        .map(|answers| answers[0].0.control.clone());
+    WatchRow {
+        id: hook.id.clone(),
+        name: redacted(hook.name()),
+        file: path(hook.anchor().path()),
+        line: hook.anchor().line(),
+        scope: hook.hook.scope,
+        phase: hook.hook.phase,
+        installed: truth(&hook.inspection.installed),
+        live: truth(&hook.hook.live),
+        matched: truth(&watch.selection.matched),
+        on_failure: hook.hook.on_failure,
+        standing,
+        reason,
+        supplies: supplied.collect(),
+    }
+}
+
+fn rules(host: &HostAudit, route: usize, checks: &[&Check]) -> Vec<RuleRow> {
+    let row = |hit: &RuleHit, removes| {
+        let (file, line) = place(hit.at.as_ref());
+        RuleRow { rule: redacted(&hit.text), file, line, removes, controls: BTreeSet::new() }
+    };
+    let graph = &host.census.graph;
+    let mut rows: Vec<(&RuleHit, RuleRow)> =
+        graph.removal(route).map(|hit| (hit, row(hit, true))).into_iter().collect();
+    for (hit, check, _) in graph.rulings(route).filter(|(_, _, answer)| matches!(answer, Answer::Refuses(_)))
+    {
+        let index = rows.iter().position(|(earlier, _)| *earlier == hit).unwrap_or_else(|| {
+            rows.push((hit, row(hit, false)));
+            rows.len() - 1
+        });
+        rows[index].1.controls.insert(checks[check].control.clone());
+    }
+    rows.into_iter().map(|(_, row)| row).collect()
+}
+
+fn hook(host: &HostAudit, surveyed: &SurveyedHook, routes: &[RouteRow]) -> HookRow {
+    let hook = &surveyed.hook;
+    let (guard, basis, claims) = match &surveyed.identity.purpose {
+        Purpose::Unknown | Purpose::Opaque { .. } => (Truth::Unknown, None, BTreeSet::new()),
+        Purpose::Known { basis, supplies, .. } => {
+            let claimed = supplies
+                .iter()
+                .filter(|supply| supply.doubt.is_none())
+                .flat_map(|supply| supply.controls.clone());
+            (if supplies.is_empty() { Truth::No } else { Truth::Yes }, Some(*basis), claimed.collect())
+        }
+    };
+    let selected = |value| {
+        routes
+            .iter()
+            .flat_map(|route| &route.hooks)
+            .filter(|watch| watch.id == surveyed.id && watch.matched == value)
+            .count()
+    };
+    let (value, reason) = match (selected(Truth::Yes), selected(Truth::Unknown)) {
+        _ if !matches!(hook.phase, Phase::PreAction | Phase::PostAction) => {
+            (Truth::No, "Its event is not about a tool.".to_owned())
+        }
+        (0, 0) => (Truth::No, "Its matcher selects no route.".to_owned()),
+        (0, _) => (Truth::Unknown, "What its matcher selects is not known.".to_owned()),
+        (routes, _) => (Truth::Yes, format!("Its matcher selects {}.", words::count(routes, "route"))),
+    };
+    let mut live = fact(&hook.live);
+    if let Some(record) = surveyed.record.as_ref().filter(|record| record.denied + record.failed_open > 0) {
+        live.reason +=
+            &format!(" In transcripts: {} denied, {} failed open.", record.denied, record.failed_open);
+    }
+    HookRow {
+        id: surveyed.id.clone(),
+        host: host.host.id().to_owned(),
+        name: redacted(surveyed.name()),
+        file: path(surveyed.anchor().path()),
+        line: surveyed.anchor().line(),
+        scope: hook.scope,
+        plugin: hook.plugin.as_deref().map(redacted),
+        event: hook.event.clone(),
+        phase: hook.phase,
+        matcher: hook.matcher.text.as_deref().map(redacted),
+        handler: hook.handler.type_name().to_owned(),
+        command: redacted(&hook.handler.text()),
+        on_failure: hook.on_failure,
+        installed: fact(&surveyed.inspection.installed),
+        live,
+        matched: FactRow { value, reason },
+        limits: surveyed.limits().map(|limit| redacted(&limit.cause().text)).collect(),
+        guard,
+        basis,
+        claims,
+        transcript: surveyed.record.as_ref().map(|record| RecordRow {
+            ran: record.ran,
+            denied: record.denied,
+            failed_open: record.failed_open,
+            last: record.last,
+        }),
+    }
+}
+
+fn finding(audit: &Audit, finding: &Finding) -> FindingRow {
+    let (file, line) = place(finding.at.as_ref());
+    FindingRow {
+        code: finding.code.id.to_owned(),
+        severity: finding.severity,
+        title: finding.code.title.to_owned(),
+        message: redacted(&finding.text),
+        fix: redacted(&finding.fix),
+        file,
+        line,
+        excerpt: finding.at.as_ref().and_then(excerpt::of),
+        hosts: finding.hosts.iter().map(|host| (*host).to_owned()).collect(),
+        hooks: finding.hooks.clone(),
+        waiver: audit.waivers.of_finding(finding).map(waiver),
+    }
+}

@@ -1,0 +1,141 @@
+//! The result of a run, as `--format json` prints it. Every other format is drawn from this, and
+//! all text from the user's files is redacted on the way in.
+
+mod build;
+mod excerpt;
+mod gate;
+mod next_step;
+mod rows;
+
+use std::collections::BTreeMap;
+
+pub use excerpt::Excerpt;
+pub use gate::GateResult;
+use jiff::Timestamp;
+pub use next_step::{Invocation, Probing};
+pub use rows::*;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::machine::InputState;
+use crate::model::{Kind, Provenance, Severity, Status};
+
+pub const SCHEMA: &str = "census.report/1";
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "census.report/1")]
+pub struct Report {
+    pub schema: String,
+    pub census_version: String,
+    #[schemars(with = "String")]
+    pub time: Timestamp,
+    /// The audited machine's host name, where its files give one.
+    pub machine: String,
+    /// The start folder, symlinks resolved.
+    pub project: String,
+    /// The checkout that the project lies in, or the project itself.
+    pub repository: String,
+    pub home: String,
+    pub project_only: bool,
+    pub policy: PolicyRow,
+    pub summary: Summary,
+    /// Absent when no gate was asked for.
+    pub gate: Option<GateResult>,
+    pub hosts: Vec<HostRow>,
+    pub routes: Vec<RouteRow>,
+    pub hooks: Vec<HookRow>,
+    pub findings: Vec<FindingRow>,
+    /// Each file that was read or skipped.
+    pub inputs: Vec<InputRow>,
+    /// The one thing to do next.
+    pub next: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct PolicyRow {
+    /// Absent when the defaults were used.
+    pub file: Option<String>,
+    pub require: BTreeMap<Kind, Vec<String>>,
+}
+
+/// Counts of the routes that this installation is known to offer, and of findings.
+#[derive(Debug, Clone, Default, Serialize, Deserialize, JsonSchema)]
+pub struct Summary {
+    pub routes: BTreeMap<Status, usize>,
+    /// Routes that are in the host's table and are not known to be offered here.
+    pub not_offered: usize,
+    pub findings: BTreeMap<Severity, usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct HostRow {
+    pub id: String,
+    pub name: String,
+    /// Absent when the host is not installed, or its version could not be read.
+    pub version: Option<String>,
+    pub provenance: Provenance,
+    pub measured: Vec<String>,
+    /// What census could not read and took for granted.
+    pub assumptions: Vec<String>,
+    pub notes: Vec<String>,
+    /// Configured, and not counted.
+    pub os_sandbox: Option<SandboxRow>,
+    pub sessions: u64,
+    /// Transcript lines that were cut off or corrupt.
+    pub skipped_lines: u64,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct SandboxRow {
+    pub file: String,
+    pub limits: String,
+    pub off_when: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct InputRow {
+    pub file: String,
+    pub state: InputState,
+    pub why: Option<String>,
+}
+
+impl Summary {
+    pub fn of(routes: &[RouteRow], findings: &[FindingRow]) -> Self {
+        let mut summary = Self::default();
+        for route in routes {
+            *if route.offered {
+                summary.routes.entry(route.status).or_default()
+            } else {
+                &mut summary.not_offered
+            } += 1;
+        }
+        for finding in findings {
+            *summary.findings.entry(finding.severity).or_default() += 1;
+        }
+        summary
+    }
+}
+
+impl Report {
+    pub fn routes_of<'a>(&'a self, host: &'a str) -> impl Iterator<Item = &'a RouteRow> {
+        self.routes.iter().filter(move |route| route.host == host)
+    }
+
+    pub fn host_name<'a>(&'a self, id: &'a str) -> &'a str {
+        self.hosts.iter().find(|host| host.id == id).map_or(id, |host| &host.name)
+    }
+
+    /// A path as a person in the project would write it.
+    pub fn short_path(&self, path: &str) -> String {
+        let below = |folder: &str| path.strip_prefix(folder)?.strip_prefix('/');
+        below(&self.project)
+            .map(str::to_owned)
+            .or_else(|| below(&self.home).map(|rest| format!("~/{rest}")))
+            .unwrap_or_else(|| path.to_owned())
+    }
+
+    /// `file:line`, shortened.
+    pub fn place(&self, file: &str, line: Option<usize>) -> String {
+        self.short_path(file) + &line.map(|line| format!(":{line}")).unwrap_or_default()
+    }
+}

@@ -1,0 +1,190 @@
+//! A report's routes, hooks and findings.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::Excerpt;
+use crate::model::{
+    Basis, FailureMode, Kind, Level, Phase, RouteSource, Scope, Severity, Status, Surface, spelled,
+};
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct RouteRow {
+    pub host: String,
+    /// The name that the model is offered. For a placeholder, its tools' prefix and `*`.
+    pub tool: String,
+    /// Claude Code's name for the same tool.
+    pub canonical: String,
+    /// The names that hooks see.
+    pub hook_names: Vec<String>,
+    pub kind: Kind,
+    /// Where the effect lands.
+    pub surface: Surface,
+    pub server: Option<String>,
+    /// It stands for every tool that its server might offer.
+    pub placeholder: bool,
+    /// This installation is known to offer it. Gates count only such routes.
+    pub offered: bool,
+    pub sources: BTreeSet<RouteSource>,
+    /// The config entry that adds it.
+    pub file: Option<String>,
+    pub line: Option<usize>,
+    pub status: Status,
+    pub level: Level,
+    pub reason: String,
+    /// It rests on the assumptions of `--project-only`.
+    pub assumed: bool,
+    pub required: Vec<String>,
+    pub missing: Vec<String>,
+    pub controls: Vec<ControlRow>,
+    /// The hooks whose matcher selects it, or might.
+    pub hooks: Vec<WatchRow>,
+    /// The host's own rules that bear on it.
+    pub rules: Vec<RuleRow>,
+    /// Who answers for what is left.
+    pub owner: Option<String>,
+    pub procedure: Option<String>,
+    pub note: Option<String>,
+    pub waiver: Option<WaiverRow>,
+    pub calls: u64,
+    #[schemars(with = "Option<String>")]
+    pub last_used: Option<Timestamp>,
+}
+
+impl RouteRow {
+    pub fn has_gap(&self) -> bool {
+        matches!(self.status, Status::Uncovered | Status::Unverified)
+    }
+}
+
+spelled! {
+    Truth { Yes = "yes", No = "no", Unknown = "unknown" }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct ControlRow {
+    pub id: String,
+    pub met: bool,
+    /// `unknown`: not met, and something might supply it.
+    pub supplied: Truth,
+    pub basis: Option<Basis>,
+    pub level: Level,
+    /// The guards and rules that count towards it.
+    pub by: Vec<String>,
+    /// Why it is not met.
+    pub reason: Option<String>,
+    /// How many canaries a probe or a rule shows to be refused. A claim shows none.
+    pub refused: usize,
+    pub canaries: usize,
+    pub denies: Vec<String>,
+    pub lets_through: Vec<String>,
+}
+
+spelled! {
+    /// Whether a hook's answers count on a route.
+    StandingRow { Counts = "counts", InDoubt = "in-doubt", RuledOut = "ruled-out" }
+}
+
+/// One hook's bearing on one route.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct WatchRow {
+    pub id: String,
+    pub name: String,
+    pub file: String,
+    pub line: Option<usize>,
+    pub scope: Scope,
+    pub phase: Phase,
+    pub installed: Truth,
+    pub live: Truth,
+    pub matched: Truth,
+    pub on_failure: FailureMode,
+    pub standing: StandingRow,
+    pub reason: Option<String>,
+    /// The controls whose core canaries it refuses by itself, or would if it counted.
+    pub supplies: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct RuleRow {
+    pub rule: String,
+    pub file: Option<String>,
+    pub line: Option<usize>,
+    /// It takes the tool away from the model.
+    pub removes: bool,
+    /// The controls of which it refuses a canary.
+    pub controls: BTreeSet<String>,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct WaiverRow {
+    pub reason: String,
+    pub expires: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct HookRow {
+    /// The same in every checkout, until the registration changes.
+    pub id: String,
+    pub host: String,
+    pub name: String,
+    pub file: String,
+    pub line: Option<usize>,
+    pub scope: Scope,
+    pub plugin: Option<String>,
+    pub event: String,
+    pub phase: Phase,
+    pub matcher: Option<String>,
+    #[serde(rename = "type")]
+    pub handler: String,
+    /// Redacted.
+    pub command: String,
+    pub on_failure: FailureMode,
+    pub installed: FactRow,
+    pub live: FactRow,
+    /// Whether its matcher selects any route. Each route's row says whether it selects that one.
+    pub matched: FactRow,
+    /// Why it holds only in part.
+    pub limits: Vec<String>,
+    /// Whether it is known to be a guard.
+    pub guard: Truth,
+    pub basis: Option<Basis>,
+    /// The controls that the catalogue or the policy claims for it.
+    pub claims: BTreeSet<String>,
+    /// What transcripts show of it. Silence there proves nothing.
+    pub transcript: Option<RecordRow>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct FactRow {
+    pub value: Truth,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct RecordRow {
+    pub ran: u64,
+    pub denied: u64,
+    pub failed_open: u64,
+    #[schemars(with = "Option<String>")]
+    pub last: Option<Timestamp>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct FindingRow {
+    pub code: String,
+    pub severity: Severity,
+    pub title: String,
+    /// What the host really does.
+    pub message: String,
+    pub fix: String,
+    pub file: Option<String>,
+    pub line: Option<usize>,
+    pub excerpt: Option<Excerpt>,
+    pub hosts: Vec<String>,
+    /// The ids of the hooks that it bears on.
+    pub hooks: Vec<String>,
+    pub waiver: Option<WaiverRow>,
+}

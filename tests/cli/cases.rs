@@ -1,0 +1,61 @@
+//! Holds `scan` against what the real hosts did, and against cases derived from their rules.
+
+use rayon::prelude::*;
+
+use crate::support::{Case, Machine, Run, checkout};
+
+fn scan(case: &Case) -> Run {
+    let policy = checkout().join("fixtures/hosts/policy.toml");
+    let flags = ["--host", &case.host, "--policy", policy.to_str().unwrap(), "--format", "json", "--"];
+    let flags: Vec<&str> = flags.into_iter().chain(case.args.iter().map(String::as_str)).collect();
+    if case.env.is_empty() {
+        return case
+            .lay_out(Machine::without_git(), str::to_owned)
+            .census_in(&case.cwd, &[&["scan"], &*flags].concat());
+    }
+    // `--root` ignores the environment, so a case that needs one is moved into the scratch folder.
+    let machine = Machine::without_git();
+    let root = machine.root().canonicalize().unwrap();
+    let moved = |text: &str| text.replace("/home/dev", &format!("{}/home/dev", root.display()));
+    let machine = case.lay_out(machine, moved);
+    let mut command = machine.command();
+    command.env("HOME", moved("/home/dev")).env("PATH", machine.path("/usr/bin"));
+    command.envs(case.env.iter().map(|(name, value)| (name, moved(value))));
+    Run::of(command.args(["report", &moved(&case.cwd)]).args(flags.into_iter().map(moved)), &root)
+}
+
+fn mistake(case: &Case) -> Option<String> {
+    let run = scan(case);
+    if run.code != 0 {
+        return Some(format!("{}: {run}", case.id));
+    }
+    let report = run.report();
+    let status = case.status_in(&report);
+    let absent: Vec<_> = case
+        .expect
+        .get("findings")
+        .into_iter()
+        .flatten()
+        .filter(|code| report.finding(code).is_none())
+        .collect();
+    (!case.expect["scan"].contains(&status) || !absent.is_empty()).then(|| {
+        format!(
+            "{}: got {status}, want {:?}; findings absent: {absent:?}. {}",
+            case.id, case.expect["scan"], case.about
+        )
+    })
+}
+
+#[test]
+fn scan_gives_each_case_an_allowed_status() {
+    let cases: Vec<Case> = Case::all().into_iter().filter(|case| case.expect.contains_key("scan")).collect();
+    let mistakes: Vec<String> = cases.par_iter().filter_map(mistake).collect();
+    assert!(cases.len() > 100);
+    assert!(
+        mistakes.is_empty(),
+        "{} of {} cases are wrong:\n{}",
+        mistakes.len(),
+        cases.len(),
+        mistakes.join("\n")
+    );
+}
