@@ -11,6 +11,7 @@ mod glob;
 mod hosts;
 mod machine;
 mod model;
+mod onboard;
 mod policy;
 mod probe;
 mod redact;

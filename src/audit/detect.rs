@@ -1,20 +1,88 @@
-//! Which hosts are in use here.
+//! Which runtimes are in use here. Markers choose what is audited and never change a status.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use serde::Deserialize;
 
 use crate::hosts::{self, Host};
 use crate::machine::Machine;
 
-/// Those that are installed, or that have left a file in the project or the home folder.
-pub fn detected_hosts(machine: &Machine, project: &Path) -> Vec<&'static dyn Host> {
-    let root = machine.checkout(project).map(|checkout| checkout.root).filter(|root| root != project);
-    let folders: Vec<&Path> = [project].into_iter().chain(root.as_deref()).collect();
-    let is_there = |path: &Path| machine.exists(path) || machine.is_symlink(path);
-    let is_here = |host: &&dyn Host| {
-        let markers = host.markers(machine);
-        markers.project.iter().any(|name| folders.iter().any(|folder| is_there(&folder.join(name))))
-            || markers.elsewhere.iter().any(|path| is_there(path))
-            || markers.programs.iter().any(|program| machine.which(program).is_some())
-    };
-    hosts::ALL.iter().copied().filter(is_here).collect()
+/// A runtime with no adapter.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Runtime {
+    pub id: String,
+    pub name: String,
+    markers: Vec<String>,
+    /// Where its own pre-action hooks go.
+    pub hooks: Option<String>,
+    pub note: Option<String>,
+    /// A convention that many runtimes read, and not a runtime.
+    #[serde(default)]
+    pub advice_only: bool,
+}
+
+/// Looks for markers from one start folder.
+pub struct Detector<'a> {
+    machine: &'a Machine,
+    /// The start folder, then its checkout's root if that is another.
+    folders: Vec<PathBuf>,
+}
+
+impl<'a> Detector<'a> {
+    pub fn new(machine: &'a Machine, project: &Path) -> Self {
+        let mut folders = vec![project.to_owned(), machine.repository(project)];
+        folders.dedup();
+        Self { machine, folders }
+    }
+
+    pub fn hosts(&self) -> Vec<&'static dyn Host> {
+        hosts::ALL.iter().copied().filter(|host| self.signs_of(*host).next().is_some()).collect()
+    }
+
+    /// A host's files in the project and elsewhere, then its programs. A broken or foreign symlink
+    /// counts, because the host would follow it and the audit must say what it finds there.
+    pub fn signs_of(&self, host: &dyn Host) -> impl Iterator<Item = PathBuf> {
+        let markers = host.markers(self.machine);
+        let in_project =
+            markers.project.iter().flat_map(|name| self.folders.iter().map(move |folder| folder.join(name)));
+        let files = in_project
+            .chain(markers.elsewhere)
+            .filter(|path| self.machine.exists(path) || self.machine.is_symlink(path));
+        files.chain(markers.programs.iter().filter_map(|program| self.machine.which(program)))
+    }
+
+    /// Each with the markers that were found.
+    pub fn other_runtimes(&self) -> Vec<(&'static Runtime, Vec<PathBuf>)> {
+        #[derive(Deserialize)]
+        struct Table {
+            runtime: Vec<Runtime>,
+        }
+        static TABLE: LazyLock<Table> = LazyLock::new(|| {
+            toml::from_str(include_str!("../../tables/runtimes.toml")).expect("a built-in table is valid")
+        });
+        let found = |runtime: &Runtime| {
+            runtime.markers.iter().filter_map(|marker| self.marker(marker)).collect::<Vec<_>>()
+        };
+        TABLE
+            .runtime
+            .iter()
+            .map(|runtime| (runtime, found(runtime)))
+            .filter(|(_, found)| !found.is_empty())
+            .collect()
+    }
+
+    /// A project's marker is a claim, and one that resolves outside the repository is not about it.
+    fn marker(&self, marker: &str) -> Option<PathBuf> {
+        if let Some(rest) = marker.strip_prefix("~/") {
+            return Some(self.machine.home().join(rest)).filter(|path| self.machine.exists(path));
+        }
+        let repository = self.folders.last()?;
+        let is_ours = |path: &PathBuf| {
+            self.machine.exists(path)
+                && self.machine.real(path).is_some_and(|real| real.starts_with(repository))
+        };
+        self.folders.iter().map(|folder| folder.join(marker)).find(is_ours)
+    }
 }

@@ -7,7 +7,7 @@ mod waivers;
 
 use std::path::Path;
 
-pub use detect::detected_hosts;
+pub use detect::Detector;
 use jiff::Timestamp;
 use rayon::prelude::*;
 pub use waivers::Waivers;
@@ -79,7 +79,20 @@ impl<'a> Request<'a> {
     }
 
     pub fn run(self) -> Audit<'a> {
-        let (hosts, found): (Vec<_>, Vec<_>) = self.hosts.par_iter().map(|host| self.audit(*host)).unzip();
+        self.run_with(&|host| host.usage(self.launch, self.since))
+    }
+
+    /// Audits again without reading the transcripts a second time.
+    pub fn run_after(self, earlier: &Audit) -> Audit<'a> {
+        self.run_with(&|host| match earlier.hosts.iter().find(|audited| audited.host.id() == host.id()) {
+            Some(audited) => audited.survey.usage.clone(),
+            None => host.usage(self.launch, self.since),
+        })
+    }
+
+    fn run_with(self, usage: &(dyn Fn(&dyn Host) -> Usage + Sync)) -> Audit<'a> {
+        let (hosts, found): (Vec<_>, Vec<_>) =
+            self.hosts.par_iter().map(|host| self.audit(*host, usage(*host))).unzip();
         let mut found: Vec<Finding> = found.into_iter().flatten().collect();
         let judged: Vec<_> = hosts.iter().map(|host| (&host.survey, &host.census)).collect();
         if !judged.is_empty() {
@@ -91,8 +104,8 @@ impl<'a> Request<'a> {
         Audit { request: self, findings: findings::merged(found), hosts, waivers }
     }
 
-    fn audit(&self, host: &'static dyn Host) -> (HostAudit, Vec<Finding>) {
-        let survey = self.survey(host);
+    fn audit(&self, host: &'static dyn Host, usage: Usage) -> (HostAudit, Vec<Finding>) {
+        let survey = self.survey(host, usage);
         let trials = self.saved.trials(&Boundaries::new(self, &survey));
         let case = Case {
             survey: &survey,
@@ -106,10 +119,9 @@ impl<'a> Request<'a> {
         (HostAudit { host, survey, trials, census }, found)
     }
 
-    fn survey(&self, host: &'static dyn Host) -> HostSurvey {
+    fn survey(&self, host: &'static dyn Host, mut usage: Usage) -> HostSurvey {
         let (launch, table) = (self.launch, host.table());
         let mut setup = (self.steps.read)(host, launch);
-        let mut usage = host.usage(launch, self.since);
         usage.found.extend(self.saved.offered(host.id()));
         HostSurvey {
             table,
@@ -125,7 +137,7 @@ impl<'a> Request<'a> {
     /// The agent runs as the user, who can replace anything in the project or the home folder.
     fn agent_can_write(&self, path: &Path) -> bool {
         let Launch { machine, project, .. } = self.launch;
-        let top = machine.checkout(project).map_or_else(|| project.to_owned(), |checkout| checkout.root);
+        let top = machine.repository(project);
         machine.exists(path) && (path.starts_with(top) || path.starts_with(machine.home()))
     }
 }

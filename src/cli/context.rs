@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::options::Target;
 use super::output::complain;
-use crate::audit::{self, Request, Steps};
+use crate::audit::{Detector, Request, Steps};
 use crate::evidence::{Saved, State};
 use crate::hosts::{self, Host, Launch};
 use crate::machine::{Machine, Os, normalize};
@@ -71,7 +71,7 @@ impl Target {
     }
 
     pub fn context_of(&self, machine: &Machine, project: PathBuf) -> Result<Context<'_>> {
-        let repository = machine.checkout(&project).map_or_else(|| project.clone(), |checkout| checkout.root);
+        let repository = machine.repository(&project);
         let state =
             self.state_folder(machine, &project, &repository)?.map(|folder| State::new(&folder, &project));
         let machine = if self.project_only { machine.confined_to(&repository) } else { machine.fork() };
@@ -79,7 +79,7 @@ impl Target {
         Ok(Context {
             target: self,
             hosts: if self.hosts.is_empty() {
-                audit::detected_hosts(&machine, &project)
+                Detector::new(&machine, &project).hosts()
             } else {
                 named.collect()
             },

@@ -2,6 +2,8 @@
 
 mod context;
 mod explain;
+mod hosts;
+mod onboard;
 mod options;
 mod output;
 mod scan;
@@ -27,6 +29,10 @@ enum Command {
     Report(scan::ScanArgs),
     /// Say why a route has its status, or what a finding means
     Explain(explain::ExplainArgs),
+    /// Say which runtimes are here and what protection each gets, and offer a starter policy
+    Onboard(onboard::OnboardArgs),
+    /// Show what each host lets a hook do
+    Hosts(hosts::HostsArgs),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -41,6 +47,8 @@ pub fn run() -> ExitCode {
         Command::Scan(args) => scan::scan(&args),
         Command::Report(args) => scan::report(&args),
         Command::Explain(args) => explain::run(&args),
+        Command::Onboard(args) => onboard::run(&args),
+        Command::Hosts(args) => hosts::run(&args),
     };
     let exit = result.unwrap_or_else(|error| {
         output::complain(&format!("{error:#}"));

@@ -8,6 +8,20 @@ use super::options::{Format, Output};
 use crate::render::terminal;
 
 impl Output {
+    /// For a result that comes as text, Markdown and JSON.
+    pub fn emit_as<T: serde::Serialize>(
+        &self,
+        result: &T,
+        text: fn(&T) -> String,
+        markdown: fn(&T) -> String,
+    ) -> Result<()> {
+        self.emit(match self.format {
+            Format::Text => text(result),
+            Format::Markdown => markdown(result),
+            Format::Json => crate::render::json(result)?,
+        })
+    }
+
     /// `document` is already in the format that was asked for.
     pub fn emit(&self, document: String) -> Result<()> {
         let has = |name| std::env::var_os(name).is_some_and(|value| !value.is_empty());

@@ -142,10 +142,7 @@ impl<'a> Boundaries<'a> {
         let policy_entries = serde_json::to_string(&(&required, canaries.collect::<Vec<_>>(), declarations));
         let host_config =
             || digests(launch.machine, self.survey.setup.config_files.iter().map(|path| path.as_path()));
-        let project_state = || {
-            let top = launch.machine.checkout(launch.project).map(|checkout| checkout.root);
-            launch.machine.tree_state(top.as_deref().unwrap_or(launch.project))
-        };
+        let project_state = || launch.machine.tree_state(&launch.machine.repository(launch.project));
         Boundary {
             expires: self.request.now.saturating_add(policy.evidence_lifetime()).unwrap_or(self.request.now),
             host_version: self.survey.version.as_ref().map(|version| version.number.clone()),

@@ -19,6 +19,11 @@ impl Machine {
         Some(Checkout { root, main })
     }
 
+    /// The checkout that a folder lies in, or else the folder itself.
+    pub fn repository(&self, start: &Path) -> PathBuf {
+        start.ancestors().find(|folder| self.exists(&folder.join(".git"))).unwrap_or(start).to_owned()
+    }
+
     fn main_checkout(&self, root: &Path) -> Option<PathBuf> {
         let pointer = self.peek(&root.join(".git"))?;
         let git_dir = normalize(&root.join(pointer.strip_prefix("gitdir:")?.trim()));

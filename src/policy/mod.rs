@@ -38,7 +38,7 @@ impl Policy {
 
     /// The nearest `census.toml` from the project up to its checkout's root.
     pub fn of_project(machine: &Machine, project: &Path) -> Result<Self, PolicyError> {
-        let top = machine.checkout(project).map_or_else(|| project.to_owned(), |checkout| checkout.root);
+        let top = machine.repository(project);
         let paths = project
             .ancestors()
             .take_while(|folder| folder.starts_with(&top))

@@ -64,8 +64,7 @@ fn bullets(lines: &[String]) -> String {
 
 pub fn report(report: &Report) -> String {
     let name = report.project.rsplit('/').next().unwrap_or_default();
-    let verdict =
-        if report.hosts.is_empty() { notes::no_host(report).to_owned() } else { notes::verdict(report) };
+    let verdict = if report.hosts.is_empty() { notes::no_host(report) } else { notes::verdict(report) };
     let gate = report.gate.as_ref().map(|gate| notes::gate(gate) + " ").unwrap_or_default();
     let mut blocks =
         vec![format!("## census of {}\n", code(name)), format!("**{}**\n", prose(&(gate + &verdict)))];

@@ -4,7 +4,9 @@ pub mod explain;
 mod groups;
 mod map;
 pub mod markdown;
+pub mod matrix;
 mod notes;
+pub mod onboard;
 pub mod terminal;
 pub mod text;
 

@@ -12,8 +12,19 @@ pub const NO_HOST_IN_REPOSITORY: &str = "No agent host was found: the repository
 /// Beyond this many, a list of reasons or files is cut short.
 const LISTED: usize = 6;
 
-pub fn no_host(report: &Report) -> &'static str {
-    if report.project_only { NO_HOST_IN_REPOSITORY } else { NO_HOST }
+pub fn no_host(report: &Report) -> String {
+    let none = if report.project_only { NO_HOST_IN_REPOSITORY } else { NO_HOST };
+    unaudited(report).map_or_else(
+        || none.to_owned(),
+        |others| format!("No agent host that census can audit was found. {others}"),
+    )
+}
+
+fn unaudited(report: &Report) -> Option<String> {
+    let names = words::list(&report.unaudited);
+    (!names.is_empty()).then(|| {
+        format!("Also here, and not assessed: {names}. `census onboard` says what that leaves open.")
+    })
 }
 
 /// "2 faults. Routes: 3 UNCOVERED, 1 COVERED."
@@ -109,6 +120,7 @@ pub fn caveats(report: &Report) -> Vec<String> {
         )
     });
     let mut lines = cut_short(skipped.collect(), "more skipped file");
+    lines.extend(unaudited(report));
     for host in &report.hosts {
         if host.skipped_lines > 0 {
             let count = words::count(

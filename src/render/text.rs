@@ -22,7 +22,7 @@ pub enum Detail {
 pub fn report(report: &Report, detail: Detail) -> String {
     let mut blocks = vec![heading(report)];
     if report.hosts.is_empty() {
-        blocks.push(wrapped("", notes::no_host(report)));
+        blocks.push(wrapped("", &notes::no_host(report)));
     } else {
         blocks.extend(findings(report, detail, |severity| severity != Severity::Note));
         blocks.push(routes(report));

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::path::Path;
 
 use super::*;
-use crate::audit::{Audit, HostAudit};
+use crate::audit::{Audit, Detector, HostAudit};
 use crate::coverage::findings::Finding;
 use crate::coverage::{Answer, Check, ControlState, ControlVerdict, Standing, Watch};
 use crate::model::{Fact, Origin, Phase, Purpose, RuleHit, SurveyedHook};
@@ -22,6 +22,7 @@ impl Report {
         let hooks =
             audit.hosts.iter().flat_map(|host| host.survey.hooks.iter().map(|one| hook(host, one, &routes)));
         let findings: Vec<FindingRow> = audit.findings.iter().map(|one| finding(audit, one)).collect();
+        let others = Detector::new(machine, project).other_runtimes().into_iter();
         let inputs = machine.inputs().into_iter();
         let mut report = Self {
             schema: SCHEMA.to_owned(),
@@ -31,9 +32,7 @@ impl Report {
                 .peek(Path::new("/etc/hostname"))
                 .map_or_else(String::new, |name| name.trim().chars().take(253).collect()),
             project: path(project),
-            repository: path(
-                &machine.checkout(project).map_or_else(|| project.to_owned(), |checkout| checkout.root),
-            ),
+            repository: path(&machine.repository(project)),
             home: path(machine.home()),
             project_only: machine.project_only(),
             policy: PolicyRow {
@@ -46,6 +45,10 @@ impl Report {
             summary: Summary::of(&routes, &findings),
             gate: None,
             hosts: audit.hosts.iter().map(|one| host(one, machine.project_only())).collect(),
+            unaudited: others
+                .filter(|(other, _)| !other.advice_only)
+                .map(|(other, _)| other.name.clone())
+                .collect(),
             hooks: hooks.collect(),
             routes,
             findings,

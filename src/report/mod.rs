@@ -4,6 +4,7 @@
 mod build;
 mod excerpt;
 mod gate;
+pub mod matrix;
 mod next_step;
 mod rows;
 
@@ -42,6 +43,8 @@ pub struct Report {
     /// Absent when no gate was asked for.
     pub gate: Option<GateResult>,
     pub hosts: Vec<HostRow>,
+    /// The names of runtimes that seem to be in use, and that census cannot audit.
+    pub unaudited: Vec<String>,
     pub routes: Vec<RouteRow>,
     pub hooks: Vec<HookRow>,
     pub findings: Vec<FindingRow>,

@@ -6,7 +6,7 @@ use super::hooks::about;
 use super::names::{Likeness, Meant, meant, plain_names, seen_as};
 use super::{Canonical, Finding};
 use crate::coverage::{Case, Census};
-use crate::model::{Cause, Code, Fact, Kind, Pattern, Phase, Reach, Route, Severity, Status, SurveyedHook};
+use crate::model::{Cause, Code, Fact, Kind, Pattern, Reach, Route, Severity, Status, SurveyedHook};
 use crate::words;
 
 /// One written matcher, and what it does on each route.
@@ -32,8 +32,8 @@ pub(super) fn of(case: Case, census: &Census, canonical: Canonical) -> Vec<Findi
         };
         let written = Written { case, hook, text, matched };
         let mistakes = written.mistakes(canonical);
-        if mistakes.is_empty() && hook.may_guard() && advised.insert(text) {
-            found.extend(written.misses(census));
+        if hook.may_guard() && advised.insert(text) {
+            found.extend(written.misses(census, canonical));
         }
         found.extend(mistakes);
     }
@@ -173,32 +173,37 @@ impl Written<'_> {
         table.mcp_prefix.as_ref().filter(|prefix| name.starts_with(*prefix)).map(|_| None)
     }
 
-    /// Offered tools that have the same effect as one that the matcher selects.
-    fn misses(&self, census: &Census) -> Option<Finding> {
-        let hook = &self.hook.hook;
-        let is_selected = |kind| self.routes().any(|(route, fact)| route.kind == kind && fact.is_yes());
-        let kinds: Vec<Kind> = [Kind::Shell, Kind::FileEdit, Kind::FileRead, Kind::Network]
-            .into_iter()
-            .filter(|kind| is_selected(*kind))
-            .collect();
-        let missed = self.routes().zip(&census.routes).filter(|((route, fact), verdict)| {
-            let has_gap = matches!(verdict.status, Status::Uncovered | Status::Unverified);
+    /// Offered tools that have the same effect as one that the matcher selects, or means to: the
+    /// note must not first appear when a misspelling is corrected.
+    fn misses(&self, census: &Census, canonical: Canonical) -> Option<Finding> {
+        let (survey, channel) = (self.case.survey, &self.hook.hook.channel);
+        let named = plain_names(self.text).into_iter().filter_map(|name| {
+            match meant(name, channel, survey, canonical) {
+                Meant::Tool(index, _) => Some(index),
+                Meant::Absent | Meant::Nothing => None,
+            }
+        });
+        let selected = (0..survey.routes.len()).filter(|index| self.matched[*index].is_yes());
+        let intended: BTreeSet<usize> = named.chain(selected).collect();
+        let is_like = |kind: Kind| {
+            matches!(kind, Kind::Shell | Kind::FileEdit | Kind::FileRead | Kind::Network)
+                && intended.iter().any(|index| survey.routes[*index].kind == kind)
+        };
+        let missed = survey.routes.iter().enumerate().filter(|(index, route)| {
+            let has_gap = matches!(census.routes[*index].status, Status::Uncovered | Status::Unverified);
             has_gap
-                && fact.is_no()
+                && !intended.contains(index)
                 && route.offered
                 && route.reach == Reach::Hookable
-                && kinds.contains(&route.kind)
+                && is_like(route.kind)
         });
-        let names: BTreeSet<&str> =
-            missed.filter_map(|((route, _), _)| seen_as(route, &hook.channel).next()).collect();
-        if names.is_empty() || hook.phase != Phase::PreAction {
-            return None;
-        }
+        let names: BTreeSet<&str> = missed.filter_map(|(_, route)| seen_as(route, channel).next()).collect();
         let quoted = words::list(names.iter().map(|name| format!("`{name}`")));
-        let widened = names.iter().fold(self.text.to_owned(), |text, name| format!("{text}|{name}"));
+        let added: String = names.iter().flat_map(|name| ["|", name]).collect();
         let text = format!("Calls to {quoted} have the same effect and go past this hook.");
-        let fix =
-            format!("Write `{widened}`, and check that the script does not test the tool's name itself.");
-        Some(self.finding(Cause::new(Code::MATCHER_MISSES, text).fix(fix)))
+        let fix = format!(
+            "Add `{added}` to the matcher, and check that the script does not test the tool's name itself."
+        );
+        (!names.is_empty()).then(|| self.finding(Cause::new(Code::MATCHER_MISSES, text).fix(fix)))
     }
 }

@@ -82,11 +82,7 @@ pub fn agent_can_edit(
         .map(|(survey, _)| *survey)
         .collect();
     let guards = exposed.iter().flat_map(|survey| {
-        survey
-            .hooks
-            .iter()
-            .filter(|hook| hook.may_guard() && !hook.hook.live.is_no())
-            .map(move |hook| (*survey, hook))
+        survey.hooks.iter().filter(|hook| hook.may_guard()).map(move |hook| (*survey, hook))
     });
     let (mut what, mut first) = (BTreeSet::new(), None);
     for (survey, hook) in guards {

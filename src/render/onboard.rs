@@ -1,0 +1,79 @@
+//! What `census onboard` says.
+
+use super::markdown::{self, prose};
+use super::terminal::wrapped;
+use crate::onboard::{Onboarding, Protection, RuntimeRow};
+use crate::words;
+
+fn title(runtime: &RuntimeRow) -> String {
+    runtime.name.clone() + &runtime.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default()
+}
+
+fn gets(runtime: &RuntimeRow) -> &'static str {
+    match runtime.protection {
+        Protection::Veto => "a veto before execution",
+        Protection::Observation => "observation only",
+        Protection::NeutralLayers => "only the neutral layers",
+    }
+}
+
+fn layers(onboarding: &Onboarding) -> [String; 2] {
+    let layers = &onboarding.neutral_layers;
+    let git = match (layers.git_hooks.as_slice(), layers.hook_managers.as_slice()) {
+        ([], []) => "none".to_owned(),
+        ([], managers) => format!("none installed, although there is {}", words::list(managers)),
+        (hooks, _) => format!("{}. An agent can skip them with `--no-verify`", words::list(hooks)),
+    };
+    let ci = if layers.ci.is_empty() { "none".to_owned() } else { words::list(&layers.ci) };
+    [format!("Git hooks: {git}."), format!("CI: {ci}.")]
+}
+
+fn next(onboarding: &Onboarding) -> String {
+    match (&onboarding.written, &onboarding.policy) {
+        (Some(file), _) => format!("Wrote {file}. Run `census scan` to see each route."),
+        (None, Some(file)) => format!("The policy is {file}. Run `census scan` to see each route."),
+        (None, None) => {
+            "Run `census scan` to see each route. `--write` saves this starter as census.toml.".to_owned()
+        }
+    }
+}
+
+const NONE: &str = "No agent runtime was found.";
+const LAYERS: &str = "Neutral layers, which act on commits whatever the agent";
+
+pub fn text(onboarding: &Onboarding) -> String {
+    let mut text = wrapped("", &format!("Runtimes in {}", onboarding.project));
+    text.extend(onboarding.runtimes.is_empty().then(|| wrapped("  ", NONE)));
+    for runtime in &onboarding.runtimes {
+        text += &wrapped("  ", &format!("{}: {}", title(runtime), gets(runtime)));
+        text += &wrapped("      ", &runtime.detail);
+        text.extend(
+            (!runtime.markers.is_empty()).then(|| wrapped("      Found: ", &runtime.markers.join(", "))),
+        );
+    }
+    text += &format!("\n{LAYERS}\n");
+    text.extend(layers(onboarding).iter().map(|line| wrapped("  ", line)));
+    if onboarding.policy.is_none() && onboarding.written.is_none() {
+        text += "\nStarter policy\n";
+        text.extend(
+            onboarding
+                .starter_policy
+                .lines()
+                .map(|line| if line.is_empty() { "\n".to_owned() } else { wrapped("  ", line) }),
+        );
+    }
+    text + "\n" + &wrapped("Next: ", &next(onboarding))
+}
+
+pub fn markdown(onboarding: &Onboarding) -> String {
+    let row = |runtime: &RuntimeRow| {
+        let markers: Vec<String> = runtime.markers.iter().map(|marker| markdown::code(marker)).collect();
+        vec![prose(&title(runtime)), gets(runtime).to_owned(), prose(&runtime.detail), markers.join(", ")]
+    };
+    let table = match onboarding.runtimes.as_slice() {
+        [] => format!("{NONE}\n"),
+        runtimes => markdown::table(&["Runtime", "Gets", "Detail", "Found"], runtimes.iter().map(row)),
+    };
+    let layers: String = layers(onboarding).iter().map(|line| format!("- {}\n", prose(line))).collect();
+    format!("## Runtimes\n\n{table}\n## {LAYERS}\n\n{layers}\nNext: {}\n", prose(&next(onboarding)))
+}
