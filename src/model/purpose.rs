@@ -44,11 +44,13 @@ pub struct Identity {
     pub findings: Vec<Cause>,
     /// The guard's own config files, present or not: evidence goes stale when they change.
     pub config_files: Vec<std::path::PathBuf>,
+    /// How the catalogue knows this: "measured, version 2.4.5".
+    pub evidence: Option<String>,
 }
 
 impl Identity {
     pub fn unknown() -> Self {
-        Self { purpose: Purpose::Unknown, findings: Vec::new(), config_files: Vec::new() }
+        Self { purpose: Purpose::Unknown, findings: Vec::new(), config_files: Vec::new(), evidence: None }
     }
 }
 

@@ -217,3 +217,6 @@ fn path_like_words(text: &str) -> BTreeSet<&str> {
         })
         .collect()
 }
+
+#[cfg(test)]
+mod tests;
