@@ -4,4 +4,6 @@
 #![allow(clippy::unwrap_used)]
 
 mod cases;
+mod catalogue;
+mod commands;
 mod support;

@@ -90,6 +90,11 @@ impl Machine {
         self.write(path, format!("{value:#}\n"))
     }
 
+    /// As [`Self::json`], for a file that a test rewrites between runs.
+    pub fn put(&self, path: &str, value: &Value) {
+        fs::write(self.prepared(path), format!("{value:#}\n")).unwrap();
+    }
+
     pub fn script(self, path: &str, text: &str) -> Self {
         self.write(path, text).mode(path, 0o755)
     }

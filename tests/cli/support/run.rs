@@ -82,6 +82,16 @@ impl Report {
         problems.map(|finding| finding["code"].as_str().unwrap()).collect()
     }
 
+    /// A route's status, then the codes of the findings about hooks: "UNVERIFIED answer-lost".
+    pub fn outcome(&self, tool: &str) -> String {
+        let about_hooks = self.list("findings").iter().filter(|finding| finding["hooks"][0].is_string());
+        let mut codes: Vec<&str> = about_hooks.map(|finding| finding["code"].as_str().unwrap()).collect();
+        codes.sort_unstable();
+        codes.dedup();
+        codes.insert(0, self.status(tool));
+        codes.join(" ")
+    }
+
     pub fn finding(&self, code: &str) -> Option<&Value> {
         self.list("findings").iter().find(|finding| finding["code"] == code)
     }
