@@ -5,7 +5,9 @@ mod switches;
 mod table;
 
 use crate::hosts::Launch;
-use crate::model::{Basis, Cause, Code, Hook, HostTable, Identity, Inspection, Phase, Program, Purpose, Supply};
+use crate::model::{
+    Basis, Cause, Code, Hook, HostTable, Identity, Inspection, Phase, Program, Purpose, Supply,
+};
 use switches::Tripped;
 use table::{Effect, Mode, Product, admits};
 
@@ -41,12 +43,16 @@ impl Use<'_> {
     fn identify(self, product: &Product) -> Identity {
         let (name, program) = (&product.name, &self.program.name);
         let copy = recognise::is_project_file(self, product).then(|| {
-            unconfirmed(format!("{program} is a file of the project, and its name alone does not make it {name}."))
+            unconfirmed(format!(
+                "{program} is a file of the project, and its name alone does not make it {name}."
+            ))
         });
         if let Some(cause) = copy.clone().filter(|_| !product.installs_in_project) {
             return Identity { findings: vec![cause], ..Identity::unknown() };
         }
-        let started = || product.modes.iter().filter(|mode| mode.is_started_by(recognise::name(self), &self.program.args));
+        let started = || {
+            product.modes.iter().filter(|mode| mode.is_started_by(recognise::name(self), &self.program.args))
+        };
         let for_host = || started().filter(|mode| admits(&mode.hosts, &self.host.id));
         match for_host().find(|mode| admits(&mode.events, &self.hook.event)) {
             Some(mode) => self.in_mode(product, mode, copy),
@@ -70,7 +76,11 @@ impl Use<'_> {
         let name = &product.name;
         if let Some(job) = &mode.job {
             let findings = vec![self.wrong_mode(product, &format!("{job}, and judges no call beforehand"))];
-            return Identity { purpose: supplying(name.clone(), Vec::new()), findings, ..Identity::unknown() };
+            return Identity {
+                purpose: supplying(name.clone(), Vec::new()),
+                findings,
+                ..Identity::unknown()
+            };
         }
         let (tripped, config_files) = switches::check(self, product);
         let mut findings: Vec<Cause> = Vec::new();
@@ -95,28 +105,41 @@ impl Use<'_> {
 
     fn wrong_mode(self, product: &Product, what: &str) -> Cause {
         let (name, host) = (&product.name, &self.host.name);
-        let own = product.modes.iter().find(|mode| mode.hosts.contains(&self.host.id) && mode.mistaken.is_none());
+        let own =
+            product.modes.iter().find(|mode| mode.hosts.contains(&self.host.id) && mode.mistaken.is_none());
         let args = own.and_then(|mode| mode.args.first()).filter(|args| !args.is_empty());
         let text = format!("On {host}, {name} as started here {what}.");
-        let is_imported = self.host.id != "claude-code" && self.hook.origin.path().iter().any(|part| part == ".claude");
+        let is_imported =
+            self.host.id != "claude-code" && self.hook.origin.path().iter().any(|part| part == ".claude");
         match (is_imported, args) {
-            (true, _) => Cause::new(Code::GUARD_ABSTAINS, text).fix(format!("Register a guard in {host}'s own file too.")),
-            (false, Some(args)) => Cause::new(Code::WRONG_MODE, text).fix(format!("Give it the arguments `{args}`.")),
-            (false, None) => Cause::new(Code::WRONG_MODE, text).fix(format!("Use a guard or script made for {host}.")),
+            (true, _) => Cause::new(Code::GUARD_ABSTAINS, text)
+                .fix(format!("Register a guard in {host}'s own file too.")),
+            (false, Some(args)) => {
+                Cause::new(Code::WRONG_MODE, text).fix(format!("Give it the arguments `{args}`."))
+            }
+            (false, None) => {
+                Cause::new(Code::WRONG_MODE, text).fix(format!("Use a guard or script made for {host}."))
+            }
         }
     }
 }
 
 /// One supply for each control, since a switch may touch only some.
 fn supplies(product: &Product, mode: &Mode, copy: Option<&Cause>, tripped: &[Tripped]) -> Vec<Supply> {
-    let offers = mode.supplies.iter().flat_map(|offer| offer.controls.iter().map(move |control| (offer, control)));
+    let offers =
+        mode.supplies.iter().flat_map(|offer| offer.controls.iter().map(move |control| (offer, control)));
     offers
         .filter_map(|(offer, control)| {
             let touching = || tripped.iter().filter(|switch| admits(switch.controls, control));
             let unmeasured = offer.doubt.as_ref().or(mode.doubt.as_ref());
-            let doubt = touching().next().map(|switch| switch.cause.clone()).or_else(|| copy.cloned()).or_else(|| {
-                unmeasured.map(|why| unconfirmed(format!("Files cannot show what {} refuses: {why}.", product.name)))
-            });
+            let doubt =
+                touching().next().map(|switch| switch.cause.clone()).or_else(|| copy.cloned()).or_else(
+                    || {
+                        unmeasured.map(|why| {
+                            unconfirmed(format!("Files cannot show what {} refuses: {why}.", product.name))
+                        })
+                    },
+                );
             touching().all(|switch| switch.effect != Effect::Off).then(|| Supply {
                 controls: vec![control.clone()],
                 tools: offer.tools.clone(),

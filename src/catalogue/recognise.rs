@@ -31,12 +31,17 @@ pub(super) fn is_project_file(used: Use, product: &Product) -> bool {
     // A home folder holds everything that its owner installs, even when it is a repository too.
     let roots = machine.checkout(project).map(|git| git.root).into_iter().chain([project.to_owned()]);
     let mut roots = roots.filter(|root| !machine.home().starts_with(root));
-    roots.any(|root| path.starts_with(&root) || real.starts_with(&root)) && !is_in_package(used, product, &real)
+    roots.any(|root| path.starts_with(&root) || real.starts_with(&root))
+        && !is_in_package(used, product, &real)
 }
 
 fn is_in_package(used: Use, product: &Product, real: &Path) -> bool {
     let is_package = |folder: &&Path| folder.parent().is_some_and(|parent| parent.ends_with("node_modules"));
-    let manifest = real.ancestors().find(is_package).and_then(|folder| used.launch.machine.peek(&folder.join("package.json")));
+    let manifest = real
+        .ancestors()
+        .find(is_package)
+        .and_then(|folder| used.launch.machine.peek(&folder.join("package.json")));
     let manifest = manifest.and_then(|text| serde_json::from_str::<serde_json::Value>(&text).ok());
-    manifest.is_some_and(|manifest| product.programs.first().is_some_and(|package| manifest["name"] == **package))
+    manifest
+        .is_some_and(|manifest| product.programs.first().is_some_and(|package| manifest["name"] == **package))
 }

@@ -64,7 +64,8 @@ impl Reader<'_> {
                     let folder = machine.expand(folder, project);
                     project.starts_with(machine.real(&folder).unwrap_or(folder))
                 };
-                let entry = root.get(key)?.items().iter().find(|item| item.as_str().is_some_and(holds_project))?;
+                let entry =
+                    root.get(key)?.items().iter().find(|item| item.as_str().is_some_and(holds_project))?;
                 let (what, fix) = (format!("an entry of `{key}`"), "Remove the entry.".to_owned());
                 Some(State::Tripped { what, fix, at: Some(entry.origin()) })
             }),
@@ -76,17 +77,22 @@ impl Reader<'_> {
                 tripped(format!("the lack of `{name}`"), format!("Set `{name}` where the host is started."))
             }),
             Condition::ProgramMissing(name) => {
-                let is_there = self.variable("PATH").and_then(|search| machine.which_in(name, search)).is_some();
+                let is_there =
+                    self.variable("PATH").and_then(|search| machine.which_in(name, search)).is_some();
                 (!is_there && !machine.project_only())
                     .then(|| tripped(format!("the lack of `{name}` on PATH"), format!("Install `{name}`.")))
             }
             Condition::PartMissing(part) => {
                 let path = normalize(&self.used.program.path.as_ref()?.parent()?.join(part));
-                (!machine.exists(&path) && !machine.hides(&path))
-                    .then(|| tripped(format!("the lack of {}", path.display()), "Build or reinstall it.".to_owned()))
+                (!machine.exists(&path) && !machine.hides(&path)).then(|| {
+                    tripped(format!("the lack of {}", path.display()), "Build or reinstall it.".to_owned())
+                })
             }
             Condition::NoBlockingRule(pattern) => (!self.has_blocking_rule(pattern)).then(|| {
-                tripped("the lack of a rule with `action: block`".to_owned(), "Add one: the default only warns.".to_owned())
+                tripped(
+                    "the lack of a rule with `action: block`".to_owned(),
+                    "Add one: the default only warns.".to_owned(),
+                )
             }),
         }
     }
@@ -109,7 +115,10 @@ impl Reader<'_> {
         };
         let mut folders = match start.split_once('|') {
             Some((name, default)) => vec![machine.expand(self.variable(name).unwrap_or(default), project)],
-            None => [project.to_owned()].into_iter().chain(machine.checkout(project).map(|git| git.root)).collect(),
+            None => [project.to_owned()]
+                .into_iter()
+                .chain(machine.checkout(project).map(|git| git.root))
+                .collect(),
         };
         folders.dedup();
         folders.into_iter().map(|folder| folder.join(rest)).collect()
@@ -118,13 +127,20 @@ impl Reader<'_> {
     fn in_files(&mut self, templates: &[String], test: impl Fn(&Node) -> Option<State>) -> Option<State> {
         let paths: Vec<PathBuf> = templates.iter().flat_map(|template| self.places(template)).collect();
         self.files.extend(paths.iter().cloned());
-        let states = paths.iter().filter_map(|path| match document::load(self.used.launch.machine, path, format_of(path)) {
-            Loaded::Absent => None,
-            Loaded::Parsed(root) => test(&root),
-            Loaded::Unreadable(cause) => Some(State::Unclear(cause)),
-            Loaded::Rejected(rejection) => {
-                let text = format!("The guard's own settings do not parse ({}), so their effect is not known.", rejection.problem);
-                Some(State::Unclear(Cause::new(Code::GUARD_RELAXED, text).fix("Repair the file.").at(rejection.at)))
+        let states = paths.iter().filter_map(|path| {
+            match document::load(self.used.launch.machine, path, format_of(path)) {
+                Loaded::Absent => None,
+                Loaded::Parsed(root) => test(&root),
+                Loaded::Unreadable(cause) => Some(State::Unclear(cause)),
+                Loaded::Rejected(rejection) => {
+                    let text = format!(
+                        "The guard's own settings do not parse ({}), so their effect is not known.",
+                        rejection.problem
+                    );
+                    Some(State::Unclear(
+                        Cause::new(Code::GUARD_RELAXED, text).fix("Repair the file.").at(rejection.at),
+                    ))
+                }
             }
         });
         states.min_by_key(|state| matches!(state, State::Unclear(_)))
@@ -136,13 +152,17 @@ impl Reader<'_> {
         let rules: Vec<PathBuf> = (self.places(template).iter())
             .filter_map(|pattern| Some((pattern.parent()?, pattern.file_name()?.to_str()?)))
             .flat_map(|(folder, pattern)| {
-                let is_rule = move |file: &PathBuf| file.file_name().is_some_and(|name| glob::matches(pattern, &name.to_string_lossy()));
+                let is_rule = move |file: &PathBuf| {
+                    file.file_name().is_some_and(|name| glob::matches(pattern, &name.to_string_lossy()))
+                };
                 machine.list(folder).into_iter().filter(is_rule)
             })
             .collect();
         self.files.extend(rules.iter().cloned());
         rules.iter().any(|file| match document::load(machine, file, Format::Frontmatter) {
-            Loaded::Parsed(rule) => rule.str("action") == Some("block") && rule.bool("enabled") != Some(false),
+            Loaded::Parsed(rule) => {
+                rule.str("action") == Some("block") && rule.bool("enabled") != Some(false)
+            }
             Loaded::Rejected(_) | Loaded::Unreadable(_) => true,
             Loaded::Absent => false,
         })
@@ -161,12 +181,17 @@ fn format_of(path: &Path) -> Format {
 fn setting<'a>(root: &'a Node, wanted: &str) -> Option<(String, &'a Node)> {
     let (keys, value) = wanted.split_once('=').map_or((wanted, None), |(keys, value)| (keys, Some(value)));
     let found = keys.split('/').fold(vec![(Vec::new(), root)], |nodes, key| {
-        let members = nodes.iter().flat_map(|(path, node)| node.members().iter().map(move |member| (path, member)));
+        let members =
+            nodes.iter().flat_map(|(path, node)| node.members().iter().map(move |member| (path, member)));
         let selected = members.filter(|(_, member)| key == "*" || member.key == key);
-        selected.map(|(path, member)| ([path.as_slice(), &[member.key.as_str()]].concat(), &member.value)).collect()
+        selected
+            .map(|(path, member)| ([path.as_slice(), &[member.key.as_str()]].concat(), &member.value))
+            .collect()
     });
     let fits = |node: &Node| match value {
-        Some(value) => node.as_str() == Some(value) || node.as_bool().is_some_and(|flag| value.parse() == Ok(flag)),
+        Some(value) => {
+            node.as_str() == Some(value) || node.as_bool().is_some_and(|flag| value.parse() == Ok(flag))
+        }
         None => !node.items().is_empty() || !node.members().is_empty() || node.as_str().is_some(),
     };
     found.into_iter().find(|(_, node)| fits(node)).map(|(path, node)| (path.join("."), node))

@@ -14,7 +14,9 @@ pub static PRODUCTS: LazyLock<Vec<Product>> = LazyLock::new(|| {
     struct Table {
         guard: Vec<Product>,
     }
-    toml::from_str::<Table>(include_str!("../../tables/guards.toml")).expect("a built-in table is valid").guard
+    toml::from_str::<Table>(include_str!("../../tables/guards.toml"))
+        .expect("a built-in table is valid")
+        .guard
 });
 
 spelled! {
@@ -114,9 +116,15 @@ pub enum Effect {
 #[serde(rename_all = "snake_case", deny_unknown_fields)]
 pub enum Condition {
     /// Each of `any` is `key/key=value`, or `key/key` for a value that is not empty. `*` is any key.
-    Setting { files: Vec<String>, any: Vec<String> },
+    Setting {
+        files: Vec<String>,
+        any: Vec<String>,
+    },
     /// The list holds the project or a folder above it.
-    ListsProject { file: String, key: String },
+    ListsProject {
+        file: String,
+        key: String,
+    },
     VariableOn(String),
     VariableUnset(String),
     ProgramMissing(String),
@@ -151,9 +159,11 @@ mod tests {
     #[test]
     fn the_table_names_only_real_hosts_and_controls() {
         let controls = include_str!("../../tables/controls.toml");
-        let hosts = ["claude-code", "codex", "gemini-cli", "copilot-cli", "cursor", "opencode", "pi", "openclaw"];
+        let hosts =
+            ["claude-code", "codex", "gemini-cli", "copilot-cli", "cursor", "opencode", "pi", "openclaw"];
         for product in PRODUCTS.iter() {
-            let offered = product.modes.iter().flat_map(|mode| &mode.supplies).flat_map(|offer| &offer.controls);
+            let offered =
+                product.modes.iter().flat_map(|mode| &mode.supplies).flat_map(|offer| &offer.controls);
             for control in offered.chain(product.switches.iter().flat_map(|switch| &switch.controls)) {
                 assert!(controls.contains(&format!("id = \"{control}\"")), "{}: {control}", product.name);
             }

@@ -53,7 +53,11 @@ pub fn judge(subject: Subject) -> Inspection {
     let mut doubts = trace.doubts.clone();
     doubts.extend(hints::of_command(subject, &trace));
     for (index, run) in &startable {
-        doubts.extend(subject.wrapping(&trace, *index, run));
+        // What is wrong with a fallback follows from the lost denial before it, and is not news.
+        let is_explained = doubts.iter().any(|doubt| doubt.code == Code::ANSWER_LOST);
+        if !(is_explained && follows_a_denial(&trace, *index)) {
+            doubts.extend(subject.wrapping(&trace, *index, run));
+        }
         doubts.extend(hints::of_program(subject, &run.started));
     }
     for doubt in doubts {
@@ -87,7 +91,7 @@ impl Subject<'_> {
         let obstacle = trace.obstacles.first().cloned();
         if let Some(run) = trace.runs.first() {
             let obstacle = obstacle.filter(|cause| cause.code == Code::NEVER_STARTED);
-            return listing(&trace.runs, obstacle.map_or_else(|| run.started.installed.clone(), Fact::No));
+            return listing(&trace.runs, obstacle.map_or_else(|| self.not_installed(run), Fact::No));
         }
         let may_refuse = |end: &World| {
             end.printed == Printed::PossibleDecision
@@ -109,6 +113,22 @@ impl Subject<'_> {
         listing(&runs, Fact::No(cause))
     }
 
+    /// People often take a relative path to start at the config file.
+    fn not_installed(&self, run: &Run) -> Fact {
+        let beside_config = || {
+            let relative = run.started.program.path.as_ref()?.strip_prefix(&self.command.cwd).ok()?;
+            let meant = self.hook.origin.path().parent()?.join(relative);
+            let from_cwd = meant.strip_prefix(&self.command.cwd).unwrap_or(&meant);
+            self.launch.machine.is_file(&meant).then(|| from_cwd.display().to_string())
+        };
+        match (run.started.installed.clone(), beside_config()) {
+            (Fact::No(cause), Some(path)) if cause.code == Code::PROGRAM_MISSING => Fact::No(
+                cause.fix(format!("The script is at {path}: the path does not start at the config file.")),
+            ),
+            (fact, _) => fact,
+        }
+    }
+
     fn warnings(&self, trace: &Trace, startable: &[(usize, &Run)]) -> Vec<Cause> {
         let mut warnings = Vec::new();
         let is_whole =
@@ -119,7 +139,9 @@ impl Subject<'_> {
             warnings.push(Cause::new(Code::UNQUOTED_PATH, text));
         }
         // Elsewhere the path is checked, and a missing one is a fault of its own.
-        if let Some(path) = trace.personal_paths.first()
+        // A host may have put the path there itself, in place of a variable.
+        let written = self.command.text.replace(['"', '\''], "");
+        if let Some(path) = trace.personal_paths.iter().find(|path| written.contains(*path))
             && self.launch.machine.project_only()
             && self.hook.scope == Scope::Project
         {
@@ -232,6 +254,11 @@ impl Subject<'_> {
             inspection.warnings.push(Cause::new(Code::ROOT_START_ONLY, text).fix(fix));
         }
     }
+}
+
+fn follows_a_denial(trace: &Trace, run: usize) -> bool {
+    ends_with(trace, run, Outcome::Allows)
+        .all(|end| end.ran.iter().any(|(_, outcome)| *outcome == Outcome::Denies))
 }
 
 fn ends_with(trace: &Trace, run: usize, outcome: Outcome) -> impl Iterator<Item = &World> {

@@ -165,6 +165,10 @@ fn hook(report: &Report, hook: &HookRow, watch: &WatchRow) -> String {
         }
         _ => "not known from files".to_owned(),
     };
+    let purpose = match &hook.catalogue {
+        Some(evidence) => format!("{purpose}. Catalogue entry: {evidence}"),
+        None => purpose,
+    };
     let supplies = words::list(&watch.supplies);
     let verdict = match (watch.standing, watch.reason.as_deref().unwrap_or_default()) {
         (StandingRow::Counts, _) if supplies.is_empty() => "no control is shown for it here".to_owned(),

@@ -290,6 +290,7 @@ fn hook(host: &HostAudit, surveyed: &SurveyedHook, routes: &[RouteRow]) -> HookR
         handler: hook.handler.type_name().to_owned(),
         command: redacted(&hook.handler.text()),
         on_failure: hook.on_failure,
+        catalogue: surveyed.identity.evidence.clone(),
         installed: fact(&surveyed.inspection.installed),
         live,
         matched: FactRow { value, reason },

@@ -151,6 +151,9 @@ pub struct HookRow {
     /// Whether it is known to be a guard.
     pub guard: Truth,
     pub basis: Option<Basis>,
+    /// Whether the catalogue's entry was measured or read, and on which version.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub catalogue: Option<String>,
     /// The controls that the catalogue or the policy claims for it.
     pub claims: BTreeSet<String>,
     /// What transcripts show of it. Silence there proves nothing.

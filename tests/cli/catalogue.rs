@@ -9,7 +9,8 @@ const SAFETY_NET: &str = "cc-safety-net hook --coding-cli";
 /// A machine with every product installed, on which a shell route needs only `control`.
 fn machine(control: &str) -> Machine {
     let mut tree = Machine::new();
-    for program in ["bash", "python3", "npx", "cc-safety-net", "doberman", "dcg", "rtk", "tirith", "ggshield"] {
+    for program in ["bash", "python3", "npx", "cc-safety-net", "doberman", "dcg", "rtk", "tirith", "ggshield"]
+    {
         tree = tree.script(&format!("/usr/bin/{program}"), "");
     }
     tree = tree.write("census.toml", format!("[require]\nshell = [\"{control}\"]\n"));
@@ -104,7 +105,7 @@ fn exclusions_and_variables_turn_a_guard_off() {
 fn a_project_file_does_not_become_a_product_by_its_name() {
     let mut tree = machine("destructive-command");
     tree = tree.script("bin/dcg", "#!/bin/sh\n");
-    assert_eq!(on_claude(&tree, "bin/dcg", "Bash"), "UNVERIFIED product-unconfirmed");
+    assert_eq!(on_claude(&tree, &format!("{PROJECT}/bin/dcg"), "Bash"), "UNVERIFIED product-unconfirmed");
 
     let package = format!("{PROJECT}/node_modules/cc-safety-net");
     let command = format!("{package}/cc-safety-net.js hook --coding-cli");
@@ -136,4 +137,36 @@ fn a_fallback_that_fails_closed_keeps_its_credit() {
     assert_eq!(on_claude(&tree, command, "Bash"), "COVERED");
     tree = tree.write(".tamperward.yml", "rules:\n  test-deletion:\n    severity: warn\n");
     assert_eq!(on_claude(&tree, command, "Bash"), "UNVERIFIED guard-relaxed");
+}
+
+#[test]
+fn a_report_says_whether_an_entry_was_measured_or_read() {
+    let tree = machine("destructive-command");
+    for (command, wanted) in [(SAFETY_NET, "measured, version 2.4.5"), ("dcg", "read, version 0.16.0")] {
+        on_claude(&tree, command, "Bash");
+        assert_eq!(tree.report(&[])["hooks"][0]["catalogue"], wanted);
+    }
+}
+
+#[test]
+fn hookify_is_off_until_a_rule_blocks() {
+    let hooks = claude_settings("*", "python3 /opt/pretooluse.py");
+    let market =
+        json!({"name": "m", "owner": {"name": "m"}, "plugins": [{"name": "hookify", "source": "./hookify"}]});
+    let source =
+        json!({"m": {"source": {"source": "directory", "path": "/opt/m"}, "installLocation": "/opt/m"}});
+    let installed =
+        json!({"version": 2, "plugins": {"hookify@m": [{"scope": "user", "installPath": "/opt/m/hookify"}]}});
+    let mut tree = machine("destructive-command")
+        .write("/opt/pretooluse.py", "")
+        .json("/opt/m/.claude-plugin/marketplace.json", &market)
+        .json("/opt/m/hookify/.claude-plugin/plugin.json", &json!({"name": "hookify"}))
+        .json("/opt/m/hookify/hooks/hooks.json", &hooks)
+        .json("~/.claude/plugins/known_marketplaces.json", &source)
+        .json("~/.claude/plugins/installed_plugins.json", &installed)
+        .json("~/.claude/settings.json", &json!({"enabledPlugins": {"hookify@m": true}}));
+    for (rule, wanted) in [("pattern: rm", "UNCOVERED guard-off"), ("action: block", "UNVERIFIED")] {
+        tree = tree.write(".claude/hookify.rm.local.md", format!("---\nenabled: true\n{rule}\n---\n"));
+        assert_eq!(tree.report(&["--host", "claude-code"]).outcome("Bash"), wanted);
+    }
 }

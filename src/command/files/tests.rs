@@ -10,10 +10,13 @@ const PROJECT: &str = "/home/dev/project";
 /// The project files behind a hook with this command, and whether the list is complete.
 fn behind(command: &str, files: &[(&str, &str)]) -> (Vec<String>, bool) {
     let root = tempfile::tempdir().expect("a scratch folder");
-    let config = serde_json::json!({"version": 1, "hooks": {"preToolUse": [{"command": command}]}}).to_string();
+    let config =
+        serde_json::json!({"version": 1, "hooks": {"preToolUse": [{"command": command}]}}).to_string();
     for (name, text) in files.iter().copied().chain([(".cursor/hooks.json", config.as_str())]) {
         let path = root.path().join(&PROJECT[1..]).join(name);
-        fs::create_dir_all(path.parent().expect("a folder")).and_then(|()| fs::write(path, text)).expect("written");
+        fs::create_dir_all(path.parent().expect("a folder"))
+            .and_then(|()| fs::write(path, text))
+            .expect("written");
     }
     let machine = Machine::rooted(root.path().to_owned(), "/home/dev".into()).confined_to(Path::new(PROJECT));
     let launch = Launch { machine: &machine, project: Path::new(PROJECT), args: &[] };
@@ -44,7 +47,8 @@ fn a_shell_guard_brings_what_it_sources_and_reads() {
 
 #[test]
 fn a_python_shim_brings_a_module_from_another_folder() {
-    let shim = "import json, sys\nsys.path.insert(0, str(ROOT / 'tools' / 'policy'))\nfrom rules import check\n";
+    let shim =
+        "import json, sys\nsys.path.insert(0, str(ROOT / 'tools' / 'policy'))\nfrom rules import check\n";
     let files = [
         ("hooks/shim.py", shim),
         ("tools/policy/rules/__init__.py", "from . import (\n  paths,\n)\n"),

@@ -12,8 +12,8 @@ const PREFIXES: [&str; 5] = ["CLAUDE_", "CODEX_", "GEMINI_", "CURSOR_", "COPILOT
 /// Events whose arguments come under `tool_input`.
 const NESTED_EVENTS: [&str; 2] = ["PreToolUse", "BeforeTool"];
 
-/// The environment variables that the code reads and does not set itself.
-fn variables<'a>(text: &'a Text) -> impl Iterator<Item = &'a str> {
+/// The environment variables of interest that the code reads and does not set itself.
+fn variables<'a>(text: &'a Text, is_wanted: impl Fn(&&str) -> bool) -> impl Iterator<Item = &'a str> {
     let openings: &[&str] = match text.language {
         Language::Shell => &["$", "${"],
         Language::Python => &["environ.get(", "environ[", "getenv("],
@@ -25,20 +25,24 @@ fn variables<'a>(text: &'a Text) -> impl Iterator<Item = &'a str> {
         let rest = if text.language == Language::Shell { rest } else { rest.trim_start_matches(['"', '\'']) };
         rest.split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next()
     });
-    names.filter(|name| name.contains('_')).filter(|name| {
+    names.filter(is_wanted).filter(|name| {
         let is_read_into =
             || text.code.lines().any(|line| line.contains("read ") && line.contains(&format!(" {name}")));
         text.language != Language::Shell || (text.find(&format!("{name}=")).is_none() && !is_read_into())
     })
 }
 
-pub(super) fn invented_variable(subject: Subject, text: &Text) -> Option<Cause> {
+fn is_set(subject: Subject, program: Option<&Program>, name: &str) -> bool {
+    subject.command.env.contains_key(name) || program.is_some_and(|program| program.env.contains_key(name))
+}
+
+pub(super) fn invented_variable(subject: Subject, text: &Text, program: Option<&Program>) -> Option<Cause> {
     let is_invented = |name: &&str| {
         let rest = PREFIXES.iter().find_map(|prefix| name.strip_prefix(prefix));
         rest.is_some_and(|rest| INVENTED.iter().any(|start| rest.starts_with(start)))
             || ["TOOL_INPUT", "TOOL_NAME", "TOOL_ARGS"].iter().any(|start| name.starts_with(start))
     };
-    let name = variables(text).filter(is_invented).find(|name| !subject.command.env.contains_key(*name))?;
+    let name = variables(text, is_invented).find(|name| !is_set(subject, program, name))?;
     let sentence = format!("{} reads `${name}`, which {} never sets.", text.name, subject.host.name);
     let cause = Cause::new(Code::WRONG_INPUT, sentence).fix("Read the call as JSON from standard input.");
     Some(text.blame(cause, name))
@@ -46,7 +50,6 @@ pub(super) fn invented_variable(subject: Subject, text: &Text) -> Option<Cause> 
 
 /// Another host's project folder, used with no default.
 pub(super) fn unset_folder(subject: Subject, text: &Text, program: &Program) -> Option<Cause> {
-    let is_unset = |name: &&str| !subject.command.env.contains_key(*name) && !program.env.contains_key(*name);
     let is_handled = |name: &str| {
         [format!("{name}:"), format!("{name}-"), format!("-n \"${name}"), format!("-z \"${name}")]
             .iter()
@@ -54,7 +57,8 @@ pub(super) fn unset_folder(subject: Subject, text: &Text, program: &Program) -> 
     };
     let is_a_hosts =
         |name: &&str| is_host_variable(name) && PREFIXES.iter().any(|prefix| name.starts_with(prefix));
-    let name = variables(text).filter(is_a_hosts).filter(is_unset).find(|name| !is_handled(name))?;
+    let name = variables(text, is_a_hosts)
+        .find(|name| !is_set(subject, Some(program), name) && !is_handled(name))?;
     let sentence = format!("{} reads `${name}`, which {} does not set for it.", text.name, subject.host.name);
     let fix = format!("Give it a default: `${{{name}:-$(git rev-parse --show-toplevel)}}`.");
     Some(text.blame(Cause::new(Code::WRONG_INPUT, sentence).fix(fix), name))

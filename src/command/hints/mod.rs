@@ -65,7 +65,7 @@ impl<'a> Text<'a> {
 pub fn of_command(subject: Subject, trace: &Trace) -> Vec<Cause> {
     let text = Text::new("The command", Language::Shell, &subject.command.text, None);
     let is_the_guard = trace.runs.is_empty();
-    let mut causes = Vec::from_iter(input::invented_variable(subject, &text));
+    let mut causes = Vec::from_iter(input::invented_variable(subject, &text, None));
     if is_the_guard {
         causes.extend(input::misread_field(subject, &text));
         causes.extend(exit_one(subject, &text));
@@ -101,9 +101,7 @@ pub fn of_program(subject: Subject, started: &Started) -> Vec<Cause> {
         causes.extend(input::unset_folder(subject, &text, &started.program));
     }
     if !input::reads_standard_input(&text) {
-        let is_given =
-            |cause: &Cause| started.program.env.keys().any(|name| cause.text.contains(&format!("${name}`")));
-        causes.extend(input::invented_variable(subject, &text).filter(|cause| !is_given(cause)));
+        causes.extend(input::invented_variable(subject, &text, Some(&started.program)));
     }
     causes.extend(input::misread_field(subject, &text));
     causes.extend(exit_one(subject, &text));

@@ -133,7 +133,9 @@ impl Site<'_> {
                 .fix("Write the path out in full.")
         } else if self.machine.is_symlink(path) {
             cause(format!("{shown} is a symlink that leads nowhere."))
-        } else if personal_path(field).is_some() {
+        } else if personal_path(field).is_some()
+            && !self.cwd.as_ref().is_some_and(|cwd| path.starts_with(cwd))
+        {
             let text = format!("{shown} does not exist: the path leads into one person's home folder.");
             cause(text).fix("Put the script there, or commit it and anchor its path to the project folder.")
         } else {

@@ -12,10 +12,9 @@ const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/h
 const FILTERS: [&str; 13] =
     ["jq", "grep", "egrep", "fgrep", "sed", "head", "tail", "tr", "cut", "wc", "sort", "uniq", "base64"];
 const REPORTERS: [&str; 7] = ["date", "whoami", "hostname", "uname", "mktemp", "ls", "id"];
-const SILENT: [&str; 12] = [
+const SILENT: [&str; 11] = [
     "mkdir",
     "touch",
-    "sleep",
     "chmod",
     "logger",
     "afplay",

@@ -42,7 +42,11 @@ pub(super) fn of(hook: &SurveyedHook, survey: &HostSurvey) -> Vec<Finding> {
                 .filter(stops_it)
                 .cloned(),
         );
-        causes.extend(hook.identity.findings.iter().filter(stops_it).cloned());
+        // So is why something that was meant to refuse cannot.
+        let explains = |cause: &&Cause| stops_it(cause) || cause.code == Code::GUARD_ABSTAINS;
+        causes.extend(hook.identity.findings.iter().filter(explains).cloned());
+        let limits = hook.limits().map(|limit| limit.cause()).filter(|_| hook.inspection.inert);
+        causes.extend(limits.filter(|cause| cause.code == Code::EXIT_ONE).cloned());
         causes.extend(hook.hook.warnings.iter().filter(|cause| cause.code == Code::TIMEOUT_UNIT).cloned());
         causes.extend(too_late(hook, survey));
     }
