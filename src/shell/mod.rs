@@ -14,4 +14,4 @@ mod word;
 
 pub use parse::{ParseError, parse};
 pub use tree::*;
-pub use word::{Modifier, Part, Piece, Word};
+pub use word::{Modifier, Piece, Word};

@@ -5,8 +5,10 @@ use super::{Command, Compound, Piece, Redirect, Script, Simple, Statement, Word}
 impl Script {
     /// Every simple command at any depth: in lists, pipelines, compound commands and substitutions.
     pub fn simple_commands(&self) -> Vec<&Simple> {
-        let simple = |command| if let &Command::Simple(ref simple) = command { Some(simple) } else { None };
-        self.all_commands().into_iter().filter_map(simple).collect()
+        let commands = self.all_commands().into_iter();
+        commands
+            .filter_map(|command| if let Command::Simple(simple) = command { Some(simple) } else { None })
+            .collect()
     }
 
     /// Every command at any depth, each before those inside it.
