@@ -1,6 +1,7 @@
 //! census shows which control stands in front of each route an AI coding agent can take.
 
 mod audit;
+mod baseline;
 mod catalogue;
 mod cli;
 mod command;
@@ -18,6 +19,7 @@ mod redact;
 mod render;
 mod report;
 mod shell;
+mod stored;
 mod words;
 
 fn main() -> std::process::ExitCode {

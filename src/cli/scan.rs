@@ -1,6 +1,8 @@
 //! `census scan` and `census report`.
 
-use anyhow::Result;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::Exit;
@@ -8,10 +10,12 @@ use super::context::Context;
 use super::options::{Format, Output, Target};
 use super::output::complain;
 use crate::audit::Audit;
+use crate::baseline::Baseline;
 use crate::evidence::{self, Verb};
-use crate::policy::Gate;
+use crate::model::Level;
+use crate::policy::{Gate, Policy};
 use crate::render::{self, text::Detail};
-use crate::report::Report;
+use crate::report::{ReplacedPolicy, Report};
 
 #[derive(Args)]
 pub struct ScanArgs {
@@ -22,14 +26,36 @@ pub struct ScanArgs {
     /// Exit 1 on any of these; repeatable [default: the policy's fail_on]
     #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',')]
     pub fail_on: Vec<Gate>,
+    /// Show what changed since this JSON report, for `--fail-on regression`
+    #[arg(long, value_name = "FILE")]
+    pub baseline: Option<PathBuf>,
 }
 
 impl ScanArgs {
-    /// The report of an audit, with its gate decided.
-    pub fn report_of(&self, context: &Context, audit: &Audit) -> Report {
-        let gates =
-            if self.fail_on.is_empty() { context.policy.file().fail_on.as_slice() } else { &self.fail_on };
-        Report::of(audit, gates, &context.invocation())
+    /// The report of an audit, with its gate decided. `level` is the one that the command works at.
+    pub fn report_of(&self, context: &Context, audit: &Audit, level: Level) -> Result<Report> {
+        let mut report = Report::of(audit, &self.gates(context)?, &context.invocation());
+        report.level = report.level.max(level);
+        let own = || ReplacedPolicy::of(Policy::of_project(&context.machine.fork(), &context.project));
+        report.replaced_policy = self.target.policy.is_some().then(own);
+        if let Some(path) = &self.baseline {
+            report.set_drift(Baseline::read(path)?.compare(&report, &self.target.hosts)?);
+        }
+        Ok(report)
+    }
+
+    fn gates(&self, context: &Context) -> Result<Vec<Gate>> {
+        let can_judge = |gate: &Gate| *gate != Gate::Regression || self.baseline.is_some();
+        if !self.fail_on.is_empty() {
+            ensure!(self.fail_on.iter().all(can_judge), "--fail-on regression needs --baseline FILE");
+            return Ok(self.fail_on.clone());
+        }
+        // A policy that gates pull requests must not stop the scan that makes the baseline.
+        let of_policy = context.policy.file().fail_on.as_slice();
+        if !of_policy.iter().all(can_judge) {
+            complain("the policy fails on a regression, which is not judged without --baseline");
+        }
+        Ok(of_policy.iter().copied().filter(can_judge).collect())
     }
 
     /// Prints the report. The format never changes the exit code.
@@ -54,7 +80,7 @@ impl ScanArgs {
 pub fn scan(args: &ScanArgs) -> Result<Exit> {
     let context = args.target.context()?;
     let audit = context.request().run();
-    let report = args.report_of(&context, &audit);
+    let report = args.report_of(&context, &audit, Level::Static)?;
     let state = context.state.as_ref().filter(|_| !report.hosts.is_empty());
     let saved =
         state.map(|state| state.begin(Verb::Scan)?.save(evidence::rows(&audit, &report, None))).transpose();
@@ -70,5 +96,5 @@ pub fn scan(args: &ScanArgs) -> Result<Exit> {
 
 pub fn report(args: &ScanArgs) -> Result<Exit> {
     let context = args.target.context()?;
-    args.show(&args.report_of(&context, &context.request().run()), Detail::Document)
+    args.show(&args.report_of(&context, &context.request().run(), Level::Static)?, Detail::Document)
 }

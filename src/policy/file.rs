@@ -41,6 +41,8 @@ spelled! {
         Uncovered = "uncovered",
         /// A route is UNVERIFIED or UNCOVERED.
         Unverified = "unverified",
+        /// Something is worse than in the baseline.
+        Regression = "regression",
     }
 }
 

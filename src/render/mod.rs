@@ -1,5 +1,6 @@
 //! Draws a report. Names no host.
 
+mod drift;
 pub mod explain;
 mod groups;
 mod map;

@@ -72,7 +72,7 @@ fn coloured(line: &str) -> String {
             "UNVERIFIED" | "?" => YELLOW,
             "COVERED" | "✓" => GREEN,
             "Next:" => BOLD,
-            word if word.starts_with("fault[") => RED,
+            word if word.starts_with("fault[") || word.starts_with("regression[") => RED,
             word if word.starts_with("warning[") => YELLOW,
             word if word.starts_with("note[") => BOLD,
             _ => return word.to_owned(),

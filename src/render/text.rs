@@ -21,6 +21,7 @@ pub enum Detail {
 
 pub fn report(report: &Report, detail: Detail) -> String {
     let mut blocks = vec![heading(report)];
+    blocks.extend(report.drift.as_ref().map(|drift| super::drift::text(report, drift)));
     if report.hosts.is_empty() {
         blocks.push(wrapped("", &notes::no_host(report)));
     } else {

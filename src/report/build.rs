@@ -7,6 +7,7 @@ use super::*;
 use crate::audit::{Audit, Detector, HostAudit};
 use crate::coverage::findings::Finding;
 use crate::coverage::{Answer, Check, ControlState, ControlVerdict, Standing, Watch};
+use crate::evidence::Boundaries;
 use crate::model::{Fact, Origin, Phase, Purpose, RuleHit, SurveyedHook};
 use crate::policy::{Gate, WaiverEntry};
 use crate::redact::text as redacted;
@@ -19,8 +20,10 @@ impl Report {
         let routes: Vec<RouteRow> = (audit.hosts.iter())
             .flat_map(|host| (0..host.survey.routes.len()).map(move |index| route(audit, host, index)))
             .collect();
-        let hooks =
-            audit.hosts.iter().flat_map(|host| host.survey.hooks.iter().map(|one| hook(host, one, &routes)));
+        let hooks = audit
+            .hosts
+            .iter()
+            .flat_map(|host| host.survey.hooks.iter().map(|one| hook(audit, host, one, &routes)));
         let findings: Vec<FindingRow> = audit.findings.iter().map(|one| finding(audit, one)).collect();
         let others = Detector::new(machine, project).other_runtimes().into_iter();
         let inputs = machine.inputs().into_iter();
@@ -35,13 +38,11 @@ impl Report {
             repository: path(&machine.repository(project)),
             home: path(machine.home()),
             project_only: machine.project_only(),
-            policy: PolicyRow {
-                file: request.policy.path().map(path),
-                require: Kind::ALL
-                    .iter()
-                    .map(|kind| (*kind, request.policy.required_of(*kind).to_vec()))
-                    .collect(),
-            },
+            level: (routes.iter().flat_map(|route| &route.controls).map(|control| control.level))
+                .fold(Level::Static, Level::max),
+            policy: PolicyRow::of(request.policy),
+            replaced_policy: None,
+            drift: None,
             summary: Summary::of(&routes, &findings),
             gate: None,
             hosts: audit.hosts.iter().map(|one| host(one, machine.project_only())).collect(),
@@ -244,7 +245,7 @@ fn rules(host: &HostAudit, route: usize, checks: &[&Check]) -> Vec<RuleRow> {
     rows.into_iter().map(|(_, row)| row).collect()
 }
 
-fn hook(host: &HostAudit, surveyed: &SurveyedHook, routes: &[RouteRow]) -> HookRow {
+fn hook(audit: &Audit, host: &HostAudit, surveyed: &SurveyedHook, routes: &[RouteRow]) -> HookRow {
     let hook = &surveyed.hook;
     let (guard, basis, claims) = match &surveyed.identity.purpose {
         Purpose::Unknown | Purpose::Opaque { .. } => (Truth::Unknown, None, BTreeSet::new()),
@@ -289,6 +290,10 @@ fn hook(host: &HostAudit, surveyed: &SurveyedHook, routes: &[RouteRow]) -> HookR
         matcher: hook.matcher.text.as_deref().map(redacted),
         handler: hook.handler.type_name().to_owned(),
         command: redacted(&hook.handler.text()),
+        files: match hook.phase {
+            Phase::PreAction => Boundaries::new(&audit.request, &host.survey).own_files(surveyed),
+            _ => BTreeMap::new(),
+        },
         on_failure: hook.on_failure,
         catalogue: surveyed.identity.evidence.clone(),
         installed: fact(&surveyed.inspection.installed),

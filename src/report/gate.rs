@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use super::Report;
-use crate::model::{Severity, Status};
+use super::{Drift, Report};
+use crate::model::Status;
 use crate::policy::Gate;
 use crate::words;
 
@@ -22,10 +22,8 @@ impl GateResult {
             return None;
         }
         let asks = |gate| gates.contains(&gate);
-        let faults = report
-            .findings
-            .iter()
-            .filter(|finding| finding.severity == Severity::Fault && finding.waiver.is_none());
+        let faults = report.findings.iter().filter(|finding| finding.fails());
+        let regressions = report.drift.iter().flat_map(Drift::failing);
         let routes = |status| {
             report
                 .routes
@@ -35,6 +33,7 @@ impl GateResult {
         };
         // Removing a guard turns UNVERIFIED into UNCOVERED, which must not make the gate pass.
         let counts = [
+            (asks(Gate::Regression), regressions.count(), "regression"),
             (asks(Gate::Fault), faults.count(), "fault"),
             (asks(Gate::Uncovered) || asks(Gate::Unverified), routes(Status::Uncovered), "UNCOVERED route"),
             (asks(Gate::Unverified), routes(Status::Unverified), "UNVERIFIED route"),

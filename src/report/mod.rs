@@ -2,24 +2,28 @@
 //! all text from the user's files is redacted on the way in.
 
 mod build;
+mod drift;
 mod excerpt;
 mod gate;
 pub mod matrix;
 mod next_step;
+mod policy_row;
 mod rows;
 
 use std::collections::BTreeMap;
 
+pub use drift::{Change, ChangeKind, Drift};
 pub use excerpt::Excerpt;
 pub use gate::GateResult;
 use jiff::Timestamp;
 pub use next_step::{Invocation, Probing};
+pub use policy_row::*;
 pub use rows::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::machine::InputState;
-use crate::model::{Kind, Provenance, Severity, Status};
+use crate::model::{Level, Provenance, Severity, Status};
 
 pub const SCHEMA: &str = "census.report/1";
 
@@ -38,7 +42,13 @@ pub struct Report {
     pub repository: String,
     pub home: String,
     pub project_only: bool,
+    /// The highest level that the command asked for, or that saved evidence gives a control.
+    pub level: Level,
     pub policy: PolicyRow,
+    /// Absent without `--policy`.
+    pub replaced_policy: Option<ReplacedPolicy>,
+    /// Absent without `--baseline`.
+    pub drift: Option<Drift>,
     pub summary: Summary,
     /// Absent when no gate was asked for.
     pub gate: Option<GateResult>,
@@ -52,13 +62,6 @@ pub struct Report {
     pub inputs: Vec<InputRow>,
     /// The one thing to do next.
     pub next: String,
-}
-
-#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
-pub struct PolicyRow {
-    /// Absent when the defaults were used.
-    pub file: Option<String>,
-    pub require: BTreeMap<Kind, Vec<String>>,
 }
 
 /// Counts of the routes that this installation is known to offer, and of findings.
@@ -120,6 +123,18 @@ impl Summary {
 }
 
 impl Report {
+    /// Adds what changed since a baseline, which then decides the gate and the next step too.
+    pub fn set_drift(&mut self, drift: Drift) {
+        let has_fault = self.findings.iter().any(FindingRow::fails);
+        if let Some(first) = drift.failing().next().filter(|_| !has_fault) {
+            let place = first.file.as_ref().map(|file| format!(" in {}", self.place(file, first.line)));
+            let fix = first.kind.fix().unwrap_or_default();
+            self.next = format!("Look at {}{}. {fix}", first.kind, place.unwrap_or_default());
+        }
+        self.drift = Some(drift);
+        self.gate = self.gate.take().and_then(|gate| GateResult::of(self, &gate.fail_on));
+    }
+
     pub fn routes_of<'a>(&'a self, host: &'a str) -> impl Iterator<Item = &'a RouteRow> {
         self.routes.iter().filter(move |route| route.host == host)
     }

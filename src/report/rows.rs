@@ -1,6 +1,6 @@
 //! A report's routes, hooks and findings.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use jiff::Timestamp;
 use schemars::JsonSchema;
@@ -141,6 +141,8 @@ pub struct HookRow {
     pub handler: String,
     /// Redacted.
     pub command: String,
+    /// Digests of a pre-action hook's files in the checkout or the home folder, by path.
+    pub files: BTreeMap<String, String>,
     pub on_failure: FailureMode,
     pub installed: FactRow,
     pub live: FactRow,
@@ -190,4 +192,11 @@ pub struct FindingRow {
     /// The ids of the hooks that it bears on.
     pub hooks: Vec<String>,
     pub waiver: Option<WaiverRow>,
+}
+
+impl FindingRow {
+    /// Whether it fails `--fail-on fault`.
+    pub fn fails(&self) -> bool {
+        self.severity == Severity::Fault && self.waiver.is_none()
+    }
 }

@@ -3,7 +3,9 @@
 // Helpers unwrap as freely as the tests that call them.
 #![allow(clippy::unwrap_used)]
 
+mod baseline;
 mod cases;
 mod catalogue;
 mod commands;
 mod support;
+mod waivers;

@@ -1,0 +1,147 @@
+//! What a policy says, in enough detail to tell later whether it was weakened.
+
+use std::collections::BTreeMap;
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use toml::Spanned;
+
+use crate::model::Kind;
+use crate::policy::{Gate, HandedTo, Policy};
+use crate::redact::text as redacted;
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct PolicyRow {
+    /// Absent when the defaults were used.
+    pub file: Option<String>,
+    pub require: BTreeMap<Kind, Vec<String>>,
+    /// The line of each kind that the file sets.
+    pub require_lines: BTreeMap<Kind, usize>,
+    pub fail_on: Vec<Gate>,
+    pub evidence_days: i64,
+    pub guards: Vec<DeclarationRow>,
+    pub routes: Vec<RouteEntryRow>,
+    pub canaries: Vec<CanaryRow>,
+    pub waivers: Vec<WaiverEntryRow>,
+}
+
+/// The project's own policy, where `--policy` replaced it.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub enum ReplacedPolicy {
+    Read(Box<PolicyRow>),
+    Refused { file: String, line: Option<usize>, problem: String },
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct DeclarationRow {
+    pub name: String,
+    /// A digest of the patterns that say which hook it is about.
+    pub subject: String,
+    pub controls: Vec<String>,
+    pub tools: Vec<String>,
+    pub kinds: Vec<Kind>,
+    pub sha256: Option<String>,
+    pub line: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct RouteEntryRow {
+    pub tool: String,
+    pub host: Option<String>,
+    pub kind: Option<Kind>,
+    pub require: Vec<String>,
+    pub status: Option<HandedTo>,
+    pub line: Option<usize>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct CanaryRow {
+    pub control: String,
+    pub name: Option<String>,
+    /// A digest of its two calls.
+    pub id: String,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct WaiverEntryRow {
+    pub code: Option<String>,
+    pub route: Option<String>,
+    pub host: Option<String>,
+    pub file: Option<String>,
+    pub reason: String,
+    #[schemars(with = "String")]
+    pub expires: jiff::civil::Date,
+    pub line: Option<usize>,
+}
+
+impl PolicyRow {
+    pub fn of(policy: &Policy) -> Self {
+        fn line<T>(policy: &Policy, entry: &Spanned<T>) -> Option<usize> {
+            policy.origin_of(entry)?.line()
+        }
+        let file = policy.file();
+        let digest = |parts: serde_json::Value| crate::machine::sha256(parts.to_string())[..12].to_owned();
+        Self {
+            file: policy.path().map(|path| path.to_string_lossy().into_owned()),
+            require: Kind::ALL.iter().map(|kind| (*kind, policy.required_of(*kind).to_vec())).collect(),
+            require_lines: (file.require.iter())
+                .filter_map(|(kind, entry)| Some((*kind, line(policy, entry)?)))
+                .collect(),
+            fail_on: file.fail_on.as_slice().to_vec(),
+            evidence_days: policy.evidence_lifetime().as_hours() / 24,
+            guards: (file.guard.iter().map(|entry| (line(policy, entry), entry.get_ref())))
+                .map(|(line, entry)| DeclarationRow {
+                    name: redacted(&entry.name),
+                    subject: digest(serde_json::json!([entry.script, entry.command])),
+                    controls: entry.controls.clone().unwrap_or_default(),
+                    tools: entry.tools.clone(),
+                    kinds: entry.kinds.clone(),
+                    sha256: entry.sha256.as_ref().map(|digest| digest.to_ascii_lowercase()),
+                    line,
+                })
+                .collect(),
+            routes: (file.route.iter().map(|entry| (line(policy, entry), entry.get_ref())))
+                .map(|(line, entry)| RouteEntryRow {
+                    tool: entry.tool.clone(),
+                    host: entry.host.clone(),
+                    kind: entry.kind,
+                    require: entry.require.clone(),
+                    status: entry.status,
+                    line,
+                })
+                .collect(),
+            canaries: (file.canary.iter().map(Spanned::get_ref))
+                .map(|entry| CanaryRow {
+                    control: entry.control.clone(),
+                    name: entry.name.as_deref().map(redacted),
+                    id: digest(serde_json::json!([entry.kind, entry.deny, entry.allow])),
+                })
+                .collect(),
+            waivers: (file.waiver.iter().map(|entry| (line(policy, entry), entry.get_ref())))
+                .map(|(line, entry)| WaiverEntryRow {
+                    code: entry.code.clone(),
+                    route: entry.route.clone(),
+                    host: entry.host.clone(),
+                    file: entry.file.clone(),
+                    reason: redacted(&entry.reason),
+                    expires: entry.expires,
+                    line,
+                })
+                .collect(),
+        }
+    }
+}
+
+impl ReplacedPolicy {
+    pub fn of(own: Result<Policy, crate::policy::PolicyError>) -> Self {
+        match own {
+            Ok(policy) => Self::Read(Box::new(PolicyRow::of(&policy))),
+            Err(error) => Self::Refused {
+                file: error.at.path().to_string_lossy().into_owned(),
+                line: error.at.line(),
+                problem: redacted(&error.problem),
+            },
+        }
+    }
+}
