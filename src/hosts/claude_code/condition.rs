@@ -51,7 +51,7 @@ impl Condition {
                 hook.live =
                     hook.live.clone().and(never(&format!("the matcher does not select `{}`", rule.tool)));
             }
-            Some(names) => hook.matcher.pattern = Pattern::Names(names),
+            Some(names) => narrow(hook, names, &rule, &at),
             None => {}
         }
         if !is_settled {
@@ -96,6 +96,23 @@ impl Condition {
         let file = machine.expand(&file.to_string_lossy(), start);
         Some(rules::denying(&[(pattern, ())], &rules::names(&file)).is_some())
     }
+}
+
+/// Leaves the matcher with the names that the rule can hold for.
+fn narrow(hook: &mut Hook, names: Vec<String>, rule: &Rule, at: &Origin) {
+    if let Pattern::Names(written) = &hook.matcher.pattern
+        && let Some(lost) = written.iter().find(|name| !names.contains(name))
+    {
+        let text = format!(
+            "An `if` on `{}` never holds for `{lost}`, although the matcher selects that too.",
+            rule.tool
+        );
+        let cause =
+            Cause::new(Code::HOOK_NARROWED, text).fix("Remove `if`, or give each tool a handler of its own.");
+        hook.warnings.push(cause.at(at.clone()));
+        hook.matcher.text = Some(names.join("|"));
+    }
+    hook.matcher.pattern = Pattern::Names(names);
 }
 
 /// Why a well-formed rule names no tool here, where `*` and whole servers are not understood.

@@ -146,7 +146,10 @@ impl Reader<'_> {
     ) -> Option<Registration> {
         let written = group.get("matcher");
         let text = written.and_then(Node::as_str);
+        // Under other events a matcher selects such things as a start's reason, not tools.
+        let on_tools = matches!(event.phase, Phase::PreAction | Phase::PostAction);
         let pattern = written
+            .filter(|_| on_tools)
             .zip(text)
             .map_or(Pattern::All, |(at, text)| matcher::compile(self.session.machine, text, at.origin()));
         let mut hook = Hook {
