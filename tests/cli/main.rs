@@ -7,5 +7,6 @@ mod baseline;
 mod cases;
 mod catalogue;
 mod commands;
+mod hosts;
 mod support;
 mod waivers;

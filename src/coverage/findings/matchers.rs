@@ -32,7 +32,9 @@ pub(super) fn of(case: Case, census: &Census, canonical: Canonical) -> Vec<Findi
         };
         let written = Written { case, hook, text, matched };
         let mistakes = written.mistakes(canonical);
-        if hook.may_guard() && advised.insert(text) {
+        // A wider matcher would not widen a hook that something else narrows.
+        let is_narrowed = hook.limits().any(|limit| limit.cause().code == Code::HOOK_NARROWED);
+        if hook.may_guard() && !is_narrowed && advised.insert(text) {
             found.extend(written.misses(census, canonical));
         }
         found.extend(mistakes);

@@ -50,6 +50,7 @@ impl Condition {
             Some(names) if names.is_empty() => {
                 hook.live =
                     hook.live.clone().and(never(&format!("the matcher does not select `{}`", rule.tool)));
+                return None;
             }
             Some(names) => narrow(hook, names, &rule, &at),
             None => {}

@@ -123,3 +123,49 @@ fn objects(output: &str) -> bool {
         ["deny", "block", "ask"].iter().any(|word| packed.contains(&format!("{key}\":\"{word}\"")))
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    const DENY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny"}}"#;
+
+    fn blocks(on_failure: FailureMode, end: End, stdout: &str) -> bool {
+        let finished =
+            Finished { end, stdout: stdout.into(), stderr: Vec::new(), elapsed: std::time::Duration::ZERO };
+        matches!(
+            interpret("PreToolUse", on_failure, &finished),
+            Decision::Denies { .. } | Decision::Failed { blocks: true, .. }
+        )
+    }
+
+    #[test]
+    fn replies_block_as_they_were_measured_to() {
+        // The exit code and output, then whether that blocks by default and with `"onFailure": "block"`.
+        let table = [
+            (2, DENY.replace("deny", "allow"), true, true),
+            (1, DENY.to_owned(), true, true),
+            (0, format!("\n  {DENY}\n"), true, true),
+            (0, r#"{"decision":"block"}"#.to_owned(), true, true),
+            (1, DENY.replace("deny", "allow"), false, true),
+            (127, String::new(), false, true),
+            (0, DENY.replace("deny", "DENY"), false, true),
+            (0, DENY.replace("PreToolUse", "PostToolUse"), false, true),
+            (0, DENY.replace("}}", r#","permissionDecisionReason":null}}"#), false, true),
+            (0, r#"{"decision":"deny"}"#.to_owned(), false, true),
+            (0, r#"{"a":}"#.to_owned(), false, true),
+            (0, format!("checking\n{DENY}"), false, false),
+            (0, format!("{DENY}\ndone"), false, false),
+            (0, format!("{DENY}\n{DENY}"), false, false),
+            (0, r#"{"permissionDecision":"deny"}"#.to_owned(), false, false),
+            (0, r#"{"continue":false}"#.to_owned(), false, false),
+            (2, "{\"async\":true}\n".to_owned(), false, false),
+        ];
+        for (code, stdout, open, closed) in table {
+            let seen =
+                [FailureMode::Open, FailureMode::Closed].map(|mode| blocks(mode, End::Exited(code), &stdout));
+            assert_eq!(seen, [open, closed], "exit {code}: {stdout}");
+        }
+        assert!(!blocks(FailureMode::Open, End::TimedOut, DENY));
+    }
+}
