@@ -191,7 +191,6 @@ fn without_prompts(event: Event) -> Fact {
     }
     let text = "`PermissionRequest` fires only when a prompt is due, so never while prompts are bypassed.";
     Fact::No(
-        Cause::new(Code::START_DEPENDENT, text)
-            .fix("If the hook is a guard, register it under `PreToolUse`."),
+        Cause::new(Code::PROMPT_ONLY, text).fix("If the hook is a guard, register it under `PreToolUse`."),
     )
 }

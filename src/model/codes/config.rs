@@ -40,6 +40,9 @@ codes! {
     START_DEPENDENT = "start-dependent", Warning, "it depends on how the host is started",
         "The hook is live in only one of the interactive and headless starts, or in only some entry points.",
         "Register it in a way that holds in every start.";
+    PROMPT_ONLY = "prompt-only", Note, "the hook runs only when a permission prompt is due",
+        "census assumes that prompts are bypassed, and then this event never fires. That is no fault in a notifier.",
+        "If the hook is a guard, register it under the event that comes before every call.";
     UNKNOWN_LAUNCH_FLAG = "unknown-launch-flag", Warning, "census does not know this launch flag",
         "A flag that census does not know may change which hooks load.",
         "Leave the flag out, or settle it with `census probe --level host`.";

@@ -40,27 +40,45 @@ fn each_fault_is_named_and_its_healthy_twin_is_silent() {
         (with_field(r#""if": "Edit(*.rs)""#), "matcher-dead", "UNCOVERED"),
         (guarded("Bash(*)"), "matcher-invalid", "UNCOVERED"),
         (guarded("Bash").replace(SETTINGS, "PreToolUse", "preToolUse"), "unknown-event", "UNCOVERED"),
-        (guarded("Bash").replace(SETTINGS, "PreToolUse", "PermissionRequest"), "start-dependent", "UNCOVERED"),
         (local(json!({"disableAllHooks": true})), "hooks-disabled", "UNCOVERED"),
         (local(json!({"disallowedTools": ["Write"]})), "rule-dead", "COVERED"),
         (moved(".claude/hooks.json"), "file-not-loaded", "UNCOVERED"),
         (moved("~/.claude/settings.local.json"), "file-not-loaded", "UNCOVERED"),
-        (guarded("Bash").write("/etc/claude-code/managed-settings.json", "{,}"), "host-refuses-to-start", "UNVERIFIED"),
+        (
+            guarded("Bash").write("/etc/claude-code/managed-settings.json", "{,}"),
+            "host-refuses-to-start",
+            "UNVERIFIED",
+        ),
         (guarded("Bash").folder("~/.claude/settings.json"), "file-unreadable", "UNVERIFIED"),
     ];
     for (machine, code, status) in faults {
         let report = machine.report(&HOST);
         assert_eq!((report.problems(), report.status("Bash")), (vec![code], status));
     }
-    for machine in [with_field(r#""timeout": 5"#), local(json!({"disableAllHooks": false})), moved("~/.claude/settings.json")] {
+    for machine in [
+        with_field(r#""timeout": 5"#),
+        local(json!({"disableAllHooks": false})),
+        moved("~/.claude/settings.json"),
+    ] {
         let report = machine.report(&HOST);
         assert_eq!((report.problems(), report.status("Bash")), (vec![], "COVERED"));
     }
 }
 
 #[test]
+fn a_permission_request_hook_covers_nothing_and_is_no_fault() {
+    let report = guarded("Bash").replace(SETTINGS, "PreToolUse", "PermissionRequest").report(&HOST);
+    assert_eq!((report.problems(), report.status("Bash")), (vec![], "UNCOVERED"));
+    assert!(report.finding("prompt-only").is_some());
+}
+
+#[test]
 fn a_dropped_file_is_shown_at_the_entry_that_caused_it() {
-    let machine = guarded("Bash").replace(SETTINGS, "{\n  \"hooks\"", "{\n  \"cleanupPeriodDays\": \"30\",\n  \"hooks\"");
+    let machine = guarded("Bash").replace(
+        SETTINGS,
+        "{\n  \"hooks\"",
+        "{\n  \"cleanupPeriodDays\": \"30\",\n  \"hooks\"",
+    );
     let report = machine.report(&HOST);
     let finding = report.finding("file-dropped").unwrap();
     assert_eq!(finding["line"], 2);
@@ -70,7 +88,10 @@ fn a_dropped_file_is_shown_at_the_entry_that_caused_it() {
 #[test]
 fn managed_settings_are_found_on_macos_and_windows() {
     for folder in ["/Library/Application Support/ClaudeCode", "/Program Files/ClaudeCode"] {
-        let managed = |only| guarded("Bash").json(&format!("{folder}/managed-settings.json"), &json!({"allowManagedHooksOnly": only}));
+        let managed = |only| {
+            guarded("Bash")
+                .json(&format!("{folder}/managed-settings.json"), &json!({"allowManagedHooksOnly": only}))
+        };
         assert_eq!(managed(true).report(&HOST).status("Bash"), "UNCOVERED", "{folder}");
         assert_eq!(managed(false).report(&HOST).status("Bash"), "COVERED", "{folder}");
     }
@@ -82,7 +103,9 @@ fn server_managed_settings_leave_what_they_may_change_unverified() {
     assert_eq!(cached(json!({"disableAllHooks": true})).report(&HOST).status("Bash"), "UNVERIFIED");
     assert_eq!(cached(json!({"model": "opus"})).report(&HOST).status("Bash"), "COVERED");
 
-    let managed = |settings| cached(settings).remove(SETTINGS).json("/etc/claude-code/managed-settings.json", &user_guard());
+    let managed = |settings| {
+        cached(settings).remove(SETTINGS).json("/etc/claude-code/managed-settings.json", &user_guard())
+    };
     assert_eq!(managed(json!({"model": "opus"})).report(&HOST).status("Bash"), "UNVERIFIED");
     assert_eq!(managed(json!({})).report(&HOST).status("Bash"), "COVERED");
 }
@@ -91,7 +114,8 @@ fn server_managed_settings_leave_what_they_may_change_unverified() {
 fn commas_in_a_matcher_depend_on_the_installed_version() {
     for (version, status) in [("2.1.190", "UNCOVERED"), ("2.1.191", "COVERED")] {
         let program = format!("/home/dev/.local/share/claude/versions/{version}");
-        let machine = guarded("Edit, Bash").script(&program, "\x7fELF").symlink("~/.local/bin/claude", &program);
+        let machine =
+            guarded("Edit, Bash").script(&program, "\x7fELF").symlink("~/.local/bin/claude", &program);
         let report = machine.report(&HOST);
         assert_eq!((report["hosts"][0]["version"].as_str(), report.status("Bash")), (Some(version), status));
     }
@@ -99,7 +123,9 @@ fn commas_in_a_matcher_depend_on_the_installed_version() {
 
 #[test]
 fn launch_flags_are_read_and_an_unknown_one_lowers_the_label() {
-    let status = |flags: &[&str]| guarded("Bash").report(&[&HOST[..], &["--"], flags].concat()).status("Bash").to_owned();
+    let status = |flags: &[&str]| {
+        guarded("Bash").report(&[&HOST[..], &["--"], flags].concat()).status("Bash").to_owned()
+    };
     assert_eq!(status(&["-p", "a prompt", "--model=opus", "--allowedTools", "Read", "Edit"]), "COVERED");
     assert_eq!(status(&["--new-flag"]), "UNVERIFIED");
     assert_eq!(status(&["--disallowedTools", "Bash(git *) Bash"]), "exempt");
@@ -111,8 +137,17 @@ fn an_inline_shell_command_is_a_route_that_only_its_own_event_covers() {
     let with_skill = || guarded("Bash").write(".claude/skills/report/SKILL.md", "Status: !`git status`\n");
     assert_eq!(guarded("Bash").report(&HOST).route("Skill:shell")["offered"], false);
     let report = with_skill().report(&HOST);
-    assert_eq!((report.route("Skill:shell")["offered"].as_bool(), report.status("Skill:shell")), (Some(true), "UNCOVERED"));
-    assert_eq!(with_skill().replace(SETTINGS, "PreToolUse", "PreSkillShellCommand").report(&HOST).status("Skill:shell"), "COVERED");
+    assert_eq!(
+        (report.route("Skill:shell")["offered"].as_bool(), report.status("Skill:shell")),
+        (Some(true), "UNCOVERED")
+    );
+    assert_eq!(
+        with_skill()
+            .replace(SETTINGS, "PreToolUse", "PreSkillShellCommand")
+            .report(&HOST)
+            .status("Skill:shell"),
+        "COVERED"
+    );
     let off = with_skill().json("~/.claude/settings.json", &json!({"disableSkillShellExecution": true}));
     assert_eq!(off.report(&HOST).status("Skill:shell"), "exempt");
 }
@@ -129,7 +164,10 @@ fn servers_come_from_every_source() {
         .json("~/.claude/settings.json", &servers("ignored"))
         .json("~/.claude/skills/kit/.claude-plugin/plugin.json", &json!({"name": "kit"}))
         .json("~/.claude/skills/kit/.mcp.json", &servers("db")["mcpServers"])
-        .write(".claude/agents/a.md", "---\nname: a\ndescription: use: often\nmcpServers:\n  - agent:\n      command: serve\n---\n");
+        .write(
+            ".claude/agents/a.md",
+            "---\nname: a\ndescription: use: often\nmcpServers:\n  - agent:\n      command: serve\n---\n",
+        );
     let report = machine.report(&[&HOST[..], &["--", "--mcp-config", &servers("flag").to_string()]].concat());
     let placeholders = report.list("routes").iter().filter(|route| route["placeholder"] == true);
     let mut tools: Vec<&str> = placeholders.map(|route| route["tool"].as_str().unwrap()).collect();
@@ -159,7 +197,11 @@ fn command_rules_match_the_spellings_that_the_host_matches() {
     let table: [(&str, &[&str], &[&str]); 7] = [
         (
             "Bash(git push --force:*)",
-            &["true && (git push --force x)", "echo $(git  push \"--force\")", "A=1 sudo nice -n 5 /usr/bin/git push --force >x"],
+            &[
+                "true && (git push --force x)",
+                "echo $(git  push \"--force\")",
+                "A=1 sudo nice -n 5 /usr/bin/git push --force >x",
+            ],
             &["git push --force-with-lease", "git -C . push --force", "bash -c \"git push --force\""],
         ),
         ("Bash(git * --force:*)", &[], &["git push --force"]),
@@ -170,8 +212,16 @@ fn command_rules_match_the_spellings_that_the_host_matches() {
         ("Bash(*.env*)", &["cat .env"], &["echo A=1 > .env", "cat < .env"]),
     ];
     let paths: [(&str, &[&str], &[&str]); 2] = [
-        ("Read(.env)", &["cat < .env", "grep A sub/.env", "cp .env x", "cat link"], &["cp x .env", "source .env", "echo > .env", "grep .env x"]),
-        ("Edit(.env)", &["echo >> .env", "sed -i s/a/b/ .env", "mv .env x"], &["cat .env", "truncate -s0 .env", "sed s/a/b/ .env"]),
+        (
+            "Read(.env)",
+            &["cat < .env", "grep A sub/.env", "cp .env x", "cat link"],
+            &["cp x .env", "source .env", "echo > .env", "grep .env x"],
+        ),
+        (
+            "Edit(.env)",
+            &["echo >> .env", "sed -i s/a/b/ .env", "mv .env x"],
+            &["cat .env", "truncate -s0 .env", "sed s/a/b/ .env"],
+        ),
     ];
     for (rule, denied, allowed) in table.into_iter().chain(paths) {
         for line in denied.iter().chain(allowed) {
@@ -218,7 +268,10 @@ fn a_dead_rule_comes_with_the_rule_that_was_meant() {
         ("WebFetch(https://a.test/x)", "WebFetch(domain:a.test)"),
     ];
     for (dead, meant) in table {
-        assert_eq!(denying(&[dead]).report(&HOST).finding("rule-dead").unwrap()["fix"], format!("Write `{meant}`."));
+        assert_eq!(
+            denying(&[dead]).report(&HOST).finding("rule-dead").unwrap()["fix"],
+            format!("Write `{meant}`.")
+        );
         assert!(denying(&[dead, meant]).report(&HOST).problems().is_empty(), "{meant}");
     }
 }
@@ -231,7 +284,10 @@ fn calls(report: &Value) -> Value {
 fn call_row(tool: &str, cwd: &str, input: &str) -> String {
     let content = [json!({"type": "tool_use", "id": "toolu_1", "name": tool, "input": {"command": input}})];
     let message = json!({"role": "assistant", "content": content});
-    format!("{}\n", json!({"message": message, "type": "assistant", "timestamp": "2026-01-02T00:00:00Z", "cwd": cwd}))
+    format!(
+        "{}\n",
+        json!({"message": message, "type": "assistant", "timestamp": "2026-01-02T00:00:00Z", "cwd": cwd})
+    )
 }
 
 #[test]
@@ -242,7 +298,12 @@ fn recorded_transcripts_give_calls_offers_and_hook_records() {
     let report = Machine::new().copy(TRANSCRIPTS, "/home/dev").json(SETTINGS, &settings).report(&HOST);
     assert_eq!(calls(&report), expected["calls"]);
     let is_offered = |route: &&Value| route["sources"].as_array().unwrap().contains(&json!("offered"));
-    let mut offered: Vec<&str> = report.list("routes").iter().filter(is_offered).map(|route| route["tool"].as_str().unwrap()).collect();
+    let mut offered: Vec<&str> = report
+        .list("routes")
+        .iter()
+        .filter(is_offered)
+        .map(|route| route["tool"].as_str().unwrap())
+        .collect();
     offered.sort_unstable();
     assert_eq!(json!(offered), expected["offered"]);
     assert_eq!(report["hosts"][0]["sessions"], 2);
@@ -255,7 +316,10 @@ fn only_this_projects_real_calls_are_counted() {
     let huge = call_row("Write", PROJECT, &"x".repeat(3 << 20));
     let surrogate = call_row("Edit", PROJECT, "LONE").replace("LONE", r"\ud800");
     let machine = Machine::new()
-        .write(&format!("{SESSIONS}/a.jsonl"), [&quoted, "garbage\n", &huge, &surrogate, &quoted[..90]].concat())
+        .write(
+            &format!("{SESSIONS}/a.jsonl"),
+            [&quoted, "garbage\n", &huge, &surrogate, &quoted[..90]].concat(),
+        )
         .write(&format!("{SESSIONS}/a/subagents/workflows/w/agent-1.jsonl"), call_row("Bash", PROJECT, ""))
         .write(&format!("{SESSIONS}-src/b.jsonl"), call_row("Read", "/home/dev/project/src", ""))
         .write(&format!("{SESSIONS}-src/c.jsonl"), call_row("WebFetch", "/home/dev/project-src", ""));
