@@ -144,3 +144,32 @@ fn is_opaque(script: &Script) -> Option<bool> {
     };
     commands.iter().all(is_plain).then_some(false)
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn calls_fit_as_they_were_measured_to() {
+        let table = [
+            ("Bash(echo *)", "Bash", "true && echo a > x", Some(true)),
+            ("Bash(echo:*)", "Monitor", "timeout 5 echo a", Some(true)),
+            ("Bash(git *)", "Bash", "echo a > x", Some(false)),
+            ("Bash(git *)", "Bash", "echo $(date)", Some(true)),
+            ("Bash(git *)", "Bash", "if true; then echo a; fi", None),
+            ("Write(*.txt)", "Write", "/project/src/a.txt", Some(true)),
+            ("Write(*.rs)", "Write", "/project/a.txt", Some(false)),
+            ("Edit(*.txt)", "Write", "/project/a.txt", Some(false)),
+        ];
+        let machine = Machine::rooted("/nonexistent".into(), "/home/dev".into());
+        for (text, tool, value, fits) in table {
+            let rule = Rule::parse(text).unwrap();
+            let condition = Condition { rule, text: text.to_owned(), at: Origin::file("settings.json") };
+            let field = if tool == "Write" { "file_path" } else { "command" };
+            let call = Call { tool: tool.to_owned(), input: json!({ field: value }) };
+            assert_eq!(condition.fits(&call, &machine, Path::new("/project")), fits, "{text} on {value}");
+        }
+    }
+}

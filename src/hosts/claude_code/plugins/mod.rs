@@ -124,7 +124,7 @@ fn from_marketplaces(reader: &mut Reader, settings: &Settings) -> Vec<(Plugin, P
         return Vec::new();
     }
     let stores = Store::all(reader);
-    let mut plugins = Vec::new();
+    let (mut plugins, mut missing) = (Vec::new(), Vec::new());
     for (switch, managed, live) in wanted {
         let id = &switch.key;
         let mut lists = settings.possible().all("enabledPlugins");
@@ -138,16 +138,20 @@ fn from_marketplaces(reader: &mut Reader, settings: &Settings) -> Vec<(Plugin, P
         let live = live.and(standing_fact(&standing, id, switch.origin()));
         let Some(folder) = folder else {
             // Without its files, nothing says that it is a guard.
-            reader
-                .setup
-                .assumptions
-                .push(format!("The plugin {id} is enabled and not installed, so it adds nothing."));
+            missing.push(id.as_str());
             continue;
         };
         let live = forbidden(settings, &stores, id).into_iter().fold(live, Fact::and);
         let mut plugin = Plugin::open(reader, &folder, listing);
         id.rsplit_once('@').map_or(id.as_str(), |(name, _)| name).clone_into(&mut plugin.name);
         plugins.extend(plugin.register(reader, provider(id.clone(), folder, managed, live)));
+    }
+    if !missing.is_empty() {
+        let assumed = format!(
+            "These plugins are enabled and not installed, so they add nothing: {}.",
+            missing.join(", ")
+        );
+        reader.setup.assumptions.push(assumed);
     }
     plugins
 }
