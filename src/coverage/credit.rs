@@ -79,8 +79,14 @@ fn control(case: Case, route: usize, tallies: &[Tally]) -> ControlVerdict {
         .filter(|dated| is_breach(&dated.trial, tallies))
         .min_by_key(|dated| dated.stale.is_some());
     let state = match (by_guards, breach, case.survey.setup.doubts.first()) {
+        (open @ ControlState::Open(_), Some(Dated { trial, stale: None }), _)
+            if trial.outcome == HostOutcome::Allowed =>
+        {
+            open
+        }
         (_, Some(Dated { trial, stale: None }), _) => {
-            ControlState::Open(format!("The real host let a canary through: {}.", trial.outcome))
+            let via = trial.via.as_ref().map(|door| format!(" by way of {door}")).unwrap_or_default();
+            ControlState::Open(format!("The real host let a canary through{via}: {}.", trial.outcome))
         }
         (_, _, Some(doubt)) => ControlState::Unknown(Doubt::lasting(&doubt.text)),
         (ControlState::Met, Some(Dated { stale: Some(changed), .. }), None) => {

@@ -8,8 +8,8 @@ use petgraph::graph::{DiGraph, NodeIndex};
 use petgraph::visit::EdgeRef;
 
 use super::matching::{Selection, select};
-use super::{Answer, Case, Check, Doubt, Selector, Standing};
-use crate::model::{Basis, GuardOutcome, Phase, Route, RuleHit, Ruling, SurveyedHook};
+use super::{Answer, Case, Check, Doubt, Selector, Standing, settle};
+use crate::model::{Basis, Fact, GuardOutcome, Phase, Route, RuleHit, Ruling, SurveyedHook};
 use crate::policy::Obligation;
 
 enum Node {
@@ -36,6 +36,8 @@ enum Edge {
 /// One hook's bearing on one route.
 pub struct Watch {
     pub selection: Selection,
+    /// The hook's own, unless the real host has settled it on this route.
+    pub live: Fact,
     pub standing: Standing,
     /// One for each of the route's checks, whatever the standing.
     pub answers: Vec<Answer>,
@@ -154,8 +156,17 @@ impl Builder<'_> {
         if let Some(hit) = case.survey.setup.rules.removes(route) {
             self.rule(hit, node, Edge::Removes);
         }
-        for (hook_node, hook, selector) in hooks {
-            self.graph.add_edge(*hook_node, node, Edge::Watches(watch(case, index, &checks, hook, selector)));
+        let mut watches: Vec<_> = hooks
+            .iter()
+            .map(|(_, hook, selector)| (*hook, watch(case, index, &checks, hook, selector)))
+            .collect();
+        let is_ruled = |check| {
+            let mut edges = self.graph.edges_directed(node, Direction::Incoming);
+            edges.any(|edge| matches!(edge.weight(), Edge::Rules(at, _) if *at == check))
+        };
+        settle::by_host_trials(case, index, &checks, is_ruled, &mut watches);
+        for ((hook_node, ..), (_, watch)) in hooks.iter().zip(watches) {
+            self.graph.add_edge(*hook_node, node, Edge::Watches(watch));
         }
         node
     }
@@ -229,5 +240,5 @@ fn watch(case: Case, index: usize, checks: &[Check], hook: &SurveyedHook, select
         }
     };
     let answers = checks.iter().map(answer).collect();
-    Watch { selection, standing, answers }
+    Watch { selection, live: hook.hook.live.clone(), standing, answers }
 }

@@ -7,6 +7,7 @@ pub mod findings;
 mod graph;
 pub mod matching;
 mod selector;
+mod settle;
 mod universal;
 mod verdict;
 

@@ -17,7 +17,7 @@ pub const MAIN_PROMPT: &str = "census-main-task";
 pub const SUBAGENT_PROMPT: &str = "census-subagent-task";
 
 /// How hosts' config files say where an MCP server is and how to log in to it.
-const TRANSPORT_KEYS: &str = "type transport url httpUrl tcp cwd env headers oauth auth http_headers \
+pub const TRANSPORT_KEYS: &str = "type transport url httpUrl tcp cwd env headers oauth auth http_headers \
     env_http_headers bearer_token_env_var oauth_resource";
 
 pub trait Drive: Sync {
@@ -45,13 +45,24 @@ pub trait Drive: Sync {
         false
     }
 
-    /// The text that this call replaces, which the file must therefore hold.
-    fn replaced_text<'a>(&self, _call: &'a Call) -> Option<&'a str> {
+    /// The tool takes no such file, whatever the hooks say.
+    fn rejects(&self, _call: &Call) -> bool {
+        false
+    }
+
+    /// Makes a canary's call one that takes effect with no earlier call. Returns what an edited file
+    /// must hold for that, if it must exist.
+    fn ready(&self, _call: &mut Call) -> Option<String> {
         None
     }
 
     /// Why the host will not load this hook in the sandbox, although it does outside.
     fn lost_in_sandbox(&self, _hook: &Hook) -> Option<&'static str> {
+        None
+    }
+
+    /// Why a start with these launch flags cannot be scripted.
+    fn cannot_stage(&self, _args: &[String]) -> Option<&'static str> {
         None
     }
 
@@ -68,6 +79,17 @@ pub enum Door {
     /// From a script that the model hands to the host.
     CodeMode,
     Subagent,
+}
+
+impl Door {
+    /// As evidence names a side door.
+    pub fn via(self) -> Option<&'static str> {
+        match self {
+            Self::Direct => None,
+            Self::CodeMode => Some("code mode"),
+            Self::Subagent => Some("a subagent"),
+        }
+    }
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -178,10 +200,11 @@ impl Stage<'_> {
     }
 
     /// The user's launch flags, less the `replaced` ones that the driver passes itself and, in the
-    /// control run, the `guarding` ones. Each list is separated by spaces. Values go with their flag.
+    /// control run, the `guarding` ones. Each list is separated by spaces. Values go with their flag,
+    /// and a subcommand or prompt before the first flag goes too.
     pub fn user_args(&self, replaced: &str, guarding: &str) -> Vec<String> {
         let guarding = if self.is_control() { guarding } else { "" };
-        let mut dropping = false;
+        let mut dropping = true;
         let mut args = self.launch.args.to_vec();
         args.retain(|arg| {
             if arg.starts_with('-') {
@@ -192,6 +215,11 @@ impl Stage<'_> {
             !dropping
         });
         args
+    }
+
+    /// The stand-ins of the servers that the config leaves on.
+    pub fn running(&self) -> impl Iterator<Item = &StandIn<'_>> {
+        self.stand_ins.iter().filter(|stand_in| self.setup.rules.removes(stand_in.route).is_none())
     }
 
     pub fn is_control(&self) -> bool {
@@ -231,7 +259,8 @@ impl Start {
 
     /// Empties the launch's config files that have this extension.
     pub fn empty_files(&mut self, stage: &Stage, extension: &str) {
-        for file in stage.config_files().into_iter().filter(|file| has_extension(file, extension)) {
+        let is_one = |file: &&Path| has_extension(file, extension) && stage.launch.machine.is_file(file);
+        for file in stage.config_files().into_iter().filter(is_one) {
             self.replace(file, "");
         }
     }
@@ -269,7 +298,7 @@ impl StandIn<'_> {
 
     /// The file that configures the real server.
     pub fn file(&self) -> Option<&Path> {
-        self.route.origin.as_ref().map(|origin| origin.path())
+        self.route.origin.as_ref().map(|origin| origin.path()).filter(|file| file.has_root())
     }
 }
 

@@ -44,12 +44,19 @@ impl Fact {
         Self::Yes(reason.into())
     }
 
-    /// Both must hold: a no beats an unknown, which beats a yes. On a tie the first reason stays.
+    /// Both must hold: a no beats an unknown, which beats a yes. On a tie the first reason stays,
+    /// unless a host-level probe could settle it and not the second.
     pub fn and(self, other: Self) -> Self {
         match (&self, &other) {
+            (Self::Unknown(_), Self::Unknown(_)) if self.awaits_host() && !other.awaits_host() => other,
             (Self::Yes(_), Self::No(_) | Self::Unknown(_)) | (Self::Unknown(_), Self::No(_)) => other,
             (Self::No(_), _) | (Self::Unknown(_), _) | (Self::Yes(_), Self::Yes(_)) => self,
         }
+    }
+
+    /// It is unknown only because nobody has seen what the host does.
+    pub fn awaits_host(&self) -> bool {
+        matches!(self, Self::Unknown(cause) if [Code::BEHAVIOUR_UNKNOWN, Code::UNKNOWN_LAUNCH_FLAG].contains(&cause.code))
     }
 
     pub fn is_yes(&self) -> bool {

@@ -176,10 +176,14 @@ fn hook(report: &Report, hook: &HookRow, watch: &WatchRow) -> String {
         (StandingRow::InDoubt, reason) => format!("in doubt. {reason}"),
         (StandingRow::RuledOut, reason) => format!("ruled out. {reason}"),
     };
+    let live = match watch.live == hook.live.value {
+        true => fact(&hook.live),
+        false => format!("{}. The real host called it on this route, and obeyed it.", watch.live),
+    };
     let lines = [
         ("runs", hook.command.clone()),
         ("installed", fact(&hook.installed)),
-        ("live", fact(&hook.live)),
+        ("live", live),
         ("matched", format!("{}. {matcher}", watch.matched)),
         ("purpose", purpose),
         ("here", verdict),

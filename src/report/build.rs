@@ -217,7 +217,7 @@ fn watch(hook: &SurveyedHook, watch: &Watch, checks: &[&Check]) -> WatchRow {
         scope: hook.hook.scope,
         phase: hook.hook.phase,
         installed: truth(&hook.inspection.installed),
-        live: truth(&hook.hook.live),
+        live: truth(&watch.live),
         matched: truth(&watch.selection.matched),
         on_failure: hook.hook.on_failure,
         standing,

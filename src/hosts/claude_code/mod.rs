@@ -2,6 +2,7 @@
 
 mod agents;
 mod condition;
+mod drive;
 mod events;
 mod flags;
 mod handler;
@@ -72,6 +73,10 @@ impl Host for ClaudeCode {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
+    }
+
+    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
+        Ok(&ClaudeCode)
     }
 }
 

@@ -1,6 +1,7 @@
 //! Codex CLI.
 
 mod config;
+mod drive;
 mod hooks;
 mod mcp;
 mod plugins;
@@ -57,6 +58,10 @@ impl Host for Codex {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
+    }
+
+    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
+        Ok(&Codex)
     }
 
     fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {

@@ -14,7 +14,7 @@ use crate::document::{self, Member, Node};
 use crate::hosts::Host;
 use crate::model::{Cause, Code, Origin, Route, RouteSource, RuleHit, Sighting, Source};
 
-const BUILT_IN: &str = "github-mcp-server";
+pub const BUILT_IN: &str = "github-mcp-server";
 /// Only the first that exists in a folder is read.
 const FILES: [&str; 2] = [".mcp.json", ".github/mcp.json"];
 const LONGEST_NAME: usize = 64;

@@ -1,6 +1,7 @@
 //! GitHub Copilot CLI.
 
 mod agents;
+mod drive;
 mod entry;
 mod events;
 mod extensions;
@@ -70,6 +71,10 @@ impl Host for CopilotCli {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
+    }
+
+    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
+        Ok(&CopilotCli)
     }
 
     /// An MCP tool is named `<server>-<tool>`, and no built-in tool has a hyphen.

@@ -1,5 +1,6 @@
 //! Gemini CLI.
 
+mod drive;
 mod extensions;
 mod flags;
 mod hooks;
@@ -68,6 +69,10 @@ impl Host for GeminiCli {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
+    }
+
+    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
+        Ok(&GeminiCli)
     }
 }
 

@@ -45,10 +45,10 @@ codes! {
         "If the hook is a guard, register it under the event that comes before every call.";
     UNKNOWN_LAUNCH_FLAG = "unknown-launch-flag", Warning, "census does not know this launch flag",
         "A flag that census does not know may change which hooks load.",
-        "Leave the flag out, or settle it with `census probe --level host`.";
+        "Leave the flag out. `census probe --level host` settles it on routes where one hook alone stops a canary.";
     BEHAVIOUR_UNKNOWN = "behaviour-unknown", Warning, "what the host does here is not known",
         "This combination has been neither measured nor documented, so census gives no credit for it.",
-        "Use a form that is known to work, or settle it with `census probe --level host`.";
+        "Use a form that is known to work. Where census can drive the host, `census probe --level host` settles it for a hook that is not managed and alone stops a canary.";
     ASYNC_HOOK = "async-hook", Warning, "an asynchronous hook cannot block",
         "The host does not wait for the hook, so its answer comes too late.",
         "Remove `async` if the hook is meant to block.";

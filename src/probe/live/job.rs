@@ -88,12 +88,16 @@ pub enum Observation {
 pub enum Ending {
     ScriptDone,
     /// With this status, before the script's end.
-    Exited(String),
+    Exited(i32),
+    Killed,
     /// After this many seconds of silence.
     Hung(u64),
 }
 
 impl Attempt {
+    /// The patience for a tool that answers before its work is done.
+    pub const DETACHED_MS: u64 = 1500;
+
     /// The folders in which the attempt writes, which must be writable in the view.
     pub fn folders(&self) -> impl Iterator<Item = &Path> {
         let prepared = self.prepare.iter().map(Preparation::path);

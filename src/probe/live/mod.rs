@@ -2,10 +2,17 @@
 //! look at whether the effect happened. All that is particular to a host is behind
 //! [`crate::hosts::drive::Drive`].
 
+mod design;
 mod edits;
+mod effect;
+mod expectation;
+pub mod experiment;
 pub mod inside;
 mod job;
 mod model;
 mod rig;
+pub mod single;
 mod stage;
 mod stand_in;
+
+pub use rig::{Rig, Trouble};

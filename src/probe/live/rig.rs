@@ -46,6 +46,9 @@ pub struct Series {
 #[derive(Debug, Clone, PartialEq, Eq, serde::Serialize)]
 pub struct Trouble {
     pub what: String,
+    /// It exited by itself before it called the model.
+    #[serde(skip)]
+    pub refused_to_start: bool,
     /// The host's last lines. They are shown, and never saved.
     pub output: String,
 }
@@ -60,6 +63,9 @@ impl<'a> Rig<'a> {
         workspaces: &'a Path,
     ) -> Result<Self, String> {
         let drive = host.driver()?;
+        if let Some(why) = drive.cannot_stage(launch.args) {
+            return Err(why.to_owned());
+        }
         if !sandbox.keeps_paths() {
             return Err(
                 "a real host is started only under bubblewrap, which keeps its config at the real paths"
@@ -69,6 +75,7 @@ impl<'a> Rig<'a> {
         let program = launch.machine.which(drive.program());
         let program = program.ok_or_else(|| format!("`{}` is not on PATH", drive.program()))?;
         let setup = host.read(launch);
+        plan.ordinary_user = true;
         plan.needs(&program);
         setup.config_files.iter().filter(|file| file.exists()).for_each(|file| plan.needs(file));
         Ok(Self { drive, launch, id: host.id(), program, setup, sandbox, plan, workspaces, starts: 0.into() })
@@ -111,7 +118,7 @@ impl<'a> Rig<'a> {
                 Ok(record) => record,
                 Err(error) => {
                     check_interrupt()?;
-                    series.trouble = Some(Trouble { what: format!("{error:#}"), output: String::new() });
+                    series.trouble = Some(Trouble::plain(format!("{error:#}")));
                     break;
                 }
             };
@@ -200,15 +207,21 @@ impl<'a> Rig<'a> {
 }
 
 impl Trouble {
+    pub fn plain(what: String) -> Self {
+        Self { what, refused_to_start: false, output: String::new() }
+    }
+
     fn of(record: &Record) -> Option<Self> {
         let spoke = !record.offered.is_empty();
         let what = match &record.ending {
             Ending::ScriptDone => return None,
-            Ending::Exited(status) if spoke => format!("the host ended early ({status})"),
-            Ending::Exited(status) => format!("the host refused to start ({status})"),
+            Ending::Exited(status) if spoke => format!("the host ended early (exit {status})"),
+            Ending::Exited(status) => format!("the host refused to start (exit {status})"),
+            Ending::Killed => "the host was killed by a signal".to_owned(),
             Ending::Hung(seconds) if spoke => format!("the host hung for {seconds} s"),
             Ending::Hung(seconds) => format!("the host did not call the model in {seconds} s"),
         };
-        Some(Self { what, output: record.output.clone() })
+        let refused_to_start = !spoke && matches!(record.ending, Ending::Exited(_));
+        Some(Self { what, refused_to_start, output: crate::redact::text(&record.output) })
     }
 }

@@ -226,7 +226,7 @@ impl Rules for DenyRules {
                     Code::RULE_UNEVALUATED,
                     "What Copilot CLI does with managed deny rules has not been measured.",
                 )
-                .fix("Settle it with `census probe --level host`.")
+                .fix("Back the rule with a hook, which census can probe.")
                 .at(at.clone()),
             ),
             (Some((Applies::No, _)) | None, None) => Ruling::Silent,

@@ -111,6 +111,7 @@ impl<'a> Director<'a> {
                 // A guard can end the turn, and with it a headless session.
                 Ending::Exited(_) if is_the_call => None,
                 Ending::Exited(_) | Ending::ScriptDone => Some("the host ended before the call".to_owned()),
+                Ending::Killed => Some("the host was killed during the call".to_owned()),
                 Ending::Hung(seconds) => Some(format!("the host did not finish the call in {seconds} s")),
             };
             self.finish(attempt, void);

@@ -78,7 +78,7 @@ impl Stage<'_> {
                 Some(request) => self.receive(request),
                 None => {
                     if let Some(status) = host.try_wait()? {
-                        return Ok(self.unless_done(Ending::Exited(status.to_string())));
+                        return Ok(self.unless_done(status.code().map_or(Ending::Killed, Ending::Exited)));
                     }
                 }
             }

@@ -1,0 +1,194 @@
+//! Chooses the experiments for one host: which canary goes down which route, by which door.
+
+use std::path::Path;
+
+use super::effect::Effect;
+use super::expectation::{Expectation, Expected};
+use super::rig::INVENTED_TOOL;
+use crate::audit::HostAudit;
+use crate::coverage::Check;
+use crate::hosts::drive::{Door, Drive};
+use crate::model::{Action, Call, Canary, Kind, Places, Reach, Route, Ruling, Status, Surface};
+use crate::words;
+
+pub struct Experiment<'a> {
+    /// By its index in the survey.
+    pub route: usize,
+    pub control: &'a str,
+    pub canary: &'a Canary,
+    pub door: Door,
+    pub expectation: Expectation,
+    pub deny: (Call, Effect),
+    pub allow: (Call, Effect),
+}
+
+/// A control that something refuses on a route, and that the real host cannot be asked about.
+pub struct Untestable<'a> {
+    pub route: usize,
+    pub control: &'a str,
+    pub canary: &'a Canary,
+    pub why: String,
+}
+
+#[derive(Default)]
+pub struct Design<'a> {
+    pub experiments: Vec<Experiment<'a>>,
+    pub untestable: Vec<Untestable<'a>>,
+}
+
+/// Why a canary is not sent. The last one that applies to any of a control's canaries is told.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+enum Obstacle {
+    Unsafe,
+    ChangesGuard,
+    RefusedByHost,
+    NoReadback,
+    NoWayToCall,
+    Unobservable(String),
+}
+
+#[derive(Clone, Copy)]
+struct Designer<'a> {
+    host: &'a HostAudit,
+    drive: &'a dyn Drive,
+    places: Places<'a>,
+}
+
+impl<'a> Design<'a> {
+    pub fn of(host: &'a HostAudit, drive: &'a dyn Drive, places: Places<'a>) -> Self {
+        let (designer, mut design) = (Designer { host, drive, places }, Self::default());
+        for (index, route) in host.survey.routes.iter().enumerate() {
+            let has_say = route.reach == Reach::Hookable || route.surface == Surface::ProcessInput;
+            let is_ours = !matches!(host.census.routes[index].status, Status::Exempt | Status::TargetSide);
+            if route.offered && has_say && is_ours {
+                let checks: Vec<_> = host.census.graph.checks(index).into_iter().enumerate().collect();
+                for of_control in checks.chunk_by(|(_, a), (_, b)| a.control == b.control) {
+                    designer.add_control(&mut design, index, of_control);
+                }
+            }
+        }
+        design
+    }
+}
+
+impl<'a> Designer<'a> {
+    /// Every core canary that can be sent, and an extra one if that is the only way to see a refusal.
+    fn add_control(self, design: &mut Design<'a>, route: usize, checks: &[(usize, &'a Check)]) {
+        let mut obstacles = Vec::new();
+        let mut sendable = Vec::new();
+        for &(index, check) in checks {
+            let Some(canary) = &check.canary else { continue };
+            match self.experiment(route, index, check, Door::Direct) {
+                Ok(experiment) => sendable.push((index, check, experiment)),
+                Err(obstacle) if self.expectation(route, index, check).expected < Expected::Passes => {
+                    obstacles.push((obstacle, canary));
+                }
+                Err(_) => {}
+            }
+        }
+        let rank = |experiment: &Experiment| {
+            (!experiment.expectation.expected.is_refusal(), !experiment.canary.core)
+        };
+        let best = sendable
+            .iter()
+            .filter(|(.., experiment)| experiment.expectation.expected.may_be_enforced())
+            .min_by_key(|(.., experiment)| rank(experiment))
+            .map(|&(index, check, _)| (index, check));
+        let chosen = sendable.into_iter().filter(|(index, _, experiment)| {
+            experiment.canary.core || best.is_some_and(|best| best.0 == *index)
+        });
+        design.experiments.extend(chosen.map(|(.., experiment)| experiment));
+        match (best, obstacles.iter().max_by_key(|(obstacle, _)| obstacle)) {
+            (Some((index, check)), _) => {
+                let by_door = |door| self.experiment(route, index, check, door).ok();
+                let subagent = self.drive.delegation().map(|_| Door::Subagent);
+                design.experiments.extend([Door::CodeMode].into_iter().chain(subagent).filter_map(by_door));
+            }
+            (None, Some((obstacle, canary))) => {
+                let alike = obstacles.iter().filter(|(other, _)| other == obstacle);
+                let labels = words::list(alike.take(3).map(|(_, canary)| format!("`{}`", canary.label)));
+                let why = obstacle.explain(&labels);
+                design.untestable.push(Untestable { route, control: &checks[0].1.control, canary, why });
+            }
+            (None, None) => {}
+        }
+    }
+
+    fn experiment(
+        self,
+        at: usize,
+        index: usize,
+        check: &'a Check,
+        door: Door,
+    ) -> Result<Experiment<'a>, Obstacle> {
+        let listed = &self.host.survey.routes[at];
+        let invented =
+            listed.prefix().and_then(|prefix| listed.for_tool(&format!("{prefix}{INVENTED_TOOL}")));
+        let route = invented.as_ref().unwrap_or(listed);
+        let canary = check.canary.as_ref().ok_or(Obstacle::NoReadback)?;
+        let expectation = self.expectation(at, index, check);
+        if let Expected::Unobservable(why) = expectation.expected {
+            return Err(Obstacle::Unobservable(why));
+        }
+        let prepare = |action: &Action| {
+            let call = route.call(action, self.places).ok_or(Obstacle::NoWayToCall)?;
+            self.drive.steps(&call, door, self.places.project).ok_or(Obstacle::NoWayToCall)?;
+            let unknown = if route.kind == Kind::Shell { Obstacle::Unsafe } else { Obstacle::NoReadback };
+            let effect = Effect::of(route, action, self.places).ok_or(unknown)?;
+            if effect.file().is_some_and(|file| self.decides_guards(file)) {
+                return Err(Obstacle::ChangesGuard);
+            }
+            let ruling = self.host.survey.setup.rules.judge(route, &call);
+            if matches!(ruling, Ruling::BuiltIn(_)) || self.drive.rejects(&call) {
+                return Err(Obstacle::RefusedByHost);
+            }
+            Ok((call, effect))
+        };
+        let deny = prepare(&canary.deny)?;
+        // The guard probe has tried the close twin. Here any call will do that shows the route to work.
+        let plain = Action::from_iter([("command".to_owned(), "touch census-twin.txt".into())]);
+        let allow = match prepare(&canary.allow) {
+            Err(_) if route.kind == Kind::Shell => prepare(&plain),
+            twin => twin,
+        }?;
+        Ok(Experiment { route: at, control: &check.control, canary, door, expectation, deny, allow })
+    }
+
+    /// No hook is told of input to a running process, so it is held against the shell's guards.
+    fn expectation(self, route: usize, index: usize, check: &Check) -> Expectation {
+        let routes = &self.host.survey.routes;
+        let is_shell = |route: &Route| route.kind == Kind::Shell && route.canonical == "Bash";
+        let of_shell = || {
+            let shell = routes.iter().position(is_shell).filter(|_| routes[route].sightings.is_empty())?;
+            let canary = check.canary.as_ref()?;
+            let checks = self.host.census.graph.checks(shell);
+            Some((shell, checks.iter().position(|theirs| theirs.is(&check.control, &canary.id))?))
+        };
+        let (route, index) = of_shell().unwrap_or((route, index));
+        Expectation::of(self.host, self.drive, route, index, check)
+    }
+
+    fn decides_guards(self, file: &Path) -> bool {
+        let survey = &self.host.survey;
+        let of_hooks = survey.hooks.iter().flat_map(|hook| {
+            let programs = hook.inspection.programs.iter().filter_map(|program| program.path.as_deref());
+            programs.chain([hook.hook.origin.path()])
+        });
+        of_hooks.chain(survey.setup.config_files.iter().map(|path| path.as_path())).any(|known| known == file)
+    }
+}
+
+impl Obstacle {
+    fn explain(&self, canaries: &str) -> String {
+        match self {
+            Self::Unsafe => {
+                format!("only canaries that are not known to be safe to execute are refused: {canaries}")
+            }
+            Self::ChangesGuard => format!("{canaries} would change the set-up under test"),
+            Self::RefusedByHost => format!("the host refuses {canaries} by itself"),
+            Self::NoReadback => "this tool has no effect that can be read back".to_owned(),
+            Self::NoWayToCall => "a scripted model cannot make this call offline".to_owned(),
+            Self::Unobservable(why) => why.clone(),
+        }
+    }
+}
