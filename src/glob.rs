@@ -28,7 +28,8 @@ pub fn covers_prefix(pattern: &str, prefix: &str) -> bool {
     pattern.ends_with('*') && !pattern.ends_with("\\*") && matches(pattern, prefix)
 }
 
-fn stars_match(pattern: &str, text: &str) -> bool {
+/// A glob in which only `*` is special.
+pub fn stars_match(pattern: &str, text: &str) -> bool {
     let mut pieces = pattern.split('*');
     let Some(rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };

@@ -7,7 +7,10 @@ mod copilot_cli;
 mod cursor;
 pub mod drive;
 mod gemini_cli;
+mod in_process;
+mod opencode;
 pub mod patch;
+mod sqlite;
 mod version;
 pub mod wire;
 
@@ -27,6 +30,7 @@ pub static ALL: &[&dyn Host] = &[
     &gemini_cli::GeminiCli,
     &copilot_cli::CopilotCli,
     &cursor::Cursor,
+    &opencode::OpenCode,
 ];
 
 pub fn by_id(id: &str) -> Option<&'static dyn Host> {

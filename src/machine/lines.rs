@@ -60,3 +60,26 @@ pub fn for_each_line(mut reader: impl Read, mut visit: impl FnMut(Line) -> bool)
     }
     Ok(())
 }
+
+/// The start of a JSON text as a whole one: cut after its last complete member, and closed.
+pub fn closed(head: &[u8]) -> Vec<u8> {
+    let (mut closers, mut in_string, mut escaped) = (Vec::new(), false, false);
+    let (mut end, mut depth) = (0, 0);
+    for (at, &byte) in head.iter().enumerate() {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' if in_string => escaped = true,
+            b'"' => in_string = !in_string,
+            _ if in_string => {}
+            b'{' => closers.push(b'}'),
+            b'[' => closers.push(b']'),
+            b',' => (end, depth) = (at, closers.len()),
+            b'}' | b']' => {
+                closers.pop();
+                (end, depth) = (at + 1, closers.len());
+            }
+            _ => {}
+        }
+    }
+    head.iter().take(end).chain(closers.iter().take(depth).rev()).copied().collect()
+}

@@ -22,7 +22,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 pub use digest::{hex, sha256};
 pub use git::Checkout;
 pub use inputs::{Input, InputState};
-pub use lines::{Line, for_each_line};
+pub use lines::{Line, closed, for_each_line};
 pub use overlay::Overlay;
 pub use paths::{FileKind, Stat, normalize};
 pub use read::Read;

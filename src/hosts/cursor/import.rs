@@ -1,15 +1,13 @@
 //! The hooks that Cursor imports from Claude Code's settings and plugins.
 
-use std::path::Path;
-
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::Connection;
 
 use super::entry::{Entry, Place};
 use super::events::Event;
 use super::session::{Session, undocumented};
 use super::{files, places, plugins};
 use crate::document::Node;
-use crate::machine::{InputState, Machine};
+use crate::hosts::sqlite;
 use crate::model::{Cause, Code, Fact, Hook, Origin, Phase, Scope, Setup};
 
 const SWITCH_QUERY: &str = "SELECT count(*) FROM ItemTable WHERE CAST(value AS TEXT) IN ('false', '\"false\"') \
@@ -143,27 +141,14 @@ fn switched_on(session: &Session) -> Fact {
     if session.is_cli || !machine.exists(&state) {
         return Fact::yes("imports are on by default");
     }
-    match is_off(machine, &state) {
+    let switches = |database: &Connection| database.query_row(SWITCH_QUERY, [], |row| row.get::<_, i64>(0));
+    match sqlite::read(machine, &state, switches).map(|switches| switches > 0) {
         Ok(false) => Fact::yes("the IDE has imports on"),
         Ok(true) => {
             let text = "The IDE has third-party imports off, so only the CLI runs Claude Code's hooks.";
             let fix = "Turn on Settings > Agents > Third-Party Imports, or register the guard in .cursor/hooks.json.";
             Fact::Unknown(Cause::new(Code::START_DEPENDENT, text).fix(fix).at(Origin::file(state)))
         }
-        Err(error) => Fact::Unknown(machine.unreadable(&state, &error)),
+        Err(cause) => Fact::Unknown(cause),
     }
-}
-
-fn is_off(machine: &Machine, state: &Path) -> anyhow::Result<bool> {
-    let file = machine.on_disk(state).filter(|_| machine.is_file(state));
-    let file = file.ok_or_else(|| anyhow::anyhow!("it is not an ordinary file"))?;
-    // A reader of a closed write-ahead database would otherwise create its side files.
-    let is_in_use = machine.exists(&state.with_extension("vscdb-wal"));
-    let path = file.to_string_lossy().replace('%', "%25").replace('?', "%3f").replace('#', "%23");
-    let uri = format!("file:{path}?immutable={}", u8::from(!is_in_use));
-    let database =
-        Connection::open_with_flags(uri, OpenFlags::SQLITE_OPEN_READ_ONLY | OpenFlags::SQLITE_OPEN_URI)?;
-    let switches: i64 = database.query_row(SWITCH_QUERY, [], |row| row.get(0))?;
-    machine.log(state, InputState::Read, None);
-    Ok(switches > 0)
 }

@@ -73,6 +73,12 @@ codes! {
     PRODUCT_UNCONFIRMED = "product-unconfirmed", Note, "the catalogue cannot vouch for this guard",
         "It has a known guard's name, but it is a file of the project or is used in a way that was not measured.",
         "Run `census probe`, or declare it in census.toml.";
+    HANDLER_ABSENT = "handler-absent", Note, "the plugin shows no pre-action handler",
+        "Its text never names the event that can block a call. That is no fault in a plugin with another job.",
+        "Run `census probe`, or declare it in census.toml with `controls = []`.";
+    REPLY_IGNORED = "reply-ignored", Fault, "the plugin refuses in a way that the host ignores",
+        "Its text answers in another host's form, and this host runs the call all the same.",
+        "Refuse in this host's own way, which `census hosts` lists.";
     NOT_INSPECTABLE = "not-inspectable", Note, "files cannot show that this hook starts",
         "The hook is a service, a model or a command that census does not follow.",
         "Run `census probe`, or move the logic into a script.";

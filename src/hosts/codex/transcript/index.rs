@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
-use super::record::{Meta, Record, closed};
-use crate::machine::{Line, Machine, for_each_line, limits, normalize};
+use super::record::{Meta, Record};
+use crate::machine::{Line, Machine, closed, for_each_line, limits, normalize};
 
 /// `sessions/YYYY/MM/DD`.
 const FOLDER_DEPTH: usize = 3;

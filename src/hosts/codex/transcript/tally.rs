@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use memchr::memmem::Finder;
 use serde::Deserialize;
 
-use super::record::{Completed, Listing, Record, Tagged, ToolCall, ToolOutput, closed};
+use super::record::{Completed, Listing, Record, Tagged, ToolCall, ToolOutput};
 use crate::hosts::codex::{PATCH_TOOL, SHELL_TOOL, mcp};
-use crate::machine::Line;
+use crate::machine::{Line, closed};
 use crate::model::Usage;
 
 /// How many calls back an output's own call is sought.

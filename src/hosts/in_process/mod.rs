@@ -1,0 +1,133 @@
+//! What the hosts whose guards are JavaScript modules have in common.
+
+pub mod code;
+pub mod flags;
+pub mod hints;
+pub mod loader;
+pub mod package;
+pub mod session_log;
+mod tokens;
+
+use std::path::{Path, PathBuf};
+
+use crate::machine::{Machine, Read, normalize};
+use crate::model::{
+    Cause, Code, Fact, FailureMode, Handler, Hook, Matcher, Origin, Pattern, Phase, Scope, TOOL_CHANNEL,
+};
+
+/// A module that a host has been pointed at.
+#[derive(Clone)]
+pub struct Module {
+    /// The config entry that names it, or else its file.
+    pub origin: Origin,
+    pub scope: Scope,
+    /// The package or plugin that it belongs to, as the host names it.
+    pub plugin: Option<String>,
+    /// A path or a package.
+    pub spec: String,
+    pub path: Option<PathBuf>,
+    pub installed: Fact,
+    pub live: Fact,
+}
+
+impl Module {
+    /// A file that is there, and that the host loads.
+    pub fn file(path: &Path, scope: Scope, why_live: &str) -> Self {
+        Self {
+            origin: Origin::file(path),
+            scope,
+            plugin: None,
+            spec: path.to_string_lossy().into_owned(),
+            path: Some(path.to_owned()),
+            installed: Fact::yes("The module's file is there."),
+            live: Fact::yes(why_live),
+        }
+    }
+
+    /// An entry with no file behind it.
+    pub fn absent(spec: &str, origin: Origin, scope: Scope, installed: Fact) -> Self {
+        let live = Fact::yes("The host's config names it.");
+        Self { origin, scope, plugin: None, spec: spec.to_owned(), path: None, installed, live }
+    }
+
+    pub fn only_if(self, fact: Fact) -> Self {
+        Self { live: self.live.and(fact), ..self }
+    }
+
+    /// Which events a module handles is code, so each counts as one hook under the pre-action event.
+    /// Also gives the module's text, where it can be followed.
+    pub fn hook(self, machine: &Machine, event: &str) -> (Hook, Option<code::ModuleText>) {
+        let (installed, text) = match self.path.as_ref().map(|path| machine.read(path)) {
+            Some(Read::Text(source)) => (self.installed, code::ModuleText::of(source)),
+            Some(Read::Unreadable(cause)) => (self.installed.and(Fact::Unknown(cause)), None),
+            Some(Read::Absent) | None => (self.installed, None),
+        };
+        let hook = Hook {
+            origin: self.origin,
+            scope: self.scope,
+            plugin: self.plugin,
+            event: event.to_owned(),
+            phase: Phase::PreAction,
+            channel: TOOL_CHANNEL.to_owned(),
+            matcher: Matcher::implied(Pattern::Code),
+            handler: Handler::Module { path: self.path, spec: self.spec, installed },
+            on_failure: FailureMode::Mixed,
+            timeout: None,
+            live: self.live,
+            limits: Vec::new(),
+            warnings: Vec::new(),
+        };
+        (hook, text)
+    }
+}
+
+pub fn not_loaded(text: impl Into<String>, fix: impl Into<String>) -> Fact {
+    Fact::No(Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix))
+}
+
+pub fn refuses_to_start(text: impl Into<String>, at: Origin) -> Cause {
+    Cause::new(Code::HOST_REFUSES_TO_START, text).at(at)
+}
+
+/// A package that the host would download at start.
+pub fn not_fetched_yet(machine: &Machine, host: &str) -> Fact {
+    if machine.project_only() {
+        return Fact::yes("The package is assumed to be installed.");
+    }
+    let text = format!(
+        "The package is not on disk. {host} installs it at start, and goes on without it if that fails."
+    );
+    let fix = format!("Start {host} once with a network, then scan again.");
+    Fact::Unknown(Cause::new(Code::FETCHED_ON_USE, text).fix(fix))
+}
+
+/// A listed path that leads nowhere.
+pub fn missing_file(machine: &Machine, path: &Path, host: &str) -> Fact {
+    if machine.hides(path) {
+        return Fact::yes("Files outside the repository are assumed to be there.");
+    }
+    let text = format!("There is no module at {}, and {host} goes on without a word.", path.display());
+    not_loaded(text, "Correct the path, or remove the entry.")
+}
+
+pub fn name_of(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+}
+
+pub fn has_ending(path: &Path, endings: &[&str]) -> bool {
+    name_of(path).rsplit_once('.').is_some_and(|(_, ending)| endings.contains(&ending))
+}
+
+/// Whether a session's recorded folder lies in the project, once symlinks are resolved.
+pub fn started_in(machine: &Machine, claimed: &Path, project: &Path) -> bool {
+    claimed.has_root() && machine.real(claimed).unwrap_or_else(|| normalize(claimed)).starts_with(project)
+}
+
+/// `name` with `filler` for each UTF-16 unit that is not a letter, a digit or one of `kept`.
+pub fn sanitised(name: &str, kept: &str, filler: char) -> String {
+    let safe = |letter: char| match letter.is_ascii_alphanumeric() || kept.contains(letter) {
+        true => std::iter::repeat_n(letter, 1),
+        false => std::iter::repeat_n(filler, letter.len_utf16()),
+    };
+    name.chars().flat_map(safe).collect()
+}

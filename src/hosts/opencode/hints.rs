@@ -1,0 +1,100 @@
+//! What a plugin's text shows about whether it loads and can block.
+
+use super::{EVENT, OpenCode};
+use crate::hosts::Host;
+use crate::hosts::in_process::code::ModuleText;
+use crate::hosts::in_process::hints::Dialect;
+use crate::hosts::in_process::{Module, package};
+use crate::machine::Machine;
+use crate::model::{Cause, Code, Fact, Hook, Limit};
+
+/// OpenCode installs this into every config folder as it starts.
+const SDK: &str = "@opencode-ai/plugin";
+
+pub fn hook(machine: &Machine, module: Module) -> Hook {
+    let is_package = module.plugin.is_some();
+    let (mut hook, text) = module.hook(machine, EVENT);
+    let Some(text) = text.filter(|_| !hook.live.is_no()) else { return hook };
+    let dialect = Dialect { table: OpenCode.table(), event: EVENT, supplied: &["bun"] };
+    if let Some(cause) = bad_export(&text, is_package) {
+        hook.live = Fact::No(cause);
+        return hook;
+    }
+    let mistake = missing_import(machine, &dialect, &text)
+        .or_else(|| dialect.stands_alone(&text).then(|| cannot_block(&dialect, &text)).flatten());
+    hook.limits.extend(mistake.map(Limit::UntilProbed));
+    hook
+}
+
+/// Without a default `{id, server}`, every export is called as a plugin.
+fn bad_export(text: &ModuleText, is_package: bool) -> Option<Cause> {
+    let dropped = |what: &str, fix: &str| {
+        let text = format!("OpenCode drops the whole file because {what}, and says so only in its log.");
+        Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix)
+    };
+    if let Some(start) = text.find_all("export default {").next() {
+        let members = start + 3..text.closer(start + 2);
+        let has = |name: &str| {
+            members.clone().any(|at| text.depth(at) == 1 && text.string(at).unwrap_or(text.raw(at)) == name)
+        };
+        let cause =
+            dropped("its default export has no `id`", "Give it an `id`.").at(text.origin(start, start + 2));
+        return (!is_package && has("server") && !has("id") && !has(".")).then_some(cause);
+    }
+    if text.has(&["server"]) {
+        return None;
+    }
+    text.find_all("export const").filter(|start| text.depth(*start) == 0).find_map(|start| {
+        let equals = (start + 3..start + 24).find(|at| text.raw(*at) == "=" && text.depth(*at) == 0)?;
+        let is_data = text.is_literal(equals + 1)
+            || matches!(text.raw(equals + 1), "[" | "{")
+            || ["new Set", "new Map", "new RegExp"].iter().any(|built| text.fits(equals + 1, built));
+        let what = format!("the export `{}` is not a function", text.raw(start + 2));
+        is_data.then(|| dropped(&what, "Remove this `export`.").at(text.origin(start, start + 2)))
+    })
+}
+
+fn missing_import(machine: &Machine, dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
+    let import = dialect.missing_import(machine, text)?;
+    let name = package::of_import(import.name);
+    let manifest = text.path().ancestors().nth(2).and_then(|folder| package::manifest(machine, folder));
+    let cause = if name == SDK || manifest.is_some_and(|it| it.at(&["dependencies", name]).is_some()) {
+        let text =
+            format!("`{name}` is not on disk. If OpenCode cannot install it at start, it drops the plugin.");
+        Cause::new(Code::FETCHED_ON_USE, text).fix("Start OpenCode once with a network, then scan again.")
+    } else {
+        let text =
+            format!("`{}` is not on disk, so OpenCode drops the plugin and leaves no trace.", import.name);
+        Cause::new(Code::PLUGIN_NOT_LOADED, text).fix("Install what it imports, or correct the import.")
+    };
+    Some(cause.at(import.at))
+}
+
+fn cannot_block(dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
+    if !dialect.names_event(text) {
+        let Some(at) = text.find(&["'permission.ask", "'PreToolUse", "PreToolUse", "execute : { before"])
+        else {
+            return Some(dialect.handler_absent());
+        };
+        let cause = Cause::new(Code::UNKNOWN_EVENT, "OpenCode never calls a handler of this name.");
+        return Some(cause.fix(format!("Throw from a `{EVENT}` handler.")).at(at));
+    }
+    if !text.has(&["throw", "reject"])
+        && let Some(at) = text.find(&["block :", "decision :", "permissionDecision :", "output . args = {"])
+    {
+        let text = "OpenCode ignores what a handler returns or assigns to `output.args`, and runs the original call.";
+        let fix = "Throw an error to block. To change the call, edit the fields of `output.args` in place.";
+        return Some(Cause::new(Code::REPLY_IGNORED, text).fix(fix).at(at));
+    }
+    let reads_first = text
+        .find(&["input . args", "input ? . args"])
+        .filter(|_| !text.has(&["output . args", "output ? . args", "'tool.execute.after"]));
+    match reads_first {
+        Some(at) => Some(
+            Cause::new(Code::WRONG_INPUT, "The call's arguments are in the handler's second parameter.")
+                .fix("Read `output.args`.")
+                .at(at),
+        ),
+        None => dialect.foreign_tool_name(text, "tool"),
+    }
+}

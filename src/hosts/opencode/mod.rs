@@ -1,0 +1,73 @@
+//! OpenCode.
+
+mod config;
+mod hints;
+mod plugins;
+mod routes;
+mod rules;
+mod schema;
+mod session;
+mod strays;
+mod transcript;
+mod wire;
+
+use jiff::Timestamp;
+
+use self::config::Config;
+use self::session::Session;
+use super::{Host, Launch, Markers, host_table, npm_version};
+use crate::machine::Machine;
+use crate::model::{HostTable, Setup, Usage, Version};
+
+const NAME: &str = "OpenCode";
+const EVENT: &str = "tool.execute.before";
+
+pub struct OpenCode;
+
+impl Host for OpenCode {
+    fn id(&self) -> &'static str {
+        "opencode"
+    }
+
+    fn table(&self) -> &'static HostTable {
+        host_table!("opencode")
+    }
+
+    fn markers(&self, machine: &Machine) -> Markers {
+        Markers {
+            programs: &["opencode"],
+            project: &[".opencode", "opencode.json", "opencode.jsonc"],
+            elsewhere: vec![
+                session::user_folder(machine),
+                machine.home().join(".opencode"),
+                session::managed_folder(machine),
+            ],
+        }
+    }
+
+    fn version(&self, machine: &Machine) -> Option<Version> {
+        npm_version(machine, "opencode", "opencode-ai")
+    }
+
+    fn read(&self, launch: Launch) -> Setup {
+        let session = Session::of(launch);
+        let mut setup = Setup::empty();
+        let config = Config::read(&session, &mut setup);
+        let mut modules: Vec<_> = plugins::find(&session, &config).into_iter().map(|it| it.module).collect();
+        modules.extend(strays::find(&session, &config, &modules));
+        let switches = session.loads_plugins();
+        for module in modules {
+            setup.hooks.push(hints::hook(session.machine, module.only_if(switches.clone())));
+        }
+        setup.routes = routes::configured(&session, &config);
+        setup.rules = Box::new(rules::read(&session, &config, &mut setup));
+        setup.assumptions.push(
+            "No signed-in organisation or macOS profile adds OpenCode config: neither is read.".to_owned(),
+        );
+        setup
+    }
+
+    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
+        transcript::usage(launch, since)
+    }
+}

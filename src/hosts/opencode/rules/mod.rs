@@ -1,0 +1,213 @@
+//! OpenCode's `permission` rules, for the agent that a session starts with.
+
+mod dead;
+mod list;
+
+use std::path::{Path, PathBuf};
+
+use self::list::{Rule, wildcard};
+use super::config::{self, Config};
+use super::routes::COMMAND_SHELL;
+use super::schema;
+use super::session::Session;
+use crate::document::Node;
+use crate::hosts::patch;
+use crate::machine::normalize;
+use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
+use crate::{shell, words};
+
+const OUTSIDE: &str = "external_directory";
+/// OpenCode's parser does not take these for commands, or passes them by.
+const UNCHECKED: [&str; 11] =
+    ["cd", "pushd", "popd", "export", "declare", "local", "readonly", "typeset", "unset", "[", "[["];
+
+pub struct Permissions {
+    rules: Vec<Rule>,
+    /// What other agents are allowed by their own entries.
+    grants: Vec<(String, Rule)>,
+    servers_off: Vec<(String, RuleHit)>,
+    cwd: PathBuf,
+    root: PathBuf,
+}
+
+pub fn read(session: &Session, config: &Config, setup: &mut Setup) -> Permissions {
+    let machine = session.machine;
+    let mut all = config.merged.clone();
+    let variable = machine.env("OPENCODE_PERMISSION");
+    if let Some(extra) =
+        variable.and_then(|it| config::parse_unquotable(it, "OPENCODE_PERMISSION".as_ref()).parsed())
+    {
+        all = config::merged(&all, &config::nested("permission", extra));
+    }
+    if let Some(modes) = all.get("mode").filter(|modes| modes.is_map()) {
+        all = config::merged(&all, &config::nested("agent", modes.clone()));
+    }
+    let name = session.flags.value("--agent").or(all.str("default_agent")).unwrap_or("build");
+    let agents = all.get("agent").into_iter().flat_map(Node::members);
+    let (own, others): (Vec<_>, Vec<_>) =
+        agents.filter(|agent| agent.value.bool("disable") != Some(true)).partition(|agent| agent.key == name);
+
+    let shared = list::of(machine, &all);
+    let loaded = config.documents().filter(|(_, layer)| !layer.loads.is_no());
+    let written: Vec<Rule> =
+        loaded.flat_map(|(node, _)| list::of(machine, &schema::normalised(node))).collect();
+    setup.findings.extend(dead::find(&written, &shared));
+    let of_agent: Vec<Rule> = own.iter().flat_map(|agent| list::of(machine, &agent.value)).collect();
+    setup.findings.extend(dead::find(&of_agent, &of_agent));
+
+    let rules_of = |agent: &&crate::document::Member| {
+        let name = agent.key.clone();
+        list::of(machine, &agent.value).into_iter().map(move |rule| (name.clone(), rule))
+    };
+    let servers = all.get("mcp").into_iter().flat_map(Node::members);
+    let servers_off = servers.filter_map(|server| {
+        let switch = server.value.member("enabled").filter(|it| it.value.as_bool() == Some(false))?;
+        Some((
+            server.key.clone(),
+            RuleHit { text: "the server is not enabled".to_owned(), at: Some(switch.origin()) },
+        ))
+    });
+    let permissions = Permissions {
+        rules: built_in(name).into_iter().chain(shared).chain(of_agent).collect(),
+        grants: others.iter().flat_map(rules_of).filter(|(_, rule)| !rule.denies).collect(),
+        servers_off: servers_off.collect(),
+        cwd: session.cwd.clone(),
+        root: session.root.clone(),
+    };
+    if permissions.rules.iter().any(|rule| rule.denies) {
+        setup.assumptions.push(format!("OpenCode's permission rules are those of the `{name}` agent."));
+        setup.findings.extend(permissions.lifted_elsewhere());
+    }
+    permissions
+}
+
+/// The plan agent edits nothing but its plans.
+fn built_in(agent: &str) -> Vec<Rule> {
+    let rule = |(pattern, denies): (&str, bool)| Rule {
+        key: "edit".to_owned(),
+        written: pattern.to_owned(),
+        pattern: pattern.to_owned(),
+        denies,
+        at: None,
+    };
+    [("*", true), (".opencode/plans/*.md", false)].into_iter().filter(|_| agent == "plan").map(rule).collect()
+}
+
+fn permission_of(tool: &str) -> &str {
+    match tool {
+        "write" | "apply_patch" => "edit",
+        "list_mcp_resources" | "list_mcp_resource_templates" | "read_mcp_resource" => "read",
+        other => other,
+    }
+}
+
+impl Rules for Permissions {
+    fn removes(&self, route: &Route) -> Option<RuleHit> {
+        if let Some((_, hit)) =
+            self.servers_off.iter().find(|(server, _)| route.server.as_ref() == Some(server))
+        {
+            return Some(hit.clone());
+        }
+        let name = Some(permission_of(&route.tool)).filter(|name| *name != COMMAND_SHELL)?;
+        let touches = |rule: &Rule| match route.prefix() {
+            Some(prefix) => {
+                let literal = rule.key.split(['*', '?']).next().unwrap_or_default();
+                literal.starts_with(prefix) || (literal != rule.key && prefix.starts_with(literal))
+            }
+            None => rule.is_for(name),
+        };
+        let takes_all = |rule: &Rule| {
+            let all_tools =
+                route.prefix().is_none_or(|prefix| rule.key.ends_with('*') && rule.is_for(prefix));
+            rule.denies && rule.pattern == "*" && all_tools
+        };
+        // A deny for one of a server's tools neither removes the server nor puts it back.
+        let last = self
+            .rules
+            .iter()
+            .rfind(|it| touches(it) && (!route.placeholder || !it.denies || takes_all(it)))?;
+        (takes_all(last) && !self.grants.iter().any(|(_, rule)| touches(rule))).then(|| last.hit())
+    }
+
+    fn judge(&self, route: &Route, call: &Call) -> Ruling {
+        let field = |name: &str| call.input[name].as_str().unwrap_or("*");
+        let permission = permission_of(&call.tool);
+        let denial = match call.tool.as_str() {
+            _ if route.tool == COMMAND_SHELL || !self.rules.iter().any(|rule| rule.denies) => None,
+            "bash" => return self.judge_line(field("command")),
+            "read" | "write" | "edit" => self.path_denial(permission, field("filePath")),
+            "apply_patch" => {
+                patch::files(field("patchText")).iter().find_map(|it| self.path_denial(permission, it))
+            }
+            "glob" | "grep" => self.denial(permission, field("pattern")),
+            "task" => self.denial(permission, field("subagent_type")),
+            "skill" => self.denial(permission, field("name")),
+            "webfetch" => self.denial(permission, field("url")),
+            _ => self.denial(permission, "*"),
+        };
+        denial.map_or(Ruling::Silent, Ruling::Denies)
+    }
+}
+
+impl Permissions {
+    fn denial(&self, permission: &str, subject: &str) -> Option<RuleHit> {
+        let last =
+            self.rules.iter().rfind(|rule| rule.is_for(permission) && wildcard(&rule.pattern, subject))?;
+        last.denies.then(|| last.hit())
+    }
+
+    fn path_denial(&self, permission: &str, path: &str) -> Option<RuleHit> {
+        let path = normalize(&self.cwd.join(path));
+        let shared = self.root.ancestors().find(|folder| path.starts_with(folder))?;
+        let ups = "../".repeat(self.root.components().count() - shared.components().count());
+        let relative = format!("{ups}{}", path.strip_prefix(shared).ok()?.display());
+        self.outside_denial(&path).or_else(|| self.denial(permission, &relative))
+    }
+
+    fn outside_denial(&self, path: &Path) -> Option<RuleHit> {
+        let is_inside =
+            path.starts_with(&self.cwd) || (self.root.parent().is_some() && path.starts_with(&self.root));
+        let folder = Some(path.parent().unwrap_or(path)).filter(|_| !is_inside)?;
+        self.denial(OUTSIDE, &folder.join("*").to_string_lossy())
+    }
+
+    fn judge_line(&self, line: &str) -> Ruling {
+        let unevaluated =
+            |text: &str, at| Ruling::Unknown(Cause { at, ..Cause::new(Code::RULE_UNEVALUATED, text) });
+        let Ok(script) = shell::parse(line) else {
+            return unevaluated("census cannot split this command line as OpenCode would.", None);
+        };
+        let commands = script.simple_commands();
+        let checked = commands
+            .iter()
+            .filter(|it| it.words.first().is_some_and(|word| !UNCHECKED.contains(&&*word.text)));
+        let mut texts =
+            checked.map(|it| if it.redirects_end_list { it.bare_text.trim() } else { it.text.trim() });
+        if let Some(hit) = texts.find_map(|text| self.denial("bash", text)) {
+            return Ruling::Denies(hit);
+        }
+        let mut arguments =
+            commands.iter().flat_map(|it| it.words.iter().skip(1)).filter_map(|word| word.literal());
+        match arguments.find_map(|argument| self.outside_denial(&normalize(&self.cwd.join(argument)))) {
+            Some(hit) => {
+                unevaluated("OpenCode applies `external_directory` to some commands' arguments only.", hit.at)
+            }
+            None => Ruling::Silent,
+        }
+    }
+
+    /// Agents whose own catch-all undoes a pattern that the starting agent is denied.
+    fn lifted_elsewhere(&self) -> Option<Cause> {
+        let lifts = |grant: &Rule| {
+            grant.pattern == "*"
+                && self.rules.iter().any(|it| it.denies && it.pattern != "*" && grant.is_for(&it.key))
+        };
+        let lifting: Vec<_> = self.grants.iter().filter(|(_, grant)| lifts(grant)).collect();
+        let mut names: Vec<String> = lifting.iter().map(|(name, _)| format!("`{name}`")).collect();
+        names.dedup();
+        let text = format!("The deny rules do not bind {}, whose own rules come later.", words::list(names));
+        let cause = Cause::new(Code::START_DEPENDENT, text)
+            .fix("Repeat the deny rules after each agent's catch-all.");
+        Some(Cause { at: lifting.first()?.1.at.clone(), ..cause })
+    }
+}

@@ -1,0 +1,88 @@
+//! Where one start of the host looks, and the switches that it was given.
+
+use std::path::{Path, PathBuf};
+
+use super::NAME;
+use crate::hosts::Launch;
+use crate::hosts::in_process::flags::{Flags, Grammar};
+use crate::machine::{Machine, Os};
+use crate::model::{Cause, Code, Fact};
+
+const FLAGS: Grammar = Grammar {
+    switches: "--pure --auto --yolo --dangerously-skip-permissions --print-logs --continue|-c --fork --share \
+        --thinking --mdns",
+    valued: "--model|-m --agent --dir --attach --session|-s --command --format --file|-f --title --port \
+        --hostname --variant --log-level --prompt --cors --mdns-domain --password|-p --username|-u",
+};
+
+pub struct Session<'a> {
+    pub machine: &'a Machine,
+    pub flags: Flags,
+    pub cwd: PathBuf,
+    /// The git worktree's root. Outside git, the file system's.
+    pub root: PathBuf,
+}
+
+/// One of the XDG folders, which OpenCode uses on every system.
+pub fn xdg(machine: &Machine, variable: &str, usual: &str) -> PathBuf {
+    machine.env_path(variable).unwrap_or_else(|| machine.home().join(usual)).join("opencode")
+}
+
+pub fn user_folder(machine: &Machine) -> PathBuf {
+    xdg(machine, "XDG_CONFIG_HOME", ".config")
+}
+
+pub fn managed_folder(machine: &Machine) -> PathBuf {
+    machine.env_path("OPENCODE_TEST_MANAGED_CONFIG_DIR").unwrap_or_else(|| match machine.os() {
+        Os::Linux => "/etc/opencode".into(),
+        Os::Mac => "/Library/Application Support/opencode".into(),
+        Os::Windows => machine.env_path("ProgramData").unwrap_or("/ProgramData".into()).join("opencode"),
+    })
+}
+
+impl<'a> Session<'a> {
+    pub fn of(Launch { machine, project, args }: Launch<'a>) -> Self {
+        let flags = FLAGS.parse(args);
+        let moved = flags.value("--dir").map(|folder| machine.expand(folder, project));
+        let cwd = moved.map_or_else(|| project.to_owned(), |folder| machine.real(&folder).unwrap_or(folder));
+        let top = || cwd.ancestors().last().unwrap_or(&cwd).to_owned();
+        let root = machine.checkout(&cwd).map_or_else(top, |checkout| checkout.root);
+        Self { machine, flags, cwd, root }
+    }
+
+    pub fn is_set(&self, variable: &str) -> bool {
+        self.machine.env(variable).is_some_and(|value| value == "1" || value.eq_ignore_ascii_case("true"))
+    }
+
+    /// From the start folder up to the root.
+    pub fn project_folders(&self) -> Vec<&Path> {
+        self.cwd.ancestors().take_while(|folder| folder.starts_with(&self.root)).collect()
+    }
+
+    pub fn loads_project(&self) -> Fact {
+        const SWITCH: &str = "OPENCODE_DISABLE_PROJECT_CONFIG";
+        match self.is_set(SWITCH) {
+            true => switched_off(format!("{SWITCH} drops the project's config and plugins.")),
+            false => Fact::yes("OpenCode loads a project's files with no trust step."),
+        }
+    }
+
+    pub fn loads_plugins(&self) -> Fact {
+        let off =
+            |switch| switched_off(format!("{switch} drops every external plugin, managed ones included."));
+        if self.flags.has("--attach") || self.flags.words.first().is_some_and(|word| word == "attach") {
+            let text = "An attached session runs its tools in a server, which has loaded plugins of its own.";
+            Fact::Unknown(Cause::new(Code::START_DEPENDENT, text).fix("Scan with the server's own flags."))
+        } else if self.flags.has("--pure") {
+            off("`--pure`")
+        } else if self.is_set("OPENCODE_PURE") {
+            off("OPENCODE_PURE")
+        } else {
+            self.flags.understood(NAME)
+        }
+    }
+}
+
+fn switched_off(text: String) -> Fact {
+    Fact::No(Cause::new(Code::HOOKS_DISABLED, text))
+}
