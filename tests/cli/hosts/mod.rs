@@ -1,1 +1,6 @@
 mod claude_code;
+mod codex;
+mod copilot_cli;
+mod counts;
+mod cursor;
+mod gemini_cli;

@@ -1,0 +1,59 @@
+//! Gemini CLI: chats, trust and policy rules.
+
+use serde_json::json;
+
+use crate::support::{DECLARED, Machine, PROJECT};
+
+const HOST: [&str; 2] = ["--host", "gemini-cli"];
+const POLICY: &str = r#"[[rule]]
+toolName = "run_shell_command"
+commandPrefix = ["git push --force", "rm -rf"]
+decision = "deny"
+priority = 100
+"#;
+
+fn trusted() -> Machine {
+    Machine::new().json("~/.gemini/trustedFolders.json", &json!({PROJECT: "TRUST_FOLDER"}))
+}
+
+#[test]
+fn counts_each_call_once() {
+    super::counts::assert_recorded("gemini-cli", &["calls"]);
+}
+
+#[test]
+fn an_untrusted_folder_turns_off_the_users_own_hook() {
+    let hooks =
+        json!({"hooks": {"BeforeTool": [{"hooks": [{"type": "command", "command": "/home/dev/guard.sh"}]}]}});
+    let machine = trusted()
+        .json("~/.gemini/settings.json", &hooks)
+        .script("~/guard.sh", "#!/bin/sh\ngrep -q CANARY || exit 0\necho refused >&2\nexit 2\n")
+        .write("census.toml", DECLARED);
+    let report = machine.report(&HOST);
+    assert_eq!((report.status("run_shell_command"), report.problems()), ("COVERED", vec![]));
+    let report = machine.remove("~/.gemini/trustedFolders.json").report(&HOST);
+    assert_eq!(
+        (report.status("run_shell_command"), report.problems()),
+        ("UNCOVERED", vec!["folder-untrusted"])
+    );
+}
+
+#[test]
+fn a_projects_allow_undoes_the_users_deny() {
+    let machine = trusted()
+        .write("~/.gemini/policies/team.toml", POLICY)
+        .write("census.toml", "[require]\nshell = [\"destructive-command\"]\n");
+    let report = machine.report(&HOST);
+    assert_eq!((report.status("run_shell_command"), report.problems()), ("COVERED", vec![]));
+    let report = machine
+        .json(".gemini/settings.json", &json!({"tools": {"allowed": ["run_shell_command"]}}))
+        .report(&HOST);
+    assert_eq!((report.status("run_shell_command"), report.problems()), ("UNCOVERED", vec!["rule-dead"]));
+}
+
+#[test]
+fn the_built_in_refusal_of_env_earns_nothing_and_an_ignore_file_does() {
+    assert_eq!(trusted().report(&HOST).status("read_file"), "UNCOVERED");
+    let report = trusted().write(".geminiignore", ".env\n").report(&HOST);
+    assert_eq!((report.status("read_file"), report.status("write_file")), ("COVERED", "UNCOVERED"));
+}
