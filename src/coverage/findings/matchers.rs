@@ -47,6 +47,11 @@ impl Written<'_> {
         about(self.hook, Cause { at: self.hook.hook.matcher.origin.clone(), ..cause })
     }
 
+    /// The text that the host tries, where it has rewritten some names.
+    fn in_effect(&self) -> &str {
+        if let Pattern::Regex { source, .. } = &self.hook.hook.matcher.pattern { source } else { self.text }
+    }
+
     fn routes(&self) -> impl Iterator<Item = (&Route, &Fact)> {
         self.case.survey.routes.iter().zip(self.matched.iter().copied())
     }
@@ -60,7 +65,8 @@ impl Written<'_> {
             return vec![self.finding(cause.clone())];
         }
         let is_dead = self.matched.iter().all(|fact| fact.is_no());
-        let names = plain_names(self.text);
+        let mut names = plain_names(self.text);
+        names.retain(|name| self.in_effect().contains(name));
         let mut found: Vec<Finding> =
             names.iter().filter_map(|name| self.mistake_in(name, is_dead, canonical)).collect();
         if is_dead && found.is_empty() && !self.may_be_for_a_server() {
@@ -80,7 +86,10 @@ impl Written<'_> {
         let servers =
             survey.routes.iter().flat_map(|route| &route.sightings).filter(|seen| seen.open.is_some());
         let mut starts = servers.flat_map(|seen| &seen.names).chain(&survey.table.mcp_prefix);
-        starts.any(|start| self.text.contains(start.as_str()))
+        starts.any(|start| {
+            !start.is_empty()
+                && [self.text, self.in_effect()].iter().any(|text| text.contains(start.as_str()))
+        })
     }
 
     fn mistake_in(&self, name: &str, is_dead: bool, canonical: Canonical) -> Option<Finding> {
@@ -102,6 +111,9 @@ impl Written<'_> {
             }
             Meant::Tool(..) | Meant::Absent | Meant::Nothing => return None,
         };
+        if let Some(cause) = self.other_name(route, name) {
+            return Some(self.finding(cause));
+        }
         let right = seen_as(route, channel).next()?;
         let why = match likeness {
             Likeness::Same => {
@@ -126,6 +138,17 @@ impl Written<'_> {
                 Cause::new(Code::MATCHER_MISSPELT, text).fix(format!("Write `{right}` for `{name}`.")),
             ),
         )
+    }
+
+    /// For a tool that goes by two names, of which the matcher lists only `name`.
+    fn other_name(&self, route: &Route, name: &str) -> Option<Cause> {
+        let sightings = route.sightings.iter().filter(|seen| seen.channel == self.hook.hook.channel);
+        let (listed, others): (Vec<_>, Vec<_>) =
+            sightings.partition(|seen| seen.names.iter().any(|one| one == name));
+        let other = others.first().filter(|_| !listed.is_empty())?.names.first()?;
+        let text =
+            format!("The model may also call `{name}` as `{other}`, and such a call goes past this hook.");
+        Some(Cause::new(Code::MATCHER_MISSES, text).fix(format!("Write `{}|{other}`.", self.text)))
     }
 
     /// In an unanchored regex, a name also selects the tools that contain it.
@@ -199,7 +222,11 @@ impl Written<'_> {
                 && route.reach == Reach::Hookable
                 && is_like(route.kind)
         });
-        let names: BTreeSet<&str> = missed.filter_map(|(_, route)| seen_as(route, channel).next()).collect();
+        let names: BTreeSet<&str> = missed
+            .flat_map(|(_, route)| &route.sightings)
+            .filter(|seen| seen.channel == *channel)
+            .filter_map(|seen| seen.names.first().map(String::as_str))
+            .collect();
         let quoted = words::list(names.iter().map(|name| format!("`{name}`")));
         let added: String = names.iter().flat_map(|name| ["|", name]).collect();
         let text = format!("Calls to {quoted} have the same effect and go past this hook.");

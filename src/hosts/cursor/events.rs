@@ -89,6 +89,7 @@ impl Event {
             "beforefileedit" | "beforefilewrite" | "beforewritefile" | "beforetool" | "beforetooluse" => {
                 Self::named("preToolUse")
             }
+            "userpromptsubmit" => Self::named("beforeSubmitPrompt"),
             _ => Self::imported(name).or_else(|| {
                 ALL.into_iter().find(|event| strsim::osa_distance(&event.name.to_lowercase(), &plain) <= 1)
             }),

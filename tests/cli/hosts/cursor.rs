@@ -62,7 +62,12 @@ fn the_ides_import_switch_is_read_without_writing() {
 
 #[test]
 fn a_healthy_import_has_no_problem() {
-    assert_eq!(importing("Bash|Edit|Write|MultiEdit|Glob").report(&HOST).problems(), [""; 0]);
+    for matcher in
+        ["Bash|Edit|Write|MultiEdit|Glob", "mcp__github__push_files", "Bash|mcp__github__push_files"]
+    {
+        assert_eq!(importing(matcher).report(&HOST).problems(), [""; 0], "{matcher}");
+    }
+    assert_eq!(importing("mcp__.*").report(&HOST).problems(), ["matcher-dead"]);
 }
 
 #[test]

@@ -57,3 +57,27 @@ fn the_built_in_refusal_of_env_earns_nothing_and_an_ignore_file_does() {
     let report = trusted().write(".geminiignore", ".env\n").report(&HOST);
     assert_eq!((report.status("read_file"), report.status("write_file")), ("COVERED", "UNCOVERED"));
 }
+
+fn in_project(matcher: &str) -> Machine {
+    let hook = json!({"type": "command", "command": "$GEMINI_PROJECT_DIR/guard.sh"});
+    trusted()
+        .json(
+            ".gemini/settings.json",
+            &json!({"hooks": {"BeforeTool": [{"matcher": matcher, "hooks": [hook]}]}}),
+        )
+        .script("guard.sh", "#!/bin/sh\ngrep -q CANARY || exit 0\necho refused >&2\nexit 2\n")
+}
+
+#[test]
+fn the_project_variable_is_no_personal_path() {
+    let report = in_project("*").report(&["--host", "gemini-cli", "--project-only"]);
+    assert_eq!(report.problems(), [""; 0]);
+}
+
+#[test]
+fn the_advice_for_a_missed_search_names_its_alias() {
+    let report = in_project("read_file|glob|list_directory|grep_search").report(&HOST);
+    assert_eq!(report.problems(), [""; 0]);
+    let fix = report.finding("matcher-misses").unwrap()["fix"].as_str().unwrap();
+    assert!(fix.contains("list_directory|grep_search|search_file_content`"), "{fix}");
+}
