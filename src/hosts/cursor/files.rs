@@ -73,7 +73,9 @@ pub fn load(machine: &Machine, path: &Path, setup: &mut Setup) -> Option<(Node, 
 
 fn versioned(root: &Node) -> Fact {
     match root.member("version") {
-        Some(version) if version.value.as_integer().is_some_and(|number| number > 0) => {
+        Some(version)
+            if version.value.as_number().is_some_and(|number| number > 0.0 && number.fract() == 0.0) =>
+        {
             Fact::yes("it has a version")
         }
         other => {
