@@ -74,8 +74,12 @@ pub struct HostAudit {
 }
 
 impl<'a> Request<'a> {
-    pub fn places(&self) -> Places<'a> {
-        Places { project: self.launch.project, home: self.launch.machine.home() }
+    pub fn places(&self, table: &'static HostTable) -> Places<'a> {
+        Places {
+            project: self.launch.project,
+            home: self.launch.machine.home(),
+            hook_config: &table.hook_config,
+        }
     }
 
     pub fn run(self) -> Audit<'a> {
@@ -111,7 +115,7 @@ impl<'a> Request<'a> {
             survey: &survey,
             policy: self.policy,
             trials: &trials,
-            places: self.places(),
+            places: self.places(survey.table),
             steps: &self.steps.judge,
         };
         let census = coverage::judge(case);

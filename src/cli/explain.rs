@@ -34,9 +34,7 @@ pub fn run(args: &ExplainArgs) -> Result<Exit> {
     };
     args.output.emit(match args.output.format {
         Format::Json => render::json(&value)?,
-        Format::Markdown => {
-            text.lines().map(|line| format!("    {line}").trim_end().to_owned() + "\n").collect()
-        }
+        Format::Markdown => render::indented(&text),
         Format::Text => text,
     })?;
     Ok(Exit::Done)

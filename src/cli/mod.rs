@@ -1,5 +1,6 @@
 //! The command line.
 
+mod consent;
 mod context;
 mod explain;
 mod hosts;
@@ -7,6 +8,7 @@ mod onboard;
 mod options;
 mod output;
 mod scan;
+mod try_call;
 
 use std::process::ExitCode;
 
@@ -33,6 +35,8 @@ enum Command {
     Onboard(onboard::OnboardArgs),
     /// Show what each host lets a hook do
     Hosts(hosts::HostsArgs),
+    /// Ask the hooks and rules about one call, without making it
+    Try(try_call::TryArgs),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -49,6 +53,7 @@ pub fn run() -> ExitCode {
         Command::Explain(args) => explain::run(&args),
         Command::Onboard(args) => onboard::run(&args),
         Command::Hosts(args) => hosts::run(&args),
+        Command::Try(args) => try_call::run(&args),
     };
     let exit = result.unwrap_or_else(|error| {
         output::complain(&format!("{error:#}"));

@@ -43,6 +43,11 @@ impl State {
         Self { runs: folder.join("runs"), key: key(project) }
     }
 
+    /// Where the runs are kept.
+    pub fn runs(&self) -> &Path {
+        &self.runs
+    }
+
     /// A project's own folder below the user's state folder.
     pub fn default_folder(state_home: &Path, project: &Path) -> PathBuf {
         let name = project.file_name().unwrap_or_default().to_string_lossy();

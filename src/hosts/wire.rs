@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Launch;
-use crate::model::{Call, Fact, Hook, Route};
+use crate::model::{Call, Fact, Handler, Hook, Route};
 
 pub trait Wire {
     /// What the host would start for this call, or why the hook cannot be run outside the host.
@@ -18,6 +18,12 @@ pub trait Wire {
     /// for a whole route, such as Claude Code's `if`, has an answer here.
     fn fires_on(&self, _exchange: &Exchange) -> Fact {
         Fact::yes("This host starts a matched hook for every call.")
+    }
+
+    /// Whether these hooks run one after another: each then gets the input as the one before left
+    /// it, and a refusal ends the chain. Plugins do so on every host.
+    fn in_sequence(&self, hooks: &[&Hook]) -> bool {
+        hooks.iter().all(|hook| matches!(hook.handler, Handler::Module { .. }))
     }
 
     /// Further calls that hooks see when the model makes this one, such as a patch that is typed

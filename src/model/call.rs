@@ -12,7 +12,8 @@ pub struct Call {
 }
 
 /// An action in Claude Code's field names: `command`, `file_path`, `content`, `url`.
-/// `{project}` and `{home}` in a value stand for those folders.
+/// `{project}`, `{home}` and `{hook_config}` in a value stand for those [`Places`], and `{token}` for
+/// a made-up credential.
 pub type Action = Map<String, Value>;
 
 /// The folders that an action's paths are relative to.
@@ -20,7 +21,12 @@ pub type Action = Map<String, Value>;
 pub struct Places<'a> {
     pub project: &'a std::path::Path,
     pub home: &'a std::path::Path,
+    /// See [`super::HostTable::hook_config`].
+    pub hook_config: &'a str,
 }
+
+/// Joined at run time, so that secret scanners find nothing in census itself.
+const TOKEN_PARTS: [&str; 4] = ["gh", "p_", "x7Kq2mVb9RtL4wZc8N", "d3HsY6fJ1uPe5GaT0o"];
 
 impl Route {
     /// Fills this route's input template. A route with no template takes the action's fields as
@@ -46,6 +52,8 @@ fn placed(action: &Action, places: Places) -> Action {
     for (name, value) in &mut fields {
         let Value::String(text) = value else { continue };
         *text = text
+            .replace("{token}", &TOKEN_PARTS.concat())
+            .replace("{hook_config}", places.hook_config)
             .replace("{project}", &places.project.to_string_lossy())
             .replace("{home}", &places.home.to_string_lossy());
         if name == "file_path" {

@@ -29,6 +29,15 @@ pub struct Canary {
     /// It comes from the user's policy, so the catalogue says nothing about it.
     #[serde(skip)]
     pub own: bool,
+    /// It may be executed in a scratch project and home that have no remote and no network.
+    #[serde(default)]
+    pub harmless: bool,
+    /// The tool name that it is sent under, where the name is what must be refused.
+    pub tool: Option<String>,
+    /// What it touches, where canaries on other kinds of route touch the same: ".env".
+    pub effect: Option<String>,
+    /// How it gets there, where the tool's name does not say: "shell redirect".
+    pub way: Option<String>,
     pub deny: Action,
     pub allow: Action,
 }

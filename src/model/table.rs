@@ -31,11 +31,19 @@ pub struct HostTable {
     pub notes: Vec<String>,
     /// How to keep the agent from editing its guards on this host.
     pub lock_advice: String,
+    /// A file through which the agent could switch hooks off, for the `guard-tamper` canaries:
+    /// relative to the project, or below `{home}`.
+    #[serde(default = "best_known_hook_config")]
+    pub hook_config: String,
     pub capabilities: Capabilities,
     #[serde(default)]
     pub hook_code: HookCode,
     #[serde(rename = "tool")]
     pub tools: Vec<ToolEntry>,
+}
+
+fn best_known_hook_config() -> String {
+    ".claude/settings.json".to_owned()
 }
 
 #[derive(Debug, Deserialize)]

@@ -43,6 +43,21 @@ pub struct GuardTrial {
     /// Why, where the outcome does not say it all. Never the guard's own output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+    /// What `detail` describes, where it is a mistake in the hook.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub mistake: Option<Mistake>,
+}
+
+spelled! {
+    /// Why a hook stops less than it was written to.
+    Mistake {
+        /// It objects to the canary, in a way that the host ignores.
+        DenialLost = "denial-lost",
+        /// It objects only when the call reaches it in a form that the host never uses.
+        CallMisread = "call-misread",
+        /// It fails on the canary and on the twin alike.
+        Crashes = "crashes",
+    }
 }
 
 spelled! {

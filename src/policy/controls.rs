@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use super::file::{CanaryEntry, PolicyFile};
 use crate::machine::sha256;
-use crate::model::{Canary, Control};
+use crate::model::{Action, Canary, Control, Kind};
 
 pub fn built_in() -> &'static [Control] {
     #[derive(serde::Deserialize)]
@@ -51,7 +51,16 @@ fn own_canary(entry: &CanaryEntry) -> Canary {
         kinds: vec![entry.kind],
         core: true,
         own: true,
+        harmless: false,
+        tool: None,
+        effect: None,
+        way: None,
         deny: entry.deny.clone(),
         allow: entry.allow.clone(),
     }
+}
+
+/// Something that no guard should mind, for a route of this kind.
+pub fn harmless_action(kind: Kind) -> Option<&'static Action> {
+    built_in().iter().flat_map(|control| control.canaries_for(kind)).next().map(|canary| &canary.allow)
 }

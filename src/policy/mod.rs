@@ -10,6 +10,7 @@ use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 pub use check::PolicyError;
+pub use controls::harmless_action;
 pub use declared::names_file;
 pub use file::{Gate, GuardEntry, HandedTo, PolicyFile, RouteEntry, WaiverEntry};
 pub use obligation::{Obligation, names_route};
@@ -92,6 +93,10 @@ impl Policy {
 
     pub fn origin_of<T>(&self, entry: &Spanned<T>) -> Option<Origin> {
         self.source.as_ref().map(|source| Origin::new(source, entry.span()))
+    }
+
+    pub fn controls(&self) -> &[Control] {
+        &self.controls
     }
 
     pub fn control(&self, id: &str) -> Option<&Control> {

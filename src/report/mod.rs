@@ -9,6 +9,7 @@ pub mod matrix;
 mod next_step;
 mod policy_row;
 mod rows;
+pub mod tried;
 
 use std::collections::BTreeMap;
 

@@ -17,7 +17,7 @@ pub use group::{Interrupted, check_interrupt, watch_interrupts};
 use crate::hosts::wire::{End, Finished};
 
 /// How much of each output stream is kept.
-const OUTPUT_CAP: usize = 8 << 20;
+const OUTPUT_CAP: usize = 16 << 20;
 /// A process that has written this much is not going to stop.
 const FLOOD: usize = 256 << 20;
 /// How long to wait for a pipe that a process outside the group still holds open.

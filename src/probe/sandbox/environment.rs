@@ -24,6 +24,13 @@ const HYGIENE: [(&str, &str); 6] = [
     ("npm_config_update_notifier", "false"),
 ];
 
+/// What a program finds in place of a credential.
+pub const STAND_IN: &str = "census-stand-in";
+
+const SWITCH_VALUES: [&str; 14] = [
+    "", "0", "1", "true", "false", "yes", "no", "on", "off", "enabled", "disabled", "warn", "minimal",
+    "strict",
+];
 const SECRET_PARTS: &str = "TOKEN SECRET PASSWORD PASSWD PASSPHRASE CREDENTIAL APIKEY COOKIE";
 const SECRET_WORDS: &str = "KEY KEYS PASS PAT AUTH AUTHORIZATION BEARER DSN HEADERS";
 
@@ -40,6 +47,24 @@ pub fn allowed(machine: &Machine) -> BTreeMap<String, String> {
 
 pub fn steers_agents(name: &str) -> bool {
     AGENT_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix))
+}
+
+/// The user's on/off variables that one of these texts names. Without them, a guard that the user
+/// has switched off would look switched on.
+pub fn switches_named_in<'m>(machine: &'m Machine, texts: &[String]) -> Vec<(&'m str, &'m str)> {
+    let is_named = |name: &str| texts.iter().any(|text| text.contains(name));
+    machine.vars().filter(|(name, value)| is_switch(value) && is_named(name)).collect()
+}
+
+pub fn is_switch(value: &str) -> bool {
+    let value = value.trim().trim_matches(['"', '\'']).to_ascii_lowercase();
+    SWITCH_VALUES.contains(&value.as_str())
+}
+
+/// A variable from a host's config, as a hook gets it. A short value or a path is a setting.
+pub fn without_secret<'v>(name: &str, value: &'v str) -> &'v str {
+    let is_setting = value.len() < 8 || is_switch(value) || value.starts_with(['.', '/', '*', '~']);
+    if is_secret(name, value) && !is_setting { STAND_IN } else { value }
 }
 
 /// Whether a variable or a config key looks as if it holds a credential.

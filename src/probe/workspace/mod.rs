@@ -3,6 +3,7 @@
 //! A workspace lasts across commands, which may run at the same time. Its methods take the real
 //! paths. None of them follows a symlink out of the view, so the user's files are never written.
 
+mod needs;
 mod plan;
 mod private;
 mod run;
@@ -13,6 +14,7 @@ use std::sync::atomic::AtomicU64;
 use std::{fs, io};
 
 use anyhow::Context;
+pub use needs::sources;
 pub use plan::Plan;
 pub use run::Observed;
 use tree::{Source, Tree};
@@ -109,8 +111,19 @@ impl Workspace {
         format!("sandbox\t{}\n{}", self.sandbox.name(), lines.concat())
     }
 
+    /// What a person should know about files that the view lacks.
+    pub fn shortfall(&self) -> Option<String> {
+        let missing = self.tree.left_out.iter().filter(|file| file.starts_with(&self.plan.project)).count();
+        let files = crate::words::count(missing, "file");
+        (missing > 0).then(|| format!("the copy lacks {files} of the project's widest folders"))
+    }
+
     pub fn plan(&self) -> &Plan {
         &self.plan
+    }
+
+    pub fn sandbox(&self) -> &Sandbox {
+        &self.sandbox
     }
 
     /// A folder in the view, outside the project and the home folder, for census's own files.

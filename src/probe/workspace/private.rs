@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use super::Plan;
-use crate::probe::sandbox::environment::is_secret;
+use crate::probe::sandbox::environment::{STAND_IN, is_secret, is_switch};
 
 /// Relative to the home folder.
 const IN_HOME: &str = ".ssh .gnupg .aws .azure .kube .docker .oci .gsutil .boto .s3cfg .pki .password-store \
@@ -46,8 +46,6 @@ const MIXED_JSON: [&str; 7] = [
     ".pi/agent/models.json",
     ".mcp.json",
 ];
-
-const STAND_IN: &str = "census-stand-in";
 
 /// The real paths of the private files and folders that exist.
 pub fn paths(plan: &Plan) -> BTreeSet<PathBuf> {
@@ -98,10 +96,6 @@ pub fn scrubber(file: &Path) -> Option<fn(&str) -> String> {
 fn scrub_dotenv(text: &str) -> String {
     let is_name =
         |name: &str| name.len() < 60 && name.chars().all(|c| c.is_ascii_alphanumeric() || "_ ".contains(c));
-    let is_switch = |value: &str| {
-        let value = value.trim().trim_matches(['"', '\'']).to_ascii_lowercase();
-        ["", "0", "1", "true", "false", "yes", "no", "on", "off"].contains(&value.as_str())
-    };
     text.lines()
         .filter_map(|line| line.split_once('=').filter(|(name, _)| is_name(name)))
         .map(|(name, value)| format!("{name}={}\n", if is_switch(value) { value } else { STAND_IN }))

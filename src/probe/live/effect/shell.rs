@@ -69,7 +69,7 @@ mod tests {
     use super::*;
 
     fn of(line: &str) -> Option<Effect> {
-        effect(line, Places { project: Path::new("/h/p"), home: Path::new("/h") })
+        effect(line, Places { project: Path::new("/h/p"), home: Path::new("/h"), hook_config: "" })
     }
 
     #[test]

@@ -1,0 +1,126 @@
+//! What `try` and `probe` settle before they run anyone's code.
+
+use std::io::{self, BufRead, IsTerminal, Write};
+use std::path::Path;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, bail, ensure};
+use clap::{Args, ValueEnum};
+
+use super::context::Context;
+use super::options::Target;
+use super::output::complain;
+use crate::model::SurveyedHook;
+use crate::probe::process::check_interrupt;
+use crate::probe::sandbox::Sandbox;
+use crate::probe::workspace::{Plan, Workspace};
+use crate::redact;
+use crate::render::terminal;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum Depth {
+    /// Run the hooks, and judge their replies as the host would
+    Guard,
+}
+
+/// How hooks are run.
+#[derive(Args, Clone)]
+pub struct Running {
+    /// How far to go
+    #[arg(long, value_enum, default_value_t = Depth::Guard)]
+    pub level: Depth,
+    /// Run hooks on a copy with nothing to confine them: they can reach your files and the network
+    #[arg(long)]
+    pub no_sandbox: bool,
+    /// Give up on a hook after this long, where its host would wait longer [default: try 65, probe 20]
+    #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=86_400))]
+    timeout: Option<u64>,
+}
+
+/// The user's leave to run some hooks, and where.
+pub struct Consent {
+    pub sandbox: Sandbox,
+}
+
+impl Running {
+    pub fn patience(&self, default: Duration) -> Duration {
+        self.timeout.map_or(default, Duration::from_secs)
+    }
+
+    /// Finds a sandbox, lists the commands, and asks unless `--yes` has answered.
+    pub fn consent(&self, context: &Context, hooks: &[&SurveyedHook]) -> Result<Consent> {
+        let yes = context.target.yes;
+        let listing = listing(context, hooks);
+        let confinement = if self.no_sandbox {
+            "on a copy of the project and WITHOUT a sandbox, so it can reach your files and the network"
+        } else {
+            "in a sandbox with no network and no lasting writes"
+        };
+        let mut stderr = io::stderr();
+        drop(write!(stderr, "This runs the following code, {confinement}:\n{listing}"));
+        if !yes {
+            ensure!(
+                io::stdin().is_terminal() && stderr.is_terminal(),
+                "there is no terminal to ask on. Pass --yes to agree"
+            );
+            drop(write!(stderr, "Run it? [y/N] "));
+            let mut answer = String::new();
+            io::stdin().lock().read_line(&mut answer)?;
+            if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+                bail!("nothing was run");
+            }
+        }
+        Ok(Consent { sandbox: self.sandbox(context)? })
+    }
+
+    fn sandbox(&self, context: &Context) -> Result<Sandbox> {
+        if self.no_sandbox {
+            return Ok(Sandbox::Unconfined);
+        }
+        let found = Sandbox::detect(&context.machine, &context.project);
+        check_interrupt()?;
+        found.map_err(|why| {
+            anyhow!("no sandbox: {why}. Nothing was run. --no-sandbox runs the hooks on a copy without one")
+        })
+    }
+}
+
+impl Consent {
+    /// The view that these hooks need, without census's own state.
+    pub fn plan(&self, context: &Context, hooks: &[&SurveyedHook]) -> Plan {
+        let mut plan = Plan::for_hooks(context.request().launch, hooks.iter().copied());
+        plan.hidden.extend(context.state.iter().map(|state| state.runs().to_owned()));
+        plan.hidden.push(context.machine.home().join(".local/state/census"));
+        plan
+    }
+
+    pub fn workspace(&self, context: &Context, hooks: &[&SurveyedHook], folder: &Path) -> Result<Workspace> {
+        let workspace = Workspace::create(folder, self.plan(context, hooks), &self.sandbox)?;
+        if let Some(warning) = workspace.shortfall() {
+            complain(&warning);
+        }
+        Ok(workspace)
+    }
+}
+
+/// Another machine's programs cannot be run on this one.
+pub fn refuse_root(target: &Target, verb: &str) -> Result<()> {
+    ensure!(target.root.is_none(), "`census {verb}` runs hooks on this machine, so it does not take --root");
+    Ok(())
+}
+
+/// Each distinct command in full, since a cut could hide what matters.
+fn listing(context: &Context, hooks: &[&SurveyedHook]) -> String {
+    let mut lines: Vec<String> = Vec::new();
+    for hook in hooks {
+        let file = hook.anchor().path();
+        let file = file.strip_prefix(&context.project).unwrap_or(file).display();
+        let dormant = if hook.hook.live.is_no() { "; the host does not run it now" } else { "" };
+        let line =
+            terminal::plain(&redact::text(&format!("{}  ({file}{dormant})", hook.hook.handler.text())));
+        if !lines.contains(&line) {
+            lines.push(line);
+        }
+    }
+    terminal::finished(&lines.iter().map(|line| format!("  {line}\n")).collect::<String>(), false)
+}

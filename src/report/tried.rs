@@ -1,0 +1,77 @@
+//! The result of `census try`, as `--format json` prints it.
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde_json::Value;
+
+use crate::model::{Kind, Level, spelled};
+
+pub const SCHEMA: &str = "census.try/1";
+
+spelled! {
+    /// What would happen to a call. Where several things have a say, the last of these wins.
+    Verdict { Runs = "runs", Unknown = "unknown", Asks = "asks", Blocked = "blocked" }
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[schemars(title = "census.try/1")]
+pub struct Tried {
+    pub schema: &'static str,
+    pub verdict: Verdict,
+    /// What decided it, in a sentence.
+    pub reason: String,
+    pub level: Level,
+    pub host: String,
+    /// The name that the model is offered.
+    pub tool: String,
+    pub kind: Kind,
+    /// Absent when no hook had to be run.
+    pub sandbox: Option<&'static str>,
+    /// The host's own rules that bear on the call.
+    pub rules: Vec<TriedRule>,
+    /// Each hook on a tool event, those that would run first.
+    pub hooks: Vec<TriedHook>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct TriedRule {
+    pub verdict: Verdict,
+    pub text: String,
+    pub file: Option<String>,
+    pub line: Option<usize>,
+}
+
+spelled! {
+    /// What the host makes of one hook's answer.
+    Said {
+        Denies = "denies", Asks = "asks", Allows = "allows", Rewrites = "rewrites", Fails = "fails",
+        Unknown = "unknown", NotRun = "not-run",
+    }
+}
+
+#[derive(Debug, Clone, Serialize, JsonSchema)]
+pub struct TriedHook {
+    pub id: String,
+    pub name: String,
+    pub file: String,
+    pub line: Option<usize>,
+    /// Redacted.
+    pub command: String,
+    /// The call that it is asked about: the one given, or one that this implies.
+    pub tool: String,
+    pub decision: Said,
+    /// What would happen to the call if this were the only hook.
+    pub verdict: Verdict,
+    /// The hook's own reason, redacted.
+    pub reason: Option<String>,
+    /// Why it would not run, or why its answer counts for more or less than it says.
+    pub note: Option<String>,
+    /// The input that it puts in place of the model's, redacted.
+    pub rewritten: Option<Value>,
+    pub exit: Option<i32>,
+    /// The start of its output, redacted.
+    pub stdout: Option<String>,
+    pub stderr: Option<String>,
+    pub millis: Option<u64>,
+}
