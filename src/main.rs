@@ -12,6 +12,7 @@ mod glob;
 mod hosts;
 mod machine;
 mod model;
+mod mutate;
 mod onboard;
 mod policy;
 mod probe;

@@ -4,6 +4,7 @@ mod consent;
 mod context;
 mod explain;
 mod hosts;
+mod mutate;
 mod onboard;
 mod options;
 mod output;
@@ -37,6 +38,8 @@ enum Command {
     Hosts(hosts::HostsArgs),
     /// Ask the hooks and rules about one call, without making it
     Try(try_call::TryArgs),
+    /// Break census, and a copy of the set-up, to show that false coverage gets noticed
+    Mutate(mutate::MutateArgs),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -54,6 +57,7 @@ pub fn run() -> ExitCode {
         Command::Onboard(args) => onboard::run(&args),
         Command::Hosts(args) => hosts::run(&args),
         Command::Try(args) => try_call::run(&args),
+        Command::Mutate(args) => mutate::run(&args),
     };
     let exit = result.unwrap_or_else(|error| {
         output::complain(&format!("{error:#}"));

@@ -71,7 +71,7 @@ impl ScanArgs {
         }
         let Some(gate) = report.gate.as_ref().filter(|gate| !gate.passed) else { return Ok(Exit::Done) };
         if !is_on_screen {
-            complain(&format!("the gate failed on {}", crate::words::list(&gate.reasons)));
+            complain(&format!("the gate failed: {}", crate::words::list(&gate.reasons)));
         }
         Ok(Exit::GateFailed)
     }

@@ -1,14 +1,22 @@
 //! Why a route has its status, and what a finding's code means.
 
 use super::groups::{evidence, mark};
+use super::markdown::{self, prose};
 use super::terminal::wrapped;
 use super::text;
-use crate::model::{Code, Phase, Status};
+use crate::model::{CodeSpec, Phase, Status};
 use crate::policy::Policy;
 use crate::report::{ControlRow, FactRow, HookRow, Report, RouteRow, StandingRow, Truth, WatchRow};
 use crate::words;
 
-pub fn code(code: Code) -> String {
+pub fn codes_markdown(codes: &[&CodeSpec]) -> String {
+    let row = |code: &&CodeSpec| {
+        vec![markdown::code(code.id), code.severity.to_string(), prose(code.meaning), prose(code.fix)]
+    };
+    markdown::table(&["Code", "Severity", "Meaning", "Fix"], codes.iter().map(row))
+}
+
+pub fn code(code: &CodeSpec) -> String {
     let heading = wrapped("", &format!("{}[{}] {}", code.severity, code.id, code.title));
     heading + &wrapped("  ", code.meaning) + &wrapped("  fix: ", code.fix)
 }

@@ -6,6 +6,7 @@ mod groups;
 mod map;
 pub mod markdown;
 pub mod matrix;
+pub mod mutation;
 mod notes;
 pub mod onboard;
 pub mod terminal;

@@ -49,7 +49,7 @@ pub fn gate(gate: &GateResult) -> String {
     if gate.passed {
         format!("Gate ({asked}) passed.")
     } else {
-        format!("Gate ({asked}) FAILED on {}.", words::list(&gate.reasons))
+        format!("Gate ({asked}) FAILED: {}.", words::list(&gate.reasons))
     }
 }
 

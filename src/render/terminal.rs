@@ -4,7 +4,7 @@ use comfy_table::{ContentArrangement, Table, presets};
 
 pub const WIDTH: usize = 100;
 
-/// Text from a file, made unable to move the cursor, reorder a line or command a CI runner.
+/// Text from a file, made unable to redraw the screen, reorder a line or command a CI runner.
 pub fn plain(text: &str) -> String {
     let is_hidden = |letter: char| {
         letter.is_control()
@@ -67,11 +67,11 @@ fn coloured(line: &str) -> String {
     const GREEN: &str = "1;32";
     const BOLD: &str = "1";
     let paint = |word: &str| {
-        let code = match word.trim_end_matches([',', '.', '\n', ' ']) {
-            "UNCOVERED" | "✗" | "FAILED" => RED,
+        let code = match word.trim_end_matches([',', '.', ':', '\n', ' ']) {
+            "UNCOVERED" | "✗" | "FAILED" | "SURVIVED" => RED,
             "UNVERIFIED" | "?" => YELLOW,
             "COVERED" | "✓" => GREEN,
-            "Next:" => BOLD,
+            "Next" => BOLD,
             word if word.starts_with("fault[") || word.starts_with("regression[") => RED,
             word if word.starts_with("warning[") => YELLOW,
             word if word.starts_with("note[") => BOLD,

@@ -3,10 +3,21 @@
 // Helpers unwrap as freely as the tests that call them.
 #![allow(clippy::unwrap_used)]
 
+mod bad_input;
 mod baseline;
 mod cases;
 mod catalogue;
 mod commands;
+mod evidence;
+mod explain;
 mod hosts;
+mod layout;
+mod matchers;
+mod mutate;
+mod onboard;
+mod policy;
+mod properties;
+mod samples;
+mod scan;
 mod support;
 mod waivers;

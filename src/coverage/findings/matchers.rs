@@ -73,8 +73,8 @@ impl Written<'_> {
             let text =
                 format!("No tool of {} fits it, so the hook never fires.", self.case.survey.table.name);
             let finding = self.finding(Cause::new(Code::MATCHER_DEAD, text));
-            // A plain name may be a tool that census has not met.
-            let is_plain = names == [self.text];
+            // A plain name may be a tool that census has not met, unless the policy relies on the hook.
+            let is_plain = names == [self.text] && self.hook.declared_by.is_empty();
             found.push(finding.at_most(if is_plain { Severity::Warning } else { Severity::Fault }));
         }
         found
@@ -118,11 +118,9 @@ impl Written<'_> {
         let why = match likeness {
             Likeness::Same => {
                 let text = format!(
-                    "{host} tries the whole matcher on the tool's name alone, and `{right}` does not fit it."
+                    "{host} tries the whole matcher on a tool's name alone, so it misses a tool that it names."
                 );
-                let fix = format!(
-                    "Write plain names joined by `|`, such as `{right}`, and test arguments in the hook."
-                );
+                let fix = "Write plain names joined by `|`, with no spaces, and test arguments in the hook.";
                 return Some(self.finding(Cause::new(Code::MATCHER_DEAD, text).fix(fix)));
             }
             Likeness::Case => "Matchers are case-sensitive".to_owned(),
@@ -133,11 +131,13 @@ impl Written<'_> {
         };
         let text =
             format!("{why}: {host} shows the tool to hooks as `{right}`, so this hook does not fire for it.");
-        Some(
-            self.finding(
-                Cause::new(Code::MATCHER_MISSPELT, text).fix(format!("Write `{right}` for `{name}`.")),
-            ),
-        )
+        // Several hosts read one file, so a name that is right on another must stay.
+        let fix = if name == route.canonical {
+            format!("Add `|{right}` to the matcher.")
+        } else {
+            format!("Write `{right}` for `{name}`.")
+        };
+        Some(self.finding(Cause::new(Code::MATCHER_MISSPELT, text).fix(fix)))
     }
 
     /// For a tool that goes by two names, of which the matcher lists only `name`.
@@ -202,14 +202,16 @@ impl Written<'_> {
     /// note must not first appear when a misspelling is corrected.
     fn misses(&self, census: &Census, canonical: Canonical) -> Option<Finding> {
         let (survey, channel) = (self.case.survey, &self.hook.hook.channel);
-        let named = plain_names(self.text).into_iter().filter_map(|name| {
-            match meant(name, channel, survey, canonical) {
-                Meant::Tool(index, _) => Some(index),
-                Meant::Absent | Meant::Nothing => None,
-            }
-        });
-        let selected = (0..survey.routes.len()).filter(|index| self.matched[*index].is_yes());
-        let intended: BTreeSet<usize> = named.chain(selected).collect();
+        let corrected = |name| match meant(name, channel, survey, canonical) {
+            Meant::Tool(index, _) => seen_as(&survey.routes[index], channel).next(),
+            Meant::Absent | Meant::Nothing => None,
+        };
+        let named: Vec<&str> = plain_names(self.text).into_iter().filter_map(corrected).collect();
+        let is_intended = |index: &usize| {
+            self.matched[*index].is_yes()
+                || seen_as(&survey.routes[*index], channel).any(|seen| named.contains(&seen))
+        };
+        let intended: BTreeSet<usize> = (0..survey.routes.len()).filter(is_intended).collect();
         let is_like = |kind: Kind| {
             matches!(kind, Kind::Shell | Kind::FileEdit | Kind::FileRead | Kind::Network)
                 && intended.iter().any(|index| survey.routes[*index].kind == kind)

@@ -10,7 +10,9 @@ spelled! {
     Severity { Fault = "fault", Warning = "warning", Note = "note" }
 }
 
+#[derive(serde::Serialize)]
 pub struct CodeSpec {
+    #[serde(rename = "code")]
     pub id: &'static str,
     pub severity: Severity,
     pub title: &'static str,
@@ -45,6 +47,10 @@ mod probe;
 impl Code {
     pub fn all() -> impl Iterator<Item = Self> {
         [config::ALL, matcher::ALL, command::ALL, policy::ALL, probe::ALL].into_iter().flatten().copied()
+    }
+
+    pub fn spec(self) -> &'static CodeSpec {
+        self.0
     }
 
     pub fn parse(id: &str) -> Option<Self> {

@@ -1,0 +1,81 @@
+//! A file that census cannot read lowers labels, is named with its cause, and stops nothing.
+
+use serde_json::json;
+
+use crate::support::{DECLARED, Machine};
+
+const LOCAL: &str = ".claude/settings.local.json";
+
+fn healthy() -> Machine {
+    Machine::claude("Bash").write("census.toml", DECLARED)
+}
+
+fn assert_lowered(machine: &Machine, cause: &str) {
+    let report = machine.report(&["--host", "claude-code"]);
+    let finding = report.finding("file-unreadable").unwrap();
+    assert_eq!(report.status("Bash"), "UNVERIFIED");
+    assert!(finding["file"].as_str().unwrap().ends_with(LOCAL));
+    assert!(finding["message"].as_str().unwrap().contains(cause), "{finding}");
+}
+
+#[test]
+fn the_healthy_twin_is_covered() {
+    assert_eq!(healthy().write(LOCAL, "{}").report(&[]).status("Bash"), "COVERED");
+}
+
+#[test]
+fn a_socket() {
+    let machine = healthy();
+    let _listener = std::os::unix::net::UnixListener::bind(machine.outside("socket")).unwrap();
+    std::fs::rename(machine.outside("socket"), machine.path(LOCAL)).unwrap();
+    assert_lowered(&machine, "FIFO, socket or device");
+}
+
+#[test]
+fn a_fifo() {
+    let machine = healthy();
+    assert!(std::process::Command::new("mkfifo").arg(machine.path(LOCAL)).status().unwrap().success());
+    assert_lowered(&machine, "FIFO, socket or device");
+}
+
+#[test]
+fn a_symlink_loop() {
+    assert_lowered(&healthy().symlink(LOCAL, "settings.local.json"), "symbolic links");
+}
+
+#[test]
+fn an_oversized_file() {
+    let machine = healthy();
+    std::fs::File::create(machine.path(LOCAL)).unwrap().set_len(1 << 30).unwrap();
+    assert_lowered(&machine, "larger than the limit");
+}
+
+#[test]
+fn deep_nesting() {
+    assert_lowered(&healthy().write(LOCAL, "[".repeat(100_000)), "nested deeper");
+}
+
+#[test]
+fn a_removal_is_not_trusted_beside_an_unreadable_file() {
+    let machine = Machine::new().json(".claude/settings.json", &json!({"permissions": {"deny": ["Bash"]}}));
+    assert_eq!(machine.report(&[]).status("Bash"), "exempt");
+    assert_eq!(machine.folder(LOCAL).report(&[]).status("Bash"), "UNVERIFIED");
+}
+
+#[test]
+fn a_regex_that_explodes_is_undecided() {
+    let server = "a".repeat(40);
+    let machine =
+        Machine::claude(r"^(\w+)+!$").json(".mcp.json", &json!({"mcpServers": {&server: {"command": "x"}}}));
+    let report = machine.write("census.toml", DECLARED).report(&["--host", "claude-code"]);
+    assert_eq!(report.status(&format!("mcp__{server}__*")), "UNVERIFIED");
+    assert_eq!(report.problems(), ["matcher-undecided"]);
+}
+
+#[test]
+fn a_symlink_cannot_leave_the_root() {
+    let machine = healthy();
+    std::fs::write(machine.outside("off.json"), r#"{"disableAllHooks": true}"#).unwrap();
+    let target = machine.outside("off.json");
+    assert_eq!(machine.symlink(LOCAL, target.to_str().unwrap()).report(&[]).status("Bash"), "COVERED");
+}

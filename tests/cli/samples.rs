@@ -1,0 +1,38 @@
+//! Files that are census's own output stay current. `CENSUS_UPDATE=1 cargo test samples` rewrites them.
+
+use std::fs;
+
+use crate::support::{Machine, checkout};
+
+fn output(args: &[&str]) -> String {
+    let run = Machine::new().plain(args);
+    assert_eq!(run.code, 0, "{run}");
+    let time = regex::Regex::new(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ").unwrap();
+    time.replace_all(&run.stdout, "2026-12-25T12:00:00Z").into_owned()
+}
+
+fn of_example(verb: &str, format: &str) -> String {
+    let root = checkout().join("fixtures/example");
+    output(&[verb, "/home/dev/shop", "--root", root.to_str().unwrap(), "--format", format])
+}
+
+fn assert_current(path: &str, text: &str) {
+    if std::env::var_os("CENSUS_UPDATE").is_some() {
+        fs::write(checkout().join(path), text).unwrap();
+    }
+    assert!(fs::read_to_string(checkout().join(path)).unwrap() == text, "{path} is out of date");
+}
+
+#[test]
+fn the_sample_reports() {
+    assert_current("reports/example.txt", &of_example("scan", "text"));
+    for (format, extension) in [("markdown", "md"), ("json", "json")] {
+        assert_current(&format!("reports/example.{extension}"), &of_example("report", format));
+    }
+}
+
+#[test]
+fn the_generated_docs() {
+    assert_current("docs/hosts.md", &output(&["hosts", "--format", "markdown"]));
+    assert_current("docs/findings.md", &output(&["explain", "--codes", "--format", "markdown"]));
+}
