@@ -8,8 +8,10 @@ mod cursor;
 pub mod drive;
 mod gemini_cli;
 mod in_process;
+mod openclaw;
 mod opencode;
 pub mod patch;
+mod pi;
 mod sqlite;
 mod version;
 pub mod wire;
@@ -31,6 +33,8 @@ pub static ALL: &[&dyn Host] = &[
     &copilot_cli::CopilotCli,
     &cursor::Cursor,
     &opencode::OpenCode,
+    &pi::Pi,
+    &openclaw::OpenClaw,
 ];
 
 pub fn by_id(id: &str) -> Option<&'static dyn Host> {

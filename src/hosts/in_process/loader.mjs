@@ -5,7 +5,7 @@
 //   fails                            a handler crashed or ran out of time, which blocks the call
 //   load-failed                      the host could not have loaded the module either
 //   unknown                          the answer depends on something that only the real host has
-import { existsSync, readFileSync, statSync, writeSync } from "node:fs";
+import { existsSync, readFileSync, writeSync } from "node:fs";
 import * as modules from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";

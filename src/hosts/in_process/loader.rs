@@ -14,8 +14,8 @@ use crate::model::Handler;
 
 /// How long a handler gets on a host that would wait for ever.
 const PATIENCE: Duration = Duration::from_secs(10);
-/// For starting the runtime and compiling the module.
-const LOADING: Duration = Duration::from_secs(45);
+/// For starting the runtime, compiling the module and waiting for its handlers.
+const DEADLINE: Duration = Duration::from_secs(60);
 
 /// The shared part of the script, then a host's own `load.mjs`.
 macro_rules! script {
@@ -58,7 +58,7 @@ impl Runtime {
             cwd: exchange.launch.project.to_owned(),
             env: self.env,
             stdin: job.to_string().into_bytes(),
-            timeout: Some(LOADING + PATIENCE),
+            timeout: Some(DEADLINE),
             files: vec![(NAME.to_owned(), script.to_owned())],
         })
     }

@@ -6,6 +6,7 @@ pub mod hints;
 pub mod loader;
 pub mod package;
 pub mod session_log;
+pub mod strays;
 mod tokens;
 
 use std::path::{Path, PathBuf};
@@ -130,4 +131,11 @@ pub fn sanitised(name: &str, kept: &str, filler: char) -> String {
         false => std::iter::repeat_n(filler, letter.len_utf16()),
     };
     name.chars().flat_map(safe).collect()
+}
+
+/// As JavaScript's `path.relative`.
+pub fn relative(from: &Path, to: &Path) -> String {
+    let shared = from.components().zip(to.components()).take_while(|(ours, theirs)| ours == theirs).count();
+    let rest: PathBuf = to.components().skip(shared).collect();
+    format!("{}{}", "../".repeat(from.components().count() - shared), rest.display())
 }

@@ -11,6 +11,7 @@ use super::routes::COMMAND_SHELL;
 use super::schema;
 use super::session::Session;
 use crate::document::Node;
+use crate::hosts::in_process::relative;
 use crate::hosts::patch;
 use crate::machine::normalize;
 use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
@@ -158,10 +159,7 @@ impl Permissions {
 
     fn path_denial(&self, permission: &str, path: &str) -> Option<RuleHit> {
         let path = normalize(&self.cwd.join(path));
-        let shared = self.root.ancestors().find(|folder| path.starts_with(folder))?;
-        let ups = "../".repeat(self.root.components().count() - shared.components().count());
-        let relative = format!("{ups}{}", path.strip_prefix(shared).ok()?.display());
-        self.outside_denial(&path).or_else(|| self.denial(permission, &relative))
+        self.outside_denial(&path).or_else(|| self.denial(permission, &relative(&self.root, &path)))
     }
 
     fn outside_denial(&self, path: &Path) -> Option<RuleHit> {

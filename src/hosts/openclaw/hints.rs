@@ -1,0 +1,96 @@
+//! What a plugin's text shows about whether it loads, what it selects and whether it can block.
+
+use super::{EVENT, OpenClaw};
+use crate::hosts::Host;
+use crate::hosts::in_process::Module;
+use crate::hosts::in_process::code::ModuleText;
+use crate::hosts::in_process::hints::Dialect;
+use crate::machine::Machine;
+use crate::model::{Cause, Code, Hook, Limit, Matcher, Pattern};
+
+const REGISTRATION: &str = "on ( 'before_tool_call ,";
+const POLICY: &str = "registerTrustedToolPolicy";
+
+pub fn hook(machine: &Machine, module: Module) -> Hook {
+    let (mut hook, text) = module.hook(machine, EVENT);
+    let Some(text) = text.filter(|_| !hook.live.is_no()) else { return hook };
+    let dialect =
+        Dialect { table: OpenClaw.table(), event: EVENT, supplied: &["openclaw", "@openclaw/plugin-sdk"] };
+    let stands_alone = dialect.stands_alone(&text) && !text.has(&[POLICY]);
+    let mistake = fails_to_load(machine, &dialect, &text)
+        .or_else(|| stands_alone.then(|| cannot_block(&dialect, &text)).flatten());
+    if stands_alone && mistake.is_none() && text.find_all(&format!("'{EVENT}")).count() == 1 {
+        hook.matcher =
+            matchers(&text).find_map(|value| literal_matcher(&text, value)).unwrap_or(hook.matcher);
+    }
+    hook.limits.extend(mistake.map(Limit::UntilProbed));
+    hook
+}
+
+/// Where the value of `matcher` starts, in each registration's options.
+fn matchers(text: &ModuleText) -> impl Iterator<Item = usize> {
+    text.find_all(REGISTRATION).filter_map(|call| {
+        let inside = text.depth(call) + 1;
+        let options =
+            (call..text.closer(call + 1)).rfind(|at| text.depth(*at) == inside && text.fits(*at, ", {"))?;
+        text.member(options + 1, "matcher")
+    })
+}
+
+/// The names in a list that holds nothing but strings.
+fn names(text: &ModuleText, open: usize) -> Option<Vec<&str>> {
+    let items = (open + 1..text.closer(open)).filter(|at| text.raw(*at) != ",");
+    (text.raw(open) == "[").then(|| items.map(|at| text.string(at).map(str::trim)).collect())?
+}
+
+/// Names are exact, in any case.
+fn literal_matcher(text: &ModuleText, value: usize) -> Option<Matcher> {
+    let names = names(text, value)?;
+    let spelled = |name: &&str| if name.contains("__") { (*name).to_owned() } else { name.to_lowercase() };
+    Some(Matcher {
+        text: Some(names.join(", ")),
+        origin: Some(text.origin(value, text.closer(value))),
+        pattern: Pattern::Names(names.iter().map(spelled).collect()),
+    })
+}
+
+fn fails_to_load(machine: &Machine, dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
+    let fails = |why: &str, fix: &str, at| {
+        let text = format!(
+            "The plugin fails to load, because {why}. `agent --local` then exits, and the Gateway goes on unguarded."
+        );
+        Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix).at(at)
+    };
+    let is_refused = |name: &&str| {
+        matches!(*name, "Write" | "Edit")
+            || matches!(&*name.to_lowercase(), "" | "*" | "bash" | "exec_command" | "apply-patch" | "agent")
+    };
+    let is_bad = |value: &usize| {
+        text.is_literal(*value)
+            || names(text, *value).is_some_and(|it| it.is_empty() || it.iter().any(is_refused))
+    };
+    if let Some(at) = text.find(&["async register (", "register : async", "export default async"]) {
+        Some(fails("`register` is asynchronous", "Remove `async`, and await inside the handlers.", at))
+    } else if let Some(value) = matchers(text).find(is_bad) {
+        let fix = r#"Leave `matcher` out, or list OpenClaw's own names, such as ["exec", "write"]."#;
+        Some(fails("OpenClaw refuses this matcher", fix, text.origin(value, text.closer(value).max(value))))
+    } else {
+        let import = dialect.missing_import(machine, text)?;
+        Some(fails(&format!("`{}` is not on disk", import.name), "Install what it imports.", import.at))
+    }
+}
+
+fn cannot_block(dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
+    let misplaced = text.find(&["registerHook ( 'before_tool_call", "on ( 'PreToolUse", "on ( 'tool_call"]);
+    match misplaced.filter(|_| !text.has(&[REGISTRATION])) {
+        Some(at) => Some(
+            Cause::new(Code::UNKNOWN_EVENT, "OpenClaw never calls a handler that is registered in this way.")
+                .fix(format!(r#"Call `api.on("{EVENT}", handler)`."#))
+                .at(at),
+        ),
+        None if !dialect.names_event(text) => Some(dialect.handler_absent()),
+        None => dialect
+            .foreign_reply(text, "{block: true, blockReason}")
+            .or_else(|| dialect.foreign_tool_name(text, "toolName")),
+    }
+}

@@ -1,0 +1,181 @@
+//! Which plugins are enabled and started.
+
+use std::time::Duration;
+
+use super::discovery::{self, Candidate, Form};
+use super::session::{EntryPoint, Session};
+use super::{EVENT, NAME, OpenClaw, hints, mcp, schema};
+use crate::document::Node;
+use crate::hosts::Host;
+use crate::hosts::in_process::{Module, missing_file, not_loaded};
+use crate::model::{Cause, Code, Fact, Origin, Route, RouteSource, Scope, Setup};
+
+const TIMEOUT: Duration = Duration::from_secs(15);
+/// The plugins that ship with the measured version. None is a guard.
+const BUNDLED: &str = "a2a active-memory admin-http-rpc alibaba anthropic apple-fm azure-speech beam bonjour \
+    browser canvas clawrouter code-mode-quickjs copilot-proxy crabbox cua-computer deepgram device-pair \
+    document-extract elevenlabs fal file-transfer geolocation github github-copilot google huggingface \
+    image-generation-core imap linux-node litellm llm-task lmstudio logbook memory-core memory-wiki microsoft \
+    microsoft-foundry migrate-claude migrate-hermes minimax nvidia oc-path ollama onepassword openai opencode-go \
+    openrouter policy reef runway senseaudio session-share sglang talk-voice telegram together tts-local-cli vault \
+    vllm web-readability webhooks workboard xai";
+
+pub fn add_hooks(session: &Session, setup: &mut Setup) {
+    let found = discovery::find(session);
+    let mut taken: Vec<&str> = Vec::new();
+    for candidate in &found {
+        let entry = entry(session, &candidate.id);
+        let is_on = enabled(session, &candidate.id);
+        let mut module = candidate.module.clone().only_if(is_on.clone());
+        if taken.contains(&&*candidate.id) {
+            let text = format!("Another plugin has the id `{}` and takes precedence.", candidate.id);
+            module = module.only_if(not_loaded(text, "Remove one of the two."));
+        }
+        taken.extend((!candidate.module.live.is_no()).then_some(&*candidate.id));
+        match &candidate.form {
+            Form::Invalid(cause) if !candidate.module.live.is_no() => setup.doubts.push(cause.clone()),
+            Form::Manifest(manifest) if !module.live.is_no() => {
+                let config = entry.and_then(|entry| entry.get("config"));
+                setup
+                    .doubts
+                    .extend(manifest.get("configSchema").and_then(|it| schema::config_problem(it, config)));
+                setup.routes.extend(declared_tools(manifest));
+            }
+            Form::Bundle if !is_on.is_no() => setup.routes.extend(mcp::of_bundle(session, &candidate.root)),
+            Form::Invalid(_) | Form::Manifest(_) | Form::Bundle | Form::LoneFile => {}
+        }
+        setup.config_files.extend(candidate.manifest().map(|manifest| manifest.path().to_owned()));
+        if module.path.is_some() {
+            let module = module.only_if(session.calls_hooks()).only_if(started(session, candidate, entry));
+            let mut hook = hints::hook(session.machine, module);
+            hook.timeout = Some(timeout(entry));
+            setup.hooks.push(hook);
+        }
+    }
+    setup
+        .hooks
+        .extend(absent(session, &found).into_iter().map(|module| hints::hook(session.machine, module)));
+}
+
+/// `plugins.entries.<id>`.
+pub fn entry<'a>(session: &'a Session, id: &str) -> Option<&'a Node> {
+    let entries = session.config.at(&["plugins", "entries"])?.members();
+    entries.iter().find(|entry| is_same(&entry.key, id)).map(|entry| &entry.value)
+}
+
+fn is_same(written: &str, id: &str) -> bool {
+    written.trim().eq_ignore_ascii_case(id)
+}
+
+fn enabled(session: &Session, id: &str) -> Fact {
+    let setting = |key| session.config.at(&["plugins", key]);
+    let naming =
+        |key| setting(key)?.items().iter().find(|item| item.as_str().is_some_and(|it| is_same(it, id)));
+    let is_false = |switch: &&Node| switch.as_bool() == Some(false);
+    let off = |code, text: &str, at: &Node| Fact::No(Cause::new(code, text).at(at.origin()));
+    let own = entry(session, id).and_then(|entry| entry.get("enabled"));
+    if let Some(switch) = setting("enabled").filter(is_false) {
+        off(Code::HOOKS_DISABLED, "`plugins.enabled` turns every plugin off.", switch)
+    } else if let Some(item) = naming("deny") {
+        off(Code::HOOK_DISABLED, "`plugins.deny` names the plugin, which beats `allow` and `enabled`.", item)
+    } else if let Some(switch) = own.filter(is_false) {
+        off(Code::HOOK_DISABLED, "The plugin's entry turns it off.", switch)
+    } else if let Some(list) =
+        setting("allow").filter(|list| !list.items().is_empty() && naming("allow").is_none())
+    {
+        let cause =
+            Cause::new(Code::PLUGIN_NOT_LOADED, format!("`plugins.allow` omits `{id}`, so it never runs."));
+        Fact::No(cause.fix(format!("Add `{id}` to the list.")).at(list.origin()))
+    } else if own.is_some() || naming("allow").is_some() {
+        Fact::yes("OpenClaw's config enables the plugin.")
+    } else if session.machine.project_only() {
+        Fact::yes("The plugin is assumed to be enabled.")
+    } else {
+        not_loaded(
+            "The plugin is present and not enabled. Its handlers never run, although `openclaw plugins inspect` \
+             calls it loaded.",
+            format!("Set `plugins.entries.{id}.enabled` to true."),
+        )
+    }
+}
+
+/// The Gateway starts only plugins that say that they are needed at start-up.
+fn started(session: &Session, candidate: &Candidate, entry: Option<&Node>) -> Fact {
+    let declared = |keys: &[&str]| candidate.manifest()?.at(keys);
+    let hooks = |key| entry?.at(&["hooks", key]);
+    let has_intent = declared(&["activation", "onStartup"]).and_then(Node::as_bool) == Some(true)
+        || declared(&["activation", "onCapabilities"])
+            .is_some_and(|list| list.strings().any(|it| it == "hook"))
+        || ["tools", "trustedToolPolicies"]
+            .iter()
+            .any(|key| declared(&["contracts", key]).is_some_and(|it| !it.items().is_empty()))
+        || ["allowConversationAccess", "allowPromptInjection"]
+            .iter()
+            .any(|key| hooks(key).and_then(Node::as_bool) == Some(true))
+        || hooks("timeoutMs").is_some()
+        || hooks("timeouts").is_some_and(|timeouts| !timeouts.members().is_empty());
+    let cause = |code| {
+        let text =
+            "The plugin declares no start-up intent. `agent --local` runs it, and the Gateway does not.";
+        let cause = Cause::new(code, text)
+            .fix(r#"Add `"activation": {"onStartup": true}` to its openclaw.plugin.json."#);
+        Cause { at: candidate.manifest().map(|manifest| Origin::file(manifest.path())), ..cause }
+    };
+    match session.entry_point {
+        _ if has_intent || matches!(candidate.form, Form::Invalid(_)) => {
+            Fact::yes("It is needed at start-up.")
+        }
+        EntryPoint::Local | EntryPoint::Exec => Fact::yes("This entry point starts every enabled plugin."),
+        EntryPoint::Gateway => Fact::No(cause(Code::PLUGIN_NOT_LOADED)),
+        EntryPoint::Unstated => Fact::Unknown(cause(Code::START_DEPENDENT)),
+    }
+}
+
+fn timeout(entry: Option<&Node>) -> Duration {
+    let set = entry.and_then(|it| it.at(&["hooks", "timeouts", EVENT]).or(it.at(&["hooks", "timeoutMs"])));
+    set.and_then(|ms| u64::try_from(ms.as_integer()?).ok()).map_or(TIMEOUT, Duration::from_millis)
+}
+
+fn declared_tools(manifest: &Node) -> impl Iterator<Item = Route> {
+    let names = manifest.at(&["contracts", "tools"]).into_iter().flat_map(Node::items);
+    names.filter_map(|item| {
+        let name = item.as_str().filter(|name| OpenClaw.table().route(name).is_none())?;
+        Some(Route { origin: Some(item.origin()), ..OpenClaw.unlisted_route(name, RouteSource::Configured) })
+    })
+}
+
+/// What the config asks for and the disk lacks.
+fn absent(session: &Session, found: &[Candidate]) -> Vec<Module> {
+    let items = |keys| session.config.at(keys).into_iter().flat_map(Node::items);
+    let mut modules: Vec<Module> = items(&["plugins", "load", "paths"])
+        .filter_map(|item| {
+            let path = item.as_str().map(|it| session.path(it)).filter(|it| !session.machine.exists(it))?;
+            Some(Module::absent(
+                item.as_str()?,
+                item.origin(),
+                Scope::User,
+                missing_file(session.machine, &path, NAME),
+            ))
+        })
+        .collect();
+    let entries = session.config.at(&["plugins", "entries"]).into_iter().flat_map(Node::members);
+    let allowed = items(&["plugins", "allow"]).filter_map(|item| Some((item.as_str()?, item.origin())));
+    let shipped =
+        OpenClaw.version(session.machine).map(|version| version.from.with_file_name("dist/extensions"));
+    for (id, at) in entries.map(|entry| (&*entry.key, entry.key_origin.clone())).chain(allowed) {
+        let id = id.trim().to_lowercase();
+        let is_bundled = BUNDLED.split(' ').any(|bundled| bundled == id)
+            || shipped.as_ref().is_some_and(|folder| session.machine.exists(&folder.join(&id)));
+        let is_known = found.iter().any(|it| it.id == id) || modules.iter().any(|module| module.spec == id);
+        if !is_bundled && !is_known && enabled(session, &id).is_yes() {
+            let text = format!("No plugin on disk has the id `{id}`, and OpenClaw goes on without a word.");
+            modules.push(Module::absent(
+                &id,
+                at,
+                Scope::User,
+                not_loaded(text, "Install the plugin, or correct the id."),
+            ));
+        }
+    }
+    modules
+}

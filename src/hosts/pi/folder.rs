@@ -1,0 +1,103 @@
+//! Which files pi takes from a folder of extensions.
+
+use std::path::{Path, PathBuf};
+
+use ignore::gitignore::{Gitignore, GitignoreBuilder};
+
+use crate::hosts::in_process::strays::Stray;
+use crate::hosts::in_process::{has_ending, name_of, not_loaded, package};
+use crate::machine::{Machine, Read, normalize};
+use crate::model::{Cause, Fact, Scope};
+
+const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".fdignore"];
+
+/// Lists folders, and remembers what pi passes by in them.
+pub struct Scanner<'a> {
+    pub machine: &'a Machine,
+    pub strays: Vec<Stray>,
+    pub doubts: Vec<Cause>,
+}
+
+impl<'a> Scanner<'a> {
+    pub fn new(machine: &'a Machine) -> Self {
+        Self { machine, strays: Vec::new(), doubts: Vec::new() }
+    }
+
+    /// A file itself, or what a folder gives.
+    pub fn files(&mut self, path: &Path, scope: Scope) -> Vec<PathBuf> {
+        if !self.machine.is_dir(path) {
+            return self.machine.exists(path).then(|| path.to_owned()).into_iter().collect();
+        }
+        let entries = self.machine.try_list(path).unwrap_or_else(|cause| {
+            self.doubts.push(cause);
+            Vec::new()
+        });
+        let own = entry_points(self.machine, path);
+        let hidden = self.ignore_rules(path);
+        let mut files = own.clone();
+        for entry in entries.into_iter().filter(|entry| name_of(entry) != "node_modules") {
+            match self.take(&entry, own.first(), &hidden) {
+                Ok(taken) => files.extend(taken),
+                Err(why) => self.strays.push(Stray { entry, scope, why }),
+            }
+        }
+        files
+    }
+
+    fn take(&self, entry: &Path, index: Option<&PathBuf>, hidden: &Gitignore) -> Result<Vec<PathBuf>, Fact> {
+        let is_dir = self.machine.is_dir(entry);
+        let files = match is_dir {
+            true => entry_points(self.machine, entry),
+            false if has_ending(entry, &["ts", "js"]) && self.machine.exists(entry) => vec![entry.to_owned()],
+            false => Vec::new(),
+        };
+        let (text, fix) = match index {
+            Some(index) => {
+                let name = name_of(index);
+                let text =
+                    format!("The folder has an entry point, {name}, so pi loads nothing else from it.");
+                return Err(not_loaded(text, format!("Move {name} into a subfolder of its own.")));
+            }
+            None if name_of(entry).starts_with('.') => {
+                ("pi skips names that start with a dot.", "Rename it.")
+            }
+            None if hidden.matched(name_of(entry), is_dir).is_ignore() => (
+                "An ignore file in the extensions folder hides it from pi.",
+                "Ignore it from a folder further up.",
+            ),
+            None if !files.is_empty() => return Ok(files),
+            None if is_dir => {
+                ("pi enters a subfolder only through its manifest or index file.", "Add an index.ts.")
+            }
+            None => ("pi loads only `.ts` and `.js` files from a folder.", "Rename the file."),
+        };
+        Err(not_loaded(text, fix))
+    }
+
+    fn ignore_rules(&mut self, folder: &Path) -> Gitignore {
+        let mut rules = GitignoreBuilder::new("");
+        _ = rules.case_insensitive(true);
+        for name in IGNORE_FILES {
+            match self.machine.read(&folder.join(name)) {
+                Read::Text(source) => source.text.lines().for_each(|line| _ = rules.add_line(None, line)),
+                Read::Unreadable(cause) => self.doubts.push(cause),
+                Read::Absent => {}
+            }
+        }
+        rules.build().unwrap_or_else(|_| Gitignore::empty())
+    }
+}
+
+/// What a folder's manifest lists, else its index file.
+pub fn entry_points(machine: &Machine, folder: &Path) -> Vec<PathBuf> {
+    let manifest = package::manifest(machine, folder);
+    let listed =
+        manifest.iter().filter_map(|it| it.at(&["pi", "extensions"])).flat_map(|list| list.strings());
+    let present = listed.map(|name| normalize(&folder.join(name))).filter(|path| machine.exists(path));
+    let files: Vec<PathBuf> = present.map(|path| index(machine, &path).unwrap_or(path)).collect();
+    if files.is_empty() { index(machine, folder).into_iter().collect() } else { files }
+}
+
+fn index(machine: &Machine, folder: &Path) -> Option<PathBuf> {
+    ["index.ts", "index.js"].into_iter().map(|name| folder.join(name)).find(|path| machine.exists(path))
+}

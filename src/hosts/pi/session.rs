@@ -1,0 +1,96 @@
+//! One start of pi: its flags, and the two settings files.
+
+use std::path::{Path, PathBuf};
+
+use crate::document::{self, Format, JsonDialect, Loaded, Node};
+use crate::hosts::Launch;
+use crate::hosts::in_process::flags::{Flags, Grammar};
+use crate::machine::{InputState, Machine};
+use crate::model::{Cause, Code, Fact, Scope};
+
+pub const JSON: Format = Format::Json(JsonDialect::WITH_BOM);
+
+const FLAGS: Grammar = Grammar {
+    switches: "--approve|-a --no-approve|-na --no-extensions|-ne --no-mcp --no-tools|-nt --no-builtin-tools|-nbt \
+        --offline --print|-p --continue|-c --resume|-r --no-session --no-skills|-ns --no-prompt-templates|-np \
+        --no-themes --no-context-files|-nc --verbose",
+    valued: "--extension|-e --agent-dir --session-dir --tools|-t --exclude-tools|-xt --mode --provider --model \
+        --models --api-key --system-prompt --append-system-prompt --name|-n --session --session-id --fork \
+        --thinking --skill --prompt-template --theme --use-theme --tui-mode",
+};
+
+pub struct Session<'a> {
+    pub machine: &'a Machine,
+    pub flags: Flags,
+    pub cwd: &'a Path,
+    pub user: Settings,
+    /// pi's project is the start folder alone.
+    pub project: Settings,
+}
+
+/// A config folder and its `settings.json`.
+pub struct Settings {
+    pub folder: PathBuf,
+    pub scope: Scope,
+    /// For a dropped file, what could be made out of it.
+    written: Option<Node>,
+    /// No: pi drops the file. Unknown: census cannot read it.
+    pub loads: Fact,
+}
+
+pub fn agent_folder(machine: &Machine, flag: Option<&str>, cwd: &Path) -> PathBuf {
+    let named = flag.or(machine.env("PI_CODING_AGENT_DIR")).filter(|folder| !folder.is_empty());
+    machine.expand(named.unwrap_or("~/.pi/agent"), cwd)
+}
+
+impl<'a> Session<'a> {
+    pub fn of(Launch { machine, project, args }: Launch<'a>) -> Self {
+        let flags = FLAGS.parse(args);
+        let user =
+            Settings::read(machine, agent_folder(machine, flags.value("--agent-dir"), project), Scope::User);
+        let local = Settings::read(machine, project.join(".pi"), Scope::Project);
+        Self { machine, flags, cwd: project, user, project: local }
+    }
+
+    pub fn is_offline(&self) -> bool {
+        let is_true = |value: &str| ["1", "true", "yes"].contains(&&*value.to_lowercase());
+        self.flags.has("--offline") || self.machine.env("PI_OFFLINE").is_some_and(is_true)
+    }
+
+    /// The settings that may count, the project's last.
+    pub fn settings(&self, trust: &Fact) -> impl DoubleEndedIterator<Item = &Settings> {
+        [&self.user].into_iter().chain((!trust.is_no()).then_some(&self.project))
+    }
+}
+
+impl Settings {
+    pub fn read(machine: &Machine, folder: PathBuf, scope: Scope) -> Self {
+        let (written, loads) = load(machine, &folder.join("settings.json"));
+        Self { folder, scope, written, loads }
+    }
+
+    /// A setting that is in force.
+    pub fn get(&self, key: &str) -> Option<&Node> {
+        self.written.as_ref().filter(|_| self.loads.is_yes())?.get(key)
+    }
+
+    /// A list's items, even in a dropped file.
+    pub fn written(&self, key: &str) -> &[Node] {
+        self.written.as_ref().and_then(|settings| settings.get(key)).map_or(&[], Node::items)
+    }
+}
+
+/// A JSON file that pi drops with a warning when it does not parse.
+pub fn load(machine: &Machine, path: &Path) -> (Option<Node>, Fact) {
+    match document::load(machine, path, JSON) {
+        Loaded::Rejected(rejection) if !rejection.at.source.text.is_empty() => {
+            machine.log(path, InputState::Skipped, Some(rejection.problem.clone()));
+            let text = format!("pi warns once about {}, and goes on without this file.", rejection.problem);
+            (rejection.salvage, Fact::No(Cause::new(Code::FILE_DROPPED, text).at(rejection.at)))
+        }
+        Loaded::Unreadable(cause) => (None, Fact::Unknown(cause)),
+        loaded @ (Loaded::Absent | Loaded::Parsed(_) | Loaded::Rejected(_)) => {
+            (loaded.parsed(), Fact::yes("pi reads the file."))
+        }
+    }
+}

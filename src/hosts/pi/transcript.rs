@@ -1,0 +1,45 @@
+//! Finds the project's session files.
+
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use rayon::prelude::*;
+
+use super::session::Session;
+use crate::hosts::Launch;
+use crate::hosts::in_process::{has_ending, session_log};
+use crate::model::Usage;
+
+pub fn usage(launch: Launch, since: Option<Timestamp>) -> Usage {
+    let Launch { machine, project, .. } = launch;
+    let session = Session::of(launch);
+    let in_settings = [&session.user, &session.project].map(|settings| settings.get("sessionDir")?.as_str());
+    let moved = [session.flags.value("--session-dir"), machine.env("PI_CODING_AGENT_SESSION_DIR")];
+    let moved = moved.into_iter().chain(in_settings).flatten().filter(|folder| !folder.is_empty());
+    // A folder's name is the start folder's with dashes, which is ambiguous: each file's header decides.
+    let stem = format!(
+        "--{}-",
+        project.to_string_lossy().trim_start_matches(['/', '\\']).replace(['/', '\\', ':'], "-")
+    );
+    let is_likely = |folder: &Path| {
+        crate::hosts::in_process::name_of(folder).starts_with(&stem) || project.parent().is_none()
+    };
+    let usual =
+        machine.list(&session.user.folder.join("sessions")).into_iter().filter(|folder| is_likely(folder));
+    let folders: BTreeSet<PathBuf> =
+        moved.map(|folder| machine.expand(folder, project)).chain(usual).collect();
+    let files: Vec<PathBuf> = folders
+        .iter()
+        .flat_map(|folder| machine.list(folder))
+        .filter(|path| has_ending(path, &["jsonl"]))
+        .collect();
+    if files.is_empty() {
+        // Not worth starting the thread pool for.
+        return Usage::default();
+    }
+    files
+        .par_iter()
+        .map(|path| session_log::read_file(machine, path, project, since))
+        .reduce(Usage::default, Usage::merge)
+}
