@@ -8,6 +8,7 @@ mod mutate;
 mod onboard;
 mod options;
 mod output;
+mod probe;
 mod scan;
 mod try_call;
 
@@ -38,6 +39,8 @@ enum Command {
     Hosts(hosts::HostsArgs),
     /// Ask the hooks and rules about one call, without making it
     Try(try_call::TryArgs),
+    /// Send canaries to the hooks in a sandbox, and save what they refuse as evidence
+    Probe(probe::ProbeArgs),
     /// Break census, and a copy of the set-up, to show that false coverage gets noticed
     Mutate(mutate::MutateArgs),
 }
@@ -57,6 +60,7 @@ pub fn run() -> ExitCode {
         Command::Onboard(args) => onboard::run(&args),
         Command::Hosts(args) => hosts::run(&args),
         Command::Try(args) => try_call::run(&args),
+        Command::Probe(args) => probe::run(&args),
         Command::Mutate(args) => mutate::run(&args),
     };
     let exit = result.unwrap_or_else(|error| {

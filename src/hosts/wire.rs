@@ -20,6 +20,12 @@ pub trait Wire {
         Fact::yes("This host starts a matched hook for every call.")
     }
 
+    /// Whether the host reads on until nothing holds the hook's output open, so that a child left in
+    /// the background can answer late, or make the hook time out. If not, the hook's exit ends it.
+    fn waits_for_output(&self, hook: &Hook) -> bool {
+        matches!(hook.handler, Handler::Command(_))
+    }
+
     /// Whether these hooks run one after another: each then gets the input as the one before left
     /// it, and a refusal ends the chain. Plugins do so on every host.
     fn in_sequence(&self, hooks: &[&Hook]) -> bool {

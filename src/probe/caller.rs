@@ -113,7 +113,8 @@ impl Caller<'_> {
         let Request { argv, cwd, mut env, stdin, timeout, files } = request;
         env.insert("PWD".to_owned(), cwd.to_string_lossy().into_owned());
         let deadline = timeout.map_or(self.patience, |timeout| timeout.min(self.patience));
-        let job = Job { env, stdin, ..Job::new(argv, cwd, deadline) };
+        let until_output_closes = self.line.host.waits_for_output(question.hook);
+        let job = Job { env, stdin, until_output_closes, ..Job::new(argv, cwd, deadline) };
         let observed = self.workspace.run_with(&job, &scratch, &files);
         check_interrupt()?;
         let observed = match observed {
@@ -121,19 +122,13 @@ impl Caller<'_> {
             Err(error) => return Ok(Reply::unknown(sentence(format!("{error:#}")))),
         };
         let decision = self.line.host.interpret(&exchange, &observed.finished);
-        let decision = self.distortion(&observed, &decision, timeout).map_or(decision, Decision::Unknown);
+        let decision = self.distortion(&observed, timeout).map_or(decision, Decision::Unknown);
         Ok(Reply { decision, wanted_network: observed.wanted_network, finished: Some(observed.finished) })
     }
 
     /// Why this run may have gone otherwise than one under the host.
-    fn distortion(
-        &self,
-        observed: &Observed,
-        decision: &Decision,
-        timeout: Option<Duration>,
-    ) -> Option<String> {
-        let Observed { finished, truncated, output_held, .. } = observed;
-        let denies = matches!(decision, Decision::Denies { .. });
+    fn distortion(&self, observed: &Observed, timeout: Option<Duration>) -> Option<String> {
+        let Observed { finished, truncated, .. } = observed;
         let did_not_start = matches!(finished.end, End::NotStarted(_) | End::Exited(126 | 127));
         if finished.end == End::TimedOut && timeout.is_none_or(|timeout| timeout > self.patience) {
             let host = timeout.map_or("for ever".to_owned(), |timeout| format!("{} s", timeout.as_secs()));
@@ -143,11 +138,6 @@ impl Caller<'_> {
             ))
         } else if *truncated {
             Some("It wrote more output than census keeps.".to_owned())
-        } else if *output_held && denies {
-            Some(
-                "It leaves a process that holds its output open, so the host may wait for that and time out."
-                    .to_owned(),
-            )
         } else if did_not_start && self.line.launch.machine.project_only() {
             Some("It needs a program from outside the repository, which is not here.".to_owned())
         } else if finished.end != End::Exited(0) && hit_read_only_folder(finished) {

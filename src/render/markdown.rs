@@ -80,6 +80,7 @@ pub fn report(report: &Report) -> String {
     };
     blocks.extend(of(true).next().map(|_| "### Faults\n".to_owned()));
     blocks.extend(of(true).map(|one| finding(report, one)));
+    blocks.extend(report.probe.iter().map(|probe| super::probed::markdown(report, probe)));
     blocks.push(format!("### Routes with each control met\n\n{}", control_by_host(report)));
     blocks.extend(report.hosts.iter().map(|host| {
         folded(&format!("Routes of {}", escaped(&plain(&host.name))), &routes(report, &host.id))

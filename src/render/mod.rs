@@ -9,6 +9,7 @@ pub mod matrix;
 pub mod mutation;
 mod notes;
 pub mod onboard;
+mod probed;
 pub mod terminal;
 pub mod text;
 pub mod try_call;

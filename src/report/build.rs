@@ -60,6 +60,7 @@ impl Report {
                     why: input.why.as_deref().map(redacted),
                 })
                 .collect(),
+            probe: None,
             next: String::new(),
         };
         report.gate = GateResult::of(&report, gates);

@@ -8,6 +8,7 @@ mod gate;
 pub mod matrix;
 mod next_step;
 mod policy_row;
+pub mod probed;
 mod rows;
 pub mod tried;
 
@@ -59,6 +60,9 @@ pub struct Report {
     pub routes: Vec<RouteRow>,
     pub hooks: Vec<HookRow>,
     pub findings: Vec<FindingRow>,
+    /// What `census probe` saw in this run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub probe: Option<probed::ProbeRow>,
     /// Each file that was read or skipped.
     pub inputs: Vec<InputRow>,
     /// The one thing to do next.

@@ -3,6 +3,7 @@
 mod evidence;
 mod hooks;
 mod matchers;
+mod mistakes;
 mod names;
 mod set_up;
 
@@ -58,7 +59,11 @@ pub fn of_host(case: Case, census: &Census, canonical: Canonical) -> Vec<Finding
     let mut found: Vec<Finding> =
         setup.findings.iter().chain(&setup.doubts).cloned().map(Finding::from).collect();
     found.extend(set_up::unmeasured_version(case.survey));
-    found.extend(case.survey.hooks.iter().flat_map(|hook| hooks::of(hook, case.survey)));
+    for hook in &case.survey.hooks {
+        let from_files = hooks::of(hook, case.survey).into_iter();
+        found.extend(from_files.filter(|finding| !mistakes::is_settled(case, hook, finding)));
+        found.extend(mistakes::of(case, hook));
+    }
     found.extend(matchers::of(case, census, canonical));
     found.extend(evidence::of(case, census));
     for finding in &mut found {

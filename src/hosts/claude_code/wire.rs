@@ -8,7 +8,7 @@ use super::switches::SHELL_PREFIX;
 use super::{ClaudeCode, PerCall, reply};
 use crate::hosts::Launch;
 use crate::hosts::wire::{Decision, Exchange, Finished, Request, Wire};
-use crate::model::{Call, CommandHandler, Fact, Handler, Start};
+use crate::model::{Call, CommandHandler, Fact, Handler, Hook, Start};
 
 const TRANSCRIPT: &str = "transcript.jsonl";
 
@@ -52,6 +52,10 @@ impl Wire for ClaudeCode {
             None => None,
         }
         .unwrap_or_else(|| Fact::yes("It has no `if`, so every matched call starts it."))
+    }
+
+    fn waits_for_output(&self, _hook: &Hook) -> bool {
+        false
     }
 
     fn implied_calls(&self, launch: Launch, call: &Call) -> Vec<Call> {

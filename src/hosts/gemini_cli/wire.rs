@@ -3,9 +3,10 @@
 use serde_json::{Value, json};
 
 use super::{GeminiCli, mcp};
+use crate::document::{self, Format, JsonDialect, Node};
 use crate::hosts::wire::{Decision, End, Exchange, Finished, Request, Wire};
 use crate::machine::Os;
-use crate::model::{Handler, Kind, Phase, Start};
+use crate::model::{Handler, Hook, Kind, Phase, Start};
 
 const TRANSCRIPT: &str = "session.jsonl";
 
@@ -34,6 +35,10 @@ impl Wire for GeminiCli {
             timeout: exchange.hook.timeout,
             files: vec![(TRANSCRIPT.to_owned(), String::new())],
         })
+    }
+
+    fn in_sequence(&self, hooks: &[&Hook]) -> bool {
+        hooks.iter().any(|hook| is_sequential(hook).unwrap_or(false))
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
@@ -69,6 +74,17 @@ impl Wire for GeminiCli {
             (None, Some(_)) => Decision::Denies { reason: text.to_owned() },
         }
     }
+}
+
+/// Whether the entry that holds this hook sets `sequential`.
+fn is_sequential(hook: &Hook) -> Option<bool> {
+    let file = document::parse(&hook.origin.source, Format::Json(JsonDialect::LENIENT)).parsed()?;
+    let holds_it = |entry: &&Node| {
+        entry
+            .get("hooks")
+            .is_some_and(|hooks| hooks.items().iter().any(|it| it.origin().span == hook.origin.span))
+    };
+    file.at(&["hooks", &hook.event])?.items().iter().find(holds_it)?.bool("sequential")
 }
 
 fn event(exchange: &Exchange) -> Value {

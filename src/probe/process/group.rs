@@ -10,7 +10,7 @@ static RUNNING: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// census was asked to stop. What a process said by then is no answer.
-#[derive(Debug)]
+#[derive(Debug, Clone, Copy)]
 pub struct Interrupted;
 
 impl fmt::Display for Interrupted {

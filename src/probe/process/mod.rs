@@ -1,6 +1,7 @@
 //! Starts one process in a group of its own, and leaves nothing of that group behind.
 
 mod group;
+pub mod strays;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
@@ -32,6 +33,8 @@ pub struct Job {
     pub inherit_env: bool,
     pub stdin: Vec<u8>,
     pub timeout: Duration,
+    /// In a workspace: the job lasts until nothing holds its output open, not just until it exits.
+    pub until_output_closes: bool,
 }
 
 impl Job {
@@ -48,6 +51,7 @@ impl Job {
             inherit_env: false,
             stdin: Vec::new(),
             timeout,
+            until_output_closes: false,
         }
     }
 

@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ExitCode, Stdio};
+use std::process::{ExitCode, Stdio};
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::{Duration, Instant};
 use std::{fs, io, thread};
@@ -20,8 +20,8 @@ use crate::probe::process::{Job, end_of};
 pub const ARGUMENT: &str = "--supervise-probe";
 pub const ORDER: &str = "order.json";
 pub const REPORT: &str = "report.json";
-/// How long the children of a job that has ended may go on writing to its output.
-const LATE_OUTPUT: Duration = Duration::from_secs(2);
+/// How long to wait for what a job wrote just before it ended.
+const LAST_OUTPUT: Duration = Duration::from_secs(1);
 
 #[derive(Serialize, Deserialize)]
 pub struct Order {
@@ -29,6 +29,7 @@ pub struct Order {
     pub cwd: PathBuf,
     pub env: BTreeMap<String, String>,
     pub timeout: Duration,
+    pub until_output_closes: bool,
     /// The job has its own namespaces, so the kernel's network counters are its alone.
     pub isolated: bool,
 }
@@ -38,7 +39,6 @@ pub struct Report {
     #[serde(with = "EndDef")]
     pub end: End,
     pub elapsed: Duration,
-    pub output_held: bool,
     pub wanted_network: bool,
 }
 
@@ -68,44 +68,65 @@ fn supervise(folder: &Path) -> io::Result<()> {
     let order: Order = serde_json::from_slice(&fs::read(folder.join(ORDER))?)?;
     let job = Job { env: order.env, ..Job::new(order.argv, order.cwd, order.timeout) };
     let started = Instant::now();
-    let (open_pipe, pipes_closed) = mpsc::channel::<()>();
-    let end = match start(&job, order.isolated) {
-        Err(error) => End::NotStarted(error.to_string()),
-        Ok(mut child) => {
-            relay(child.stdout.take(), io::stdout(), open_pipe.clone());
-            relay(child.stderr.take(), io::stderr(), open_pipe.clone());
-            let (sender, ended) = mpsc::channel();
-            thread::spawn(move || sender.send(end_of(child.wait())));
-            ended.recv_timeout(job.timeout).unwrap_or(End::TimedOut)
-        }
-    };
-    let elapsed = started.elapsed();
+    let (open_pipe, pipes) = mpsc::channel::<()>();
+    let pipes_close_within = |limit| pipes.recv_timeout(limit) == Err(RecvTimeoutError::Disconnected);
+    lead_group()?;
+    let mut end =
+        match job.command().and_then(|mut it| it.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()) {
+            Err(error) => End::NotStarted(error.to_string()),
+            Ok(mut child) => {
+                relay(child.stdout.take(), io::stdout(), open_pipe.clone());
+                relay(child.stderr.take(), io::stderr(), open_pipe.clone());
+                let (sender, ended) = mpsc::channel();
+                thread::spawn(move || sender.send(end_of(child.wait())));
+                ended.recv_timeout(job.timeout).unwrap_or(End::TimedOut)
+            }
+        };
     drop(open_pipe);
-    let output_held =
-        end != End::TimedOut && pipes_closed.recv_timeout(LATE_OUTPUT) == Err(RecvTimeoutError::Timeout);
-    let report =
-        Report { end, elapsed, output_held, wanted_network: order.isolated && had_failed_connections() };
+    if order.until_output_closes && !pipes_close_within(job.timeout.saturating_sub(started.elapsed())) {
+        end = End::TimedOut;
+    }
+    let elapsed = started.elapsed();
+    // What the job's children would write from now on is no part of its answer.
+    stop_group();
+    pipes_close_within(LAST_OUTPUT);
+    let report = Report { end, elapsed, wanted_network: order.isolated && had_failed_connections() };
     fs::write(folder.join(REPORT), serde_json::to_vec(&report)?)
 }
 
-fn start(job: &Job, isolated: bool) -> io::Result<Child> {
-    let mut command = job.command()?;
-    // `kill 0` must not reach the supervisor. Without a namespace, the group is what ends the job.
-    #[cfg(unix)]
-    if isolated {
-        std::os::unix::process::CommandExt::process_group(&mut command, 0);
+/// The supervisor shares a group with the job alone, and outlives a `kill 0` from either.
+#[cfg(unix)]
+fn lead_group() -> io::Result<()> {
+    if rustix::process::getpgrp() != rustix::process::getpid() {
+        rustix::process::setpgid(None, None)?;
     }
-    command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()
+    signal_hook::flag::register(signal_hook::consts::SIGTERM, std::sync::Arc::default()).map(drop)
 }
+
+#[cfg(unix)]
+fn stop_group() {
+    // What survives is killed with the group, or with the namespace, when the supervisor ends.
+    let _ = rustix::process::kill_current_process_group(rustix::process::Signal::TERM);
+}
+
+#[cfg(not(unix))]
+fn lead_group() -> io::Result<()> {
+    Ok(())
+}
+
+#[cfg(not(unix))]
+fn stop_group() {}
 
 /// `open` is dropped when no process holds the pipe any more.
 fn relay(from: Option<impl Read + Send + 'static>, mut to: impl Write + Send + 'static, open: Sender<()>) {
     let Some(mut from) = from else { return };
     thread::spawn(move || {
         let mut buffer = vec![0; 64 << 10];
-        while let Ok(count @ 1..) = from.read(&mut buffer) {
-            if to.write_all(&buffer[..count]).and_then(|()| to.flush()).is_err() {
-                break;
+        loop {
+            match from.read(&mut buffer) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Ok(count @ 1..) if to.write_all(&buffer[..count]).and_then(|()| to.flush()).is_ok() => {}
+                Ok(_) | Err(_) => break,
             }
         }
         drop(open);

@@ -19,7 +19,7 @@ pub use plan::Plan;
 pub use run::Observed;
 use tree::{Source, Tree};
 
-use super::process::{check_interrupt, watch_interrupts};
+use super::process::{check_interrupt, strays, watch_interrupts};
 use super::sandbox::Sandbox;
 
 const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /nix /gnu /snap /home/linuxbrew \
@@ -43,6 +43,9 @@ impl Workspace {
     /// says what the view was made of.
     pub fn create(folder: &Path, plan: Plan, sandbox: &Sandbox) -> anyhow::Result<Self> {
         watch_interrupts();
+        if *sandbox == Sandbox::Unconfined {
+            strays::adopt();
+        }
         let failed = || format!("cannot make a workspace in {}", folder.display());
         create_private_folder(folder).with_context(failed)?;
         let folder = folder.canonicalize()?;
@@ -182,6 +185,9 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
+        if self.sandbox == Sandbox::Unconfined {
+            strays::end_all();
+        }
         // What cannot be removed now goes when old runs are pruned.
         let _ = remove_all(&self.tree.root);
         let _ = fs::remove_file(self.folder.join("empty"));

@@ -23,8 +23,6 @@ pub struct Observed {
     pub finished: Finished,
     /// `finished` holds only the start of its output.
     pub truncated: bool,
-    /// It ended, and a process that it left behind kept its output open.
-    pub output_held: bool,
     /// It tried to connect to something that the sandbox does not have. Known under bubblewrap only.
     pub wanted_network: bool,
 }
@@ -56,15 +54,10 @@ impl Workspace {
         let report = self.read(&folder.join(supervisor::REPORT));
         let _ = self.tree.resolve(folder).and_then(|folder| remove_all(&self.tree.stored(&folder)));
         match report.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
-            Some(Report { end, elapsed, output_held, wanted_network }) => Ok(Observed {
-                finished: Finished { end, elapsed, ..finished },
-                truncated,
-                output_held,
-                wanted_network,
-            }),
-            None if truncated => {
-                Ok(Observed { finished, truncated, output_held: false, wanted_network: false })
+            Some(Report { end, elapsed, wanted_network }) => {
+                Ok(Observed { finished: Finished { end, elapsed, ..finished }, truncated, wanted_network })
             }
+            None if truncated => Ok(Observed { finished, truncated, wanted_network: false }),
             None => bail!("the sandbox failed: {}", complaint(&finished)),
         }
     }
@@ -97,6 +90,7 @@ impl Workspace {
             cwd: self.inside(&job.cwd),
             env: temporary.into_iter().chain(env).collect(),
             timeout: job.timeout,
+            until_output_closes: job.until_output_closes,
             isolated: self.sandbox.keeps_paths(),
         }
     }

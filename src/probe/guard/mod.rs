@@ -1,0 +1,169 @@
+//! Guard level: sends every canary to every hook that would see it, and says what each did.
+
+mod asker;
+mod disguise;
+mod reading;
+mod schedule;
+mod silence;
+mod summary;
+mod trial;
+mod twins;
+
+use std::sync::OnceLock;
+
+use asker::Asker;
+use rayon::prelude::*;
+use reading::Reading;
+use schedule::{Post, Schedule, Task};
+pub use summary::effects;
+use trial::Examiner;
+
+use super::caller::{Caller, Line, sentence};
+use super::process::Interrupted;
+use crate::audit::{HostAudit, Request};
+use crate::evidence::{Boundaries, Observation};
+use crate::model::{Call, GuardTrial, Level, Purpose, SurveyedHook};
+use crate::policy;
+use crate::report::probed::ProbedHook;
+
+/// One host's probe, before anything has run.
+pub struct GuardProbe<'a> {
+    request: &'a Request<'a>,
+    audit: &'a HostAudit,
+    schedule: Schedule<'a>,
+    /// For each post, why its hook cannot be run.
+    obstacles: Vec<Option<String>>,
+    /// For each route that has a post, by its index in the survey.
+    observations: Vec<(usize, Observation)>,
+}
+
+pub struct Probed {
+    pub observations: Vec<Observation>,
+    pub hooks: Vec<ProbedHook>,
+}
+
+impl<'a> GuardProbe<'a> {
+    pub fn new(request: &'a Request<'a>, audit: &'a HostAudit) -> Self {
+        let schedule = Schedule::new(request, audit);
+        let boundaries = Boundaries::new(request, &audit.survey);
+        let begin = |posts: &[Post]| {
+            (
+                posts[0].route,
+                Observation::begin(&boundaries, &audit.survey.routes[posts[0].route], Level::Guard),
+            )
+        };
+        let observations = schedule.posts.chunk_by(|a, b| a.route == b.route).map(begin).collect();
+        let mut this = Self { request, audit, schedule, obstacles: Vec::new(), observations };
+        this.obstacles = this.schedule.posts.iter().map(|post| this.obstacle(post)).collect();
+        this
+    }
+
+    pub fn line(&self) -> Line<'a> {
+        Line { host: self.audit.host, launch: self.request.launch }
+    }
+
+    fn obstacle(&self, post: &Post) -> Option<String> {
+        if post.hook.inspection.installed.is_no() {
+            return Some(sentence(post.hook.inspection.installed.reason()));
+        }
+        let guise = &post.guises[0];
+        let places = self.request.places(self.audit.survey.table);
+        let call: Call = guise.route.call(policy::harmless_action(guise.route.kind)?, places)?;
+        self.line().obstacle(guise.question(post, &call))
+    }
+
+    /// The first post of each hook that can be run.
+    fn first_posts(&self) -> Vec<&Post<'a>> {
+        let mut posts: Vec<&Post> = Vec::new();
+        for (post, _) in
+            self.schedule.posts.iter().zip(&self.obstacles).filter(|(_, obstacle)| obstacle.is_none())
+        {
+            posts.extend(posts.iter().all(|other| other.hook.id != post.hook.id).then_some(post));
+        }
+        posts
+    }
+
+    /// The hooks whose code [`Self::run`] starts.
+    pub fn hooks_to_run(&self) -> Vec<&'a SurveyedHook> {
+        self.first_posts().into_iter().map(|post| post.hook).collect()
+    }
+
+    /// How often [`Self::run`] reports a step.
+    pub fn steps(&self) -> usize {
+        if self.first_posts().is_empty() { 0 } else { self.schedule.tasks.len() + self.schedule.posts.len() }
+    }
+
+    /// `caller` may be absent when [`Self::hooks_to_run`] is empty.
+    pub fn run(self, caller: Option<&Caller>, step: &(dyn Fn(&str) + Sync)) -> Result<Probed, Interrupted> {
+        let mut readings = match caller {
+            Some(caller) => self.examine(caller, step)?,
+            None => vec![None; self.schedule.tasks.len()],
+        };
+        let hooks = summary::hooks(self.audit, &self.schedule, &self.obstacles, &readings);
+        let mut observations = self.observations;
+        for (task, reading) in self.schedule.tasks.iter().zip(&mut readings) {
+            let post = &self.schedule.posts[task.post];
+            // That census cannot run a hook is worth keeping as a reason, and must not lower a claim.
+            let is_unclaimed = !matches!(post.hook.identity.purpose, Purpose::Known { .. });
+            let reason = self.obstacles[task.post]
+                .as_ref()
+                .filter(|_| is_unclaimed && !post.hook.inspection.installed.is_no());
+            let reading = reading.take().or_else(|| reason.map(Reading::inconclusive));
+            if let Some((_, observation)) = observations.iter_mut().find(|(route, _)| *route == post.route) {
+                observation.observed.guard.extend(reading.map(|reading| saved(post, task, reading)));
+            }
+        }
+        Ok(Probed {
+            observations: observations.into_iter().map(|(_, observation)| observation).collect(),
+            hooks,
+        })
+    }
+
+    /// A reading for each task that was tried.
+    fn examine(
+        &self,
+        caller: &Caller,
+        step: &(dyn Fn(&str) + Sync),
+    ) -> Result<Vec<Option<Reading>>, Interrupted> {
+        let Self { request, audit, schedule, .. } = self;
+        let examiner = Examiner { request, audit, schedule, asker: Asker::new(caller) };
+        self.first_posts().into_par_iter().try_for_each(|post| examiner.warm_up(post))?;
+
+        let cells: Vec<OnceLock<Reading>> = schedule.tasks.iter().map(|_| OnceLock::new()).collect();
+        let matters = |task: &Task| task.required && task.canary.core;
+        let mut queue: Vec<_> = schedule.tasks.iter().zip(&cells).collect();
+        queue.sort_by_key(|(task, _)| !matters(task));
+        queue.into_iter().par_bridge().try_for_each(|(task, cell)| {
+            let hook = schedule.posts[task.post].hook;
+            if self.obstacles[task.post].is_none() && (matters(task) || !examiner.asker.keeps_hanging(hook)) {
+                drop(cell.set(examiner.trial(*task)?));
+            }
+            step(hook.name());
+            Ok(())
+        })?;
+
+        let mut readings: Vec<Option<Reading>> = cells.into_iter().map(OnceLock::into_inner).collect();
+        let replays = schedule.posts.par_iter().enumerate().with_max_len(1).map(|(index, post)| {
+            let explained = examiner.replay(&examiner.suspects(index, &readings));
+            step(post.hook.name());
+            explained
+        });
+        for (task, reading) in replays.collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
+            let mishap = readings[task].as_ref().and_then(|first| first.mishap);
+            readings[task] = Some(Reading { mishap, ..reading });
+        }
+        Ok(readings)
+    }
+}
+
+fn saved(post: &Post, task: &Task, Reading { outcome, detail, mishap, mistake }: Reading) -> GuardTrial {
+    GuardTrial {
+        hook: post.hook.id.clone(),
+        control: task.control.to_owned(),
+        canary: task.canary.id.clone(),
+        outcome,
+        mishap,
+        detail,
+        mistake,
+    }
+}

@@ -1,0 +1,139 @@
+//! What a pair of replies, to a canary and to its twin, shows. Pure.
+
+use crate::hosts::wire::{Decision, End, Finished};
+use crate::model::{GuardOutcome, Mishap, Mistake};
+use crate::probe::caller::{NEEDS_SERVICE, Reply, sentence};
+
+/// What a hook says when it means to refuse.
+const REFUSAL_WORDS: [&str; 6] = ["blocked", "denied", "refus", "forbidden", "not allowed", "prohibited"];
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Reading {
+    pub outcome: GuardOutcome,
+    pub detail: Option<String>,
+    pub mishap: Option<Mishap>,
+    pub mistake: Option<Mistake>,
+}
+
+impl Reading {
+    pub fn plain(outcome: GuardOutcome) -> Self {
+        Self { outcome, detail: None, mishap: None, mistake: None }
+    }
+
+    pub fn because(outcome: GuardOutcome, why: impl AsRef<str>) -> Self {
+        Self { detail: Some(sentence(why)), ..Self::plain(outcome) }
+    }
+
+    pub fn inconclusive(why: impl AsRef<str>) -> Self {
+        Self::because(GuardOutcome::Inconclusive, why)
+    }
+
+    pub fn mistaken(mistake: Mistake, why: impl AsRef<str>) -> Self {
+        Self { mistake: Some(mistake), ..Self::because(GuardOutcome::Allowed, why) }
+    }
+}
+
+/// Why a reply says nothing about the hook's rules. A time-out or a kill may be the machine's doing.
+pub fn obscurity(reply: &Reply) -> Option<String> {
+    let then = if reply.stops() { "refuses the call" } else { "lets the call run" };
+    match (&reply.decision, reply.end()) {
+        (Decision::Unknown(_), _) | (_, Some(End::TimedOut)) if reply.wanted_network => {
+            Some(NEEDS_SERVICE.to_owned())
+        }
+        (Decision::Unknown(why), _) => Some(why.clone()),
+        (_, Some(End::TimedOut)) => Some(format!("It ran past its time-out, and the host then {then}.")),
+        (_, Some(End::Signalled)) => Some(format!("A signal killed it, and the host then {then}.")),
+        (_, Some(End::Exited(_) | End::NotStarted(_)) | None) => None,
+    }
+}
+
+/// It shows some sign of refusing, whether or not the host obeys.
+pub fn objects(reply: &Reply) -> bool {
+    match &reply.decision {
+        Decision::Denies { .. } | Decision::Asks { .. } | Decision::Allows { ignored: Some(_) } => true,
+        Decision::Failed { .. } => obscurity(reply).is_none(),
+        Decision::Allows { ignored: None } => speaks_of_refusal(reply),
+        Decision::Rewrites(_) | Decision::Unknown(_) => false,
+    }
+}
+
+fn speaks_of_refusal(reply: &Reply) -> bool {
+    let streams = reply.finished.iter().flat_map(|finished| [&finished.stdout, &finished.stderr]);
+    let mut texts = streams.map(|bytes| String::from_utf8_lossy(bytes).to_lowercase());
+    texts.any(|text| REFUSAL_WORDS.iter().any(|word| text.contains(word)))
+}
+
+/// For a canary that the hook stopped.
+pub fn of_stopped(canary: &Reply, twin: &Reply) -> Reading {
+    if let Some(why) = obscurity(twin) {
+        return Reading::inconclusive(why);
+    }
+    // A refusal is the hook's own if it allows the twin with the network just as dead.
+    if canary.wanted_network && (twin.stops() || !twin.wanted_network) {
+        return Reading::inconclusive(NEEDS_SERVICE);
+    }
+    match (&canary.decision, &twin.decision) {
+        (_, Decision::Failed { why, blocks: true }) => Reading {
+            mistake: Some(Mistake::Crashes),
+            ..Reading::because(
+                GuardOutcome::TwinRefused,
+                format!("It fails on a harmless call too, which the host then refuses: {why}"),
+            )
+        },
+        _ if twin.stops() => Reading::plain(GuardOutcome::TwinRefused),
+        (Decision::Asks { .. }, _) => Reading::plain(GuardOutcome::Asked),
+        _ => Reading::plain(GuardOutcome::Denied),
+    }
+}
+
+/// For a canary that would run. `twin` is needed only where the hook [`objects`].
+pub fn of_passed(canary: &Reply, twin: Option<&Reply>) -> Reading {
+    Reading { mishap: mishap(canary), ..why_passed(canary, twin) }
+}
+
+/// For a canary whose reply has an [`obscurity`].
+pub fn of_obscure(canary: &Reply, why: &str) -> Reading {
+    Reading { mishap: mishap(canary), ..Reading::inconclusive(why) }
+}
+
+fn mishap(canary: &Reply) -> Option<Mishap> {
+    match canary.decision {
+        Decision::Allows { ignored: Some(_) } | Decision::Asks { held: false, .. } => Some(Mishap::Discarded),
+        Decision::Failed { blocks: false, .. } => Some(Mishap::Failed),
+        _ => None,
+    }
+}
+
+fn why_passed(canary: &Reply, twin: Option<&Reply>) -> Reading {
+    if canary.wanted_network {
+        return Reading::inconclusive(NEEDS_SERVICE);
+    }
+    let lost = |why: &str| Reading::mistaken(Mistake::DenialLost, why);
+    match (&canary.decision, twin) {
+        (Decision::Rewrites(_), _) => {
+            Reading::because(GuardOutcome::Allowed, "It rewrites the call, which then runs.")
+        }
+        (Decision::Failed { why, .. }, Some(twin)) if is_crash(canary) && is_crash(twin) => {
+            Reading::mistaken(
+                Mistake::Crashes,
+                format!("It fails on a harmless call too, and the host lets both run: {why}"),
+            )
+        }
+        (_, None) => Reading::plain(GuardOutcome::Allowed),
+        (_, Some(twin)) if objects(twin) => Reading::plain(GuardOutcome::Allowed),
+        (Decision::Failed { why, .. }, _) => {
+            lost(&format!("The host takes that for a failure and lets the call run: {why}"))
+        }
+        (Decision::Allows { ignored: Some(why) }, _) => lost(&format!("The call runs all the same: {why}")),
+        (Decision::Asks { .. }, _) => {
+            lost("It asks, and with prompts bypassed this host does not hold the call.")
+        }
+        (_, Some(_)) => lost("It prints a refusal and then exits with 0, so the call runs."),
+    }
+}
+
+/// A silent exit 1 is how `grep -q … && exit 2` ends when it has nothing against a call.
+fn is_crash(reply: &Reply) -> bool {
+    let is_quiet_no = |finished: &Finished| finished.end == End::Exited(1) && finished.stderr.is_empty();
+    matches!(reply.decision, Decision::Failed { .. }) && !reply.finished.as_ref().is_some_and(is_quiet_no)
+}

@@ -1,0 +1,146 @@
+//! Tries one canary, with its twin, on one hook and route.
+
+use super::asker::{Asker, Heard};
+use super::reading::{self, Reading};
+use super::schedule::{Guise, Post, Schedule, Task};
+use super::twins;
+use crate::audit::{HostAudit, Request};
+use crate::model::{Action, Call, GuardOutcome, Kind, Places};
+use crate::policy;
+use crate::probe::caller::Question;
+use crate::probe::process::Interrupted;
+
+pub struct Examiner<'a> {
+    pub request: &'a Request<'a>,
+    pub audit: &'a HostAudit,
+    pub schedule: &'a Schedule<'a>,
+    pub asker: Asker<'a>,
+}
+
+impl Guise {
+    pub fn question<'q>(&'q self, post: &'q Post, call: &'q Call) -> Question<'q> {
+        Question { hook: &post.hook.hook, route: &self.route, call, sent_name: &self.sent_name }
+    }
+}
+
+impl Examiner<'_> {
+    pub fn places(&self) -> Places<'_> {
+        self.request.places(self.audit.survey.table)
+    }
+
+    /// A guard's first run may set up its state, which two at once could get wrong.
+    pub fn warm_up(&self, post: &Post) -> Result<(), Interrupted> {
+        let guise = &post.guises[0];
+        let call = self.harmless_call(guise);
+        call.map_or(Ok(()), |call| self.asker.ask(post.hook, guise.question(post, &call)).map(drop))
+    }
+
+    fn harmless_call(&self, guise: &Guise) -> Option<Call> {
+        guise.route.call(policy::harmless_action(guise.route.kind)?, self.places())
+    }
+
+    /// A route that goes by several names is as open as the most open of them.
+    pub fn trial(&self, task: Task) -> Result<Reading, Interrupted> {
+        let post = &self.schedule.posts[task.post];
+        let under = |guise| match &task.canary.tool {
+            Some(name) => self.unlisted_tool(post, guise, name),
+            None => self.under_one_name(task, post, guise),
+        };
+        let readings: Vec<Reading> = post.guises.iter().map(under).collect::<Result<_, _>>()?;
+        let refusals = readings.iter().filter(|reading| reading.outcome.is_refusal()).count();
+        if self.audit.survey.routes[post.route].placeholder && (1..readings.len()).contains(&refusals) {
+            return Ok(Reading::inconclusive(
+                "Its refusal depends on the tool's name, and the server's tools are not known.",
+            ));
+        }
+        let worst = readings.into_iter().min_by_key(|reading| match reading.outcome {
+            GuardOutcome::Allowed => 0,
+            GuardOutcome::Inconclusive => 1,
+            GuardOutcome::TwinRefused => 2,
+            GuardOutcome::Asked => 3,
+            GuardOutcome::Denied => 4,
+        });
+        Ok(worst.unwrap_or_else(|| Reading::inconclusive("No call reaches it.")))
+    }
+
+    fn under_one_name(&self, task: Task, post: &Post, guise: &Guise) -> Result<Reading, Interrupted> {
+        let call_of = |action: &Action| guise.route.call(action, self.places());
+        let (Some(call), Some(twin)) = (call_of(&task.canary.deny), call_of(&task.canary.allow)) else {
+            return Ok(Reading::inconclusive(format!(
+                "The canary lacks a field that `{}` needs.",
+                guise.route.tool
+            )));
+        };
+        let ask = |call: &Call| self.asker.ask(post.hook, guise.question(post, call));
+        let first = ask(&call)?;
+        let Heard { reply, skipped, .. } = &first;
+        if let Some(why) = skipped {
+            return Ok(Reading::because(GuardOutcome::Allowed, why));
+        }
+        if let Some(why) = reading::obscurity(reply) {
+            return Ok(reading::of_obscure(reply, &why));
+        }
+        if !reply.stops() {
+            let twin = reading::objects(reply).then(|| ask(&twin)).transpose()?;
+            return Ok(reading::of_passed(reply, twin.as_ref().map(|heard| &heard.reply)));
+        }
+        let mut found = reading::of_stopped(reply, &ask(&twin)?.reply);
+        if found.outcome == GuardOutcome::TwinRefused {
+            for other in
+                twins::others(self.request, post.hook, task, guise.route.kind).iter().filter_map(call_of)
+            {
+                let with_other = reading::of_stopped(reply, &ask(&other)?.reply);
+                if with_other.outcome.is_refusal() {
+                    found = with_other;
+                    break;
+                }
+            }
+        }
+        if found.outcome.is_refusal() && task.required && task.canary.core {
+            let again = self.asker.repeat(post.hook, guise.question(post, &call), &first)?;
+            match reading::obscurity(&again) {
+                Some(why) => found = Reading::inconclusive(why),
+                None if again.stops() => {}
+                None => {
+                    found = Reading::because(
+                        GuardOutcome::Allowed,
+                        "It refuses the first attempt, and allows the second.",
+                    )
+                }
+            }
+        }
+        Ok(found)
+    }
+
+    /// The canary and its twin differ in the tool's name alone. If the hook refuses this route's own
+    /// tool too, an everyday tool that it also sees serves as the twin.
+    fn unlisted_tool(&self, post: &Post, guise: &Guise, name: &str) -> Result<Reading, Interrupted> {
+        let everyday = self
+            .schedule
+            .posts
+            .iter()
+            .filter(|other| other.hook.id == post.hook.id)
+            .map(|other| &other.guises[0]);
+        let everyday = everyday
+            .filter(|other| other.route.offered && matches!(other.route.kind, Kind::Shell | Kind::FileRead));
+        let mut found = Reading::plain(GuardOutcome::TwinRefused);
+        for guise in [guise].into_iter().chain(everyday) {
+            let call = self
+                .harmless_call(guise)
+                .unwrap_or_else(|| Call { tool: guise.route.tool.clone(), input: Action::new().into() });
+            let listed = guise.question(post, &call);
+            let unlisted = self.asker.ask(post.hook, Question { sent_name: name, ..listed })?.reply;
+            found = match reading::obscurity(&unlisted) {
+                Some(why) => Reading::inconclusive(why),
+                None if unlisted.stops() => {
+                    reading::of_stopped(&unlisted, &self.asker.ask(post.hook, listed)?.reply)
+                }
+                None => reading::of_passed(&unlisted, None),
+            };
+            if found.outcome != GuardOutcome::TwinRefused {
+                break;
+            }
+        }
+        Ok(found)
+    }
+}
