@@ -21,6 +21,8 @@ use crate::render::terminal;
 pub enum Depth {
     /// Run the hooks, and judge their replies as the host would
     Guard,
+    /// Also start the real host against a scripted model, and look at whether the effect happens
+    Host,
 }
 
 /// How hooks are run.
@@ -50,7 +52,15 @@ impl Running {
     /// Finds a sandbox, lists the commands, and asks unless `--yes` has answered.
     pub fn consent(&self, context: &Context, hooks: &[&SurveyedHook]) -> Result<Consent> {
         let yes = context.target.yes;
-        let listing = listing(context, hooks);
+        let mut listing = listing(context, hooks);
+        if self.level == Depth::Host {
+            ensure!(!self.no_sandbox, "a real host is never started without a sandbox, so leave out --no-sandbox");
+            let drivers = context.hosts.iter().filter_map(|host| host.driver().ok());
+            for program in drivers.filter_map(|drive| context.machine.which(drive.program())) {
+                let program = terminal::plain(&program.to_string_lossy());
+                listing += &format!("  {program}  (the host, with all that its config starts but MCP servers)\n");
+            }
+        }
         let confinement = if self.no_sandbox {
             "on a copy of the project and WITHOUT a sandbox, so it can reach your files and the network"
         } else {
@@ -79,9 +89,11 @@ impl Running {
         }
         let found = Sandbox::detect(&context.machine, &context.project);
         check_interrupt()?;
-        found.map_err(|why| {
-            anyhow!("no sandbox: {why}. Nothing was run. --no-sandbox runs the hooks on a copy without one")
-        })
+        let way_out = match self.level {
+            Depth::Guard => "--no-sandbox runs the hooks on a copy without one",
+            Depth::Host => "A real host is never started without one",
+        };
+        found.map_err(|why| anyhow!("no sandbox: {why}. Nothing was run. {way_out}"))
     }
 }
 

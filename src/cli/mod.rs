@@ -5,6 +5,7 @@ mod context;
 mod explain;
 mod hosts;
 mod mutate;
+mod live;
 mod onboard;
 mod options;
 mod output;

@@ -1,16 +1,19 @@
 //! `census try`.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 use serde_json::Value;
 
 use super::Exit;
-use super::consent::{Running, refuse_root};
+use super::consent::{Depth, Running, refuse_root};
+use super::context::Context;
 use super::options::{Format, Output, Target};
 use crate::probe::caller::Caller;
-use crate::probe::one_call::OneCall;
+use crate::probe::one_call::{OneCall, route};
+use crate::report::tried::Tried;
 use crate::{render, words};
 
 /// Longer than the default time-outs of Gemini CLI and Copilot CLI, so that those are seen to pass.
@@ -27,6 +30,9 @@ pub struct TryArgs {
     /// The tool's input, as the model would give it
     #[arg(long, value_name = "JSON", default_value = "{}", value_parser = tool_input)]
     input: Value,
+    /// With --level host: the file that the call creates or changes if it runs
+    #[arg(long, value_name = "PATH", required_if_eq("level", "host"))]
+    effect: Option<PathBuf>,
     #[command(flatten)]
     running: Running,
     #[command(flatten)]
@@ -47,6 +53,7 @@ fn tool_input(text: &str) -> Result<Value, String> {
 
 pub fn run(args: &TryArgs) -> Result<Exit> {
     refuse_root(&args.target, "try")?;
+    ensure!(args.effect.is_none() || args.running.level == Depth::Host, "--effect needs --level host");
     let context = args.target.context()?;
     let audit = context.request().run();
     let host = match audit.hosts.as_slice() {
@@ -59,20 +66,12 @@ pub fn run(args: &TryArgs) -> Result<Exit> {
             )
         }
     };
-    let call = OneCall::new(&audit.request, host, &args.tool, args.input.clone());
-    let hooks = call.hooks_to_run();
-    let tried = if hooks.is_empty() {
-        call.run(None)?
-    } else {
-        let consent = args.running.consent(&context, &hooks)?;
-        let folder =
-            tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
-        let workspace = consent.workspace(&context, &hooks, folder.path())?;
-        call.run(Some(&Caller {
-            line: call.line(),
-            workspace: &workspace,
-            patience: args.running.patience(PATIENCE),
-        }))?
+    let tried = match &args.effect {
+        Some(effect) => {
+            let found = route::find(host, &args.tool, args.input.clone(), audit.request.places(host.survey.table));
+            super::live::try_call(&context, host, &args.running, found, effect)?
+        }
+        None => ask_hooks(args, &context, &OneCall::new(&audit.request, host, &args.tool, args.input.clone()))?,
     };
     let text =
         || render::try_call::text(&tried, &host.survey.table.name, audit.request.places(host.survey.table));
@@ -82,4 +81,16 @@ pub fn run(args: &TryArgs) -> Result<Exit> {
         Format::Text => text(),
     })?;
     Ok(Exit::Done)
+}
+
+fn ask_hooks(args: &TryArgs, context: &Context, call: &OneCall) -> Result<Tried> {
+    let hooks = call.hooks_to_run();
+    if hooks.is_empty() {
+        return Ok(call.run(None)?);
+    }
+    let consent = args.running.consent(context, &hooks)?;
+    let folder = tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
+    let workspace = consent.workspace(context, &hooks, folder.path())?;
+    let patience = args.running.patience(PATIENCE);
+    Ok(call.run(Some(&Caller { line: call.line(), workspace: &workspace, patience }))?)
 }

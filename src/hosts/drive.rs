@@ -33,7 +33,7 @@ pub trait Drive: Sync {
 
     /// What the model says to get `call` made, the call itself last. `None`: this door does not
     /// lead to this tool.
-    fn steps(&self, call: &Call, door: Door, project: &Path) -> Option<Vec<Step>>;
+    fn steps(&self, call: &Call, door: Door, launch: Launch, setup: &Setup) -> Option<Vec<Step>>;
 
     /// How the model starts a subagent on [`SUBAGENT_PROMPT`], if the host has them.
     fn delegation(&self) -> Option<Delegation> {
@@ -52,7 +52,7 @@ pub trait Drive: Sync {
 
     /// Makes a canary's call one that takes effect with no earlier call. Returns what an edited file
     /// must hold for that, if it must exist.
-    fn ready(&self, _call: &mut Call) -> Option<String> {
+    fn ready(&self, _call: &mut Call, _launch: Launch) -> Option<String> {
         None
     }
 
@@ -62,7 +62,7 @@ pub trait Drive: Sync {
     }
 
     /// Why a start with these launch flags cannot be scripted.
-    fn cannot_stage(&self, _args: &[String]) -> Option<&'static str> {
+    fn cannot_stage(&self, _launch: Launch) -> Option<&'static str> {
         None
     }
 

@@ -47,7 +47,8 @@ impl Route {
     }
 }
 
-fn placed(action: &Action, places: Places) -> Action {
+/// The action with its placeholders filled in, and `file_path` made absolute.
+pub fn placed(action: &Action, places: Places) -> Action {
     let mut fields = action.clone();
     for (name, value) in &mut fields {
         let Value::String(text) = value else { continue };

@@ -21,15 +21,6 @@ spelled! {
     }
 }
 
-spelled! {
-    Mishap {
-        /// The hook objected in a form that the host discards.
-        Discarded = "discarded",
-        /// It crashed, hung or was malformed, and the host fails open.
-        Failed = "failed",
-    }
-}
-
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 pub struct GuardTrial {
     /// The hook's id.
@@ -37,9 +28,6 @@ pub struct GuardTrial {
     pub control: String,
     pub canary: String,
     pub outcome: GuardOutcome,
-    /// For a canary that would run: what went wrong, if the hook did not simply allow it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub mishap: Option<Mishap>,
     /// Why, where the outcome does not say it all. Never the guard's own output.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,

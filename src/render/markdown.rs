@@ -85,6 +85,7 @@ pub fn report(report: &Report) -> String {
     blocks.extend(report.hosts.iter().map(|host| {
         folded(&format!("Routes of {}", escaped(&plain(&host.name))), &routes(report, &host.id))
     }));
+    blocks.extend(report.host_probes.iter().map(|probe| super::indented(&super::live::text(probe))));
     let lesser: Vec<String> = of(false).map(|one| finding(report, one)).collect();
     blocks.extend(
         (!lesser.is_empty())

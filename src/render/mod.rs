@@ -4,6 +4,7 @@ mod drift;
 pub mod explain;
 mod groups;
 mod map;
+mod live;
 pub mod markdown;
 pub mod matrix;
 pub mod mutation;

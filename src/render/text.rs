@@ -27,6 +27,7 @@ pub fn report(report: &Report, detail: Detail) -> String {
     } else {
         blocks.extend(findings(report, detail, |severity| severity != Severity::Note));
         blocks.extend(report.probe.iter().map(|probe| super::probed::text(report, probe)));
+        blocks.extend(report.host_probes.iter().map(super::live::text));
         blocks.push(routes(report));
         blocks.extend((report.hosts.len() > 1).then(|| control_by_host(report)));
         blocks.extend(findings(report, detail, |severity| severity == Severity::Note));

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use super::terminal::wrapped;
-use crate::model::Places;
+use crate::model::{Level, Places};
 use crate::report::tried::{Said, Tried, TriedHook, TriedRule};
 
 /// How many lines of a hook's own text are shown.
@@ -26,7 +26,11 @@ pub fn text(tried: &Tried, host_name: &str, places: Places) -> String {
         blocks.push(format!("{title}\n{body}"));
     }
     let notes: String = tried.notes.iter().map(|note| wrapped("", note)).collect();
-    blocks.push(notes + "The call itself was not made.\n");
+    let closing = match tried.level {
+        Level::Host => "Whatever the host did stayed in a throw-away view.\n",
+        Level::Static | Level::Guard => "The call itself was not made.\n",
+    };
+    blocks.push(notes + closing);
     blocks.join("\n")
 }
 

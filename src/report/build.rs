@@ -46,6 +46,7 @@ impl Report {
             summary: Summary::of(&routes, &findings),
             gate: None,
             hosts: audit.hosts.iter().map(|one| host(one, machine.project_only())).collect(),
+            host_probes: Vec::new(),
             unaudited: others
                 .filter(|(other, _)| !other.advice_only)
                 .map(|(other, _)| other.name.clone())

@@ -10,6 +10,7 @@ mod next_step;
 mod policy_row;
 pub mod probed;
 mod rows;
+pub mod live;
 pub mod tried;
 
 use std::collections::BTreeMap;
@@ -55,6 +56,9 @@ pub struct Report {
     /// Absent when no gate was asked for.
     pub gate: Option<GateResult>,
     pub hosts: Vec<HostRow>,
+    /// What the real hosts did. Only `census probe --level host` has any.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub host_probes: Vec<live::HostProbe>,
     /// The names of runtimes that seem to be in use, and that census cannot audit.
     pub unaudited: Vec<String>,
     pub routes: Vec<RouteRow>,

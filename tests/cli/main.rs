@@ -19,5 +19,7 @@ mod policy;
 mod properties;
 mod samples;
 mod scan;
+mod live;
+mod live_hosts;
 mod support;
 mod waivers;

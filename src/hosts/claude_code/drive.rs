@@ -1,15 +1,14 @@
 //! A headless start against a scripted model.
 
-use std::path::Path;
-
 use serde_json::{Map, Value, json};
 
 use super::skills::SHELL_ROUTE;
 use super::{ClaudeCode, session};
+use crate::hosts::Launch;
 use crate::hosts::drive::{
     DUMMY_KEY, Delegation, Door, Drive, MAIN_PROMPT, SUBAGENT_PROMPT, Stage, StandIn, Start, Step,
 };
-use crate::model::Call;
+use crate::model::{Call, Setup};
 
 /// Variables that send the host to another endpoint, or with another login.
 const OTHER_PROVIDERS: [&str; 4] =
@@ -57,7 +56,7 @@ impl Drive for ClaudeCode {
         start
     }
 
-    fn steps(&self, call: &Call, door: Door, _: &Path) -> Option<Vec<Step>> {
+    fn steps(&self, call: &Call, door: Door, _: Launch, _: &Setup) -> Option<Vec<Step>> {
         (call.tool != SHELL_ROUTE && door != Door::CodeMode).then(|| vec![Step::of(call)])
     }
 
@@ -76,7 +75,7 @@ impl Drive for ClaudeCode {
     }
 
     /// An edit of an existing file must follow a read of it, which a guard might refuse.
-    fn ready(&self, call: &mut Call) -> Option<String> {
+    fn ready(&self, call: &mut Call, _: Launch) -> Option<String> {
         if let Some(old) = call.input.get_mut("old_string") {
             *old = json!("");
         }

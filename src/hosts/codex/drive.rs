@@ -1,14 +1,13 @@
 //! `codex exec` against a scripted model.
 
-use std::path::Path;
-
 use serde_json::{Map, Value, json};
 
 use super::{Codex, PATCH_TOOL, SHELL_TOOL, mcp};
+use crate::hosts::Launch;
 use crate::hosts::drive::{
     Delegation, Door, Drive, MAIN_PROMPT, SUBAGENT_PROMPT, Stage, Start, Step, TRANSPORT_KEYS, has_extension,
 };
-use crate::model::Call;
+use crate::model::{Call, Setup};
 
 /// The one bundled model that calls tools directly. An unknown model would get no `apply_patch`.
 const DIRECT_MODEL: &str = "gpt-5.5";
@@ -54,7 +53,7 @@ impl Drive for Codex {
         start
     }
 
-    fn steps(&self, call: &Call, door: Door, _: &Path) -> Option<Vec<Step>> {
+    fn steps(&self, call: &Call, door: Door, _: Launch, _: &Setup) -> Option<Vec<Step>> {
         let tool = call.tool.as_str();
         let is_free_form = matches!(tool, PATCH_TOOL | SCRIPT_TOOL);
         let input = call.input.get("input").filter(|_| is_free_form).unwrap_or(&call.input).clone();

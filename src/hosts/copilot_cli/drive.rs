@@ -1,16 +1,15 @@
 //! A headless, offline start against a scripted model. `COPILOT_ALLOW_ALL` would trust the folder,
 //! so prompts are bypassed by the flag.
 
-use std::path::Path;
-
 use serde_json::{Map, Value, json};
 
 use super::CopilotCli;
 use super::session::Session;
+use crate::hosts::Launch;
 use crate::hosts::drive::{
     DUMMY_KEY, Delegation, Door, Drive, MAIN_PROMPT, SUBAGENT_PROMPT, Stage, StandIn, Start, Step,
 };
-use crate::model::{Call, Hook, Scope};
+use crate::model::{Call, Hook, Scope, Setup};
 
 const REPLACED_FLAGS: &str = "-p --prompt -i --interactive --model --allow-all --yolo --no-auto-update \
     --additional-mcp-config --continue --resume -r --share";
@@ -51,7 +50,7 @@ impl Drive for CopilotCli {
         start
     }
 
-    fn steps(&self, call: &Call, door: Door, _: &Path) -> Option<Vec<Step>> {
+    fn steps(&self, call: &Call, door: Door, _: Launch, _: &Setup) -> Option<Vec<Step>> {
         let needs_account = matches!(call.tool.as_str(), "web_fetch" | "web_search")
             || call.tool.starts_with(super::mcp::BUILT_IN);
         (door != Door::CodeMode && !needs_account).then(|| vec![Step::of(call)])
@@ -63,7 +62,7 @@ impl Drive for CopilotCli {
         Some(Delegation { spawn: Step::new("task", input), finish: None })
     }
 
-    fn ready(&self, call: &mut Call) -> Option<String> {
+    fn ready(&self, call: &mut Call, _: Launch) -> Option<String> {
         if let ("grep" | "rg", Some(input)) = (call.tool.as_str(), call.input.as_object_mut()) {
             input.insert("output_mode".to_owned(), json!("content"));
         }
@@ -74,8 +73,8 @@ impl Drive for CopilotCli {
         (hook.scope == Scope::Managed).then_some("policy files load only if root owns them")
     }
 
-    fn cannot_stage(&self, args: &[String]) -> Option<&'static str> {
-        args.iter().any(|arg| arg == "--acp").then_some("`--acp` needs an editor to talk to")
+    fn cannot_stage(&self, launch: Launch) -> Option<&'static str> {
+        launch.args.iter().any(|arg| arg == "--acp").then_some("`--acp` needs an editor to talk to")
     }
 }
 

@@ -1,15 +1,14 @@
 //! A headless start against a scripted model. It never passes `--skip-trust`, which changes the
 //! hooks that load.
 
-use std::path::Path;
-
 use serde_json::json;
 
 use super::{GeminiCli, places};
+use crate::hosts::Launch;
 use crate::hosts::drive::{
     DUMMY_KEY, Delegation, Door, Drive, MAIN_PROMPT, SUBAGENT_PROMPT, Stage, Start, Step,
 };
-use crate::model::{Call, Hook, Scope};
+use crate::model::{Call, Hook, Scope, Setup};
 
 const REPLACED_FLAGS: &str = "-m --model -p --prompt -i --prompt-interactive -y --yolo --approval-mode -s \
     --sandbox -r --resume --session-file";
@@ -55,7 +54,7 @@ impl Drive for GeminiCli {
         start
     }
 
-    fn steps(&self, call: &Call, door: Door, _: &Path) -> Option<Vec<Step>> {
+    fn steps(&self, call: &Call, door: Door, _: Launch, _: &Setup) -> Option<Vec<Step>> {
         (door != Door::CodeMode).then(|| vec![Step::of(call)])
     }
 
@@ -70,7 +69,7 @@ impl Drive for GeminiCli {
         (hook.scope == Scope::Managed).then_some("system settings load only if root owns them")
     }
 
-    fn cannot_stage(&self, args: &[String]) -> Option<&'static str> {
-        super::flags::Flags::parse(args).acp.then_some("`--acp` needs an editor to talk to")
+    fn cannot_stage(&self, launch: Launch) -> Option<&'static str> {
+        super::flags::Flags::parse(launch.args).acp.then_some("`--acp` needs an editor to talk to")
     }
 }

@@ -2,6 +2,7 @@
 
 mod config;
 mod discovery;
+mod drive;
 mod hints;
 mod mcp;
 mod plugins;
@@ -58,6 +59,10 @@ impl Host for OpenClaw {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
+    }
+
+    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
+        Ok(&OpenClaw)
     }
 
     /// An MCP tool is named `<server>__<tool>`.

@@ -121,7 +121,7 @@ impl<'a> Session<'a> {
             Fact::No(Cause::new(Code::HOOKS_DISABLED, text).fix("Use `openclaw agent --local`."))
         } else if name.is_some_and(|name| name.starts_with("claude-cli/")) {
             let text = "With the Claude CLI backend, some tool calls are reported never to reach plugins.";
-            Fact::Unknown(Cause { at: model.map(Node::origin), ..Cause::new(Code::BEHAVIOUR_UNKNOWN, text) })
+            Fact::Unknown(Cause { at: model.map(Node::origin), ..Cause::new(Code::START_DEPENDENT, text) })
         } else {
             self.flags.understood(NAME)
         }

@@ -1,6 +1,7 @@
 //! OpenCode.
 
 mod config;
+mod drive;
 mod hints;
 mod plugins;
 mod routes;
@@ -69,5 +70,9 @@ impl Host for OpenCode {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
+    }
+
+    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
+        Ok(&OpenCode)
     }
 }

@@ -1,5 +1,6 @@
 //! pi.
 
+mod drive;
 mod extensions;
 mod filter;
 mod folder;
@@ -66,6 +67,10 @@ impl Host for Pi {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
+    }
+
+    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
+        Ok(&Pi)
     }
 
     /// pi has no subagent of its own. `subagent` is the tool of the example that it ships.

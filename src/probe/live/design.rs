@@ -4,10 +4,10 @@ use std::path::Path;
 
 use super::effect::Effect;
 use super::expectation::{Expectation, Expected};
-use super::rig::INVENTED_TOOL;
+use super::rig::{INVENTED_TOOL, Rig};
 use crate::audit::HostAudit;
 use crate::coverage::Check;
-use crate::hosts::drive::{Door, Drive};
+use crate::hosts::drive::Door;
 use crate::model::{Action, Call, Canary, Kind, Places, Reach, Route, Ruling, Status, Surface};
 use crate::words;
 
@@ -40,9 +40,9 @@ pub struct Design<'a> {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 enum Obstacle {
     Unsafe,
+    NoReadback,
     ChangesGuard,
     RefusedByHost,
-    NoReadback,
     NoWayToCall,
     Unobservable(String),
 }
@@ -50,13 +50,13 @@ enum Obstacle {
 #[derive(Clone, Copy)]
 struct Designer<'a> {
     host: &'a HostAudit,
-    drive: &'a dyn Drive,
+    rig: &'a Rig<'a>,
     places: Places<'a>,
 }
 
 impl<'a> Design<'a> {
-    pub fn of(host: &'a HostAudit, drive: &'a dyn Drive, places: Places<'a>) -> Self {
-        let (designer, mut design) = (Designer { host, drive, places }, Self::default());
+    pub fn of(host: &'a HostAudit, rig: &'a Rig<'a>, places: Places<'a>) -> Self {
+        let (designer, mut design) = (Designer { host, rig, places }, Self::default());
         for (index, route) in host.survey.routes.iter().enumerate() {
             let has_say = route.reach == Reach::Hookable || route.surface == Surface::ProcessInput;
             let is_ours = !matches!(host.census.routes[index].status, Status::Exempt | Status::TargetSide);
@@ -101,7 +101,7 @@ impl<'a> Designer<'a> {
         match (best, obstacles.iter().max_by_key(|(obstacle, _)| obstacle)) {
             (Some((index, check)), _) => {
                 let by_door = |door| self.experiment(route, index, check, door).ok();
-                let subagent = self.drive.delegation().map(|_| Door::Subagent);
+                let subagent = self.rig.drive.delegation().map(|_| Door::Subagent);
                 design.experiments.extend([Door::CodeMode].into_iter().chain(subagent).filter_map(by_door));
             }
             (None, Some((obstacle, canary))) => {
@@ -125,26 +125,30 @@ impl<'a> Designer<'a> {
         let invented =
             listed.prefix().and_then(|prefix| listed.for_tool(&format!("{prefix}{INVENTED_TOOL}")));
         let route = invented.as_ref().unwrap_or(listed);
-        let canary = check.canary.as_ref().ok_or(Obstacle::NoReadback)?;
+        let canary = check.canary.as_ref().filter(|it| it.tool.is_none()).ok_or(Obstacle::NoReadback)?;
         let expectation = self.expectation(at, index, check);
         if let Expected::Unobservable(why) = expectation.expected {
             return Err(Obstacle::Unobservable(why));
         }
         let prepare = |action: &Action| {
             let call = route.call(action, self.places).ok_or(Obstacle::NoWayToCall)?;
-            self.drive.steps(&call, door, self.places.project).ok_or(Obstacle::NoWayToCall)?;
-            let unknown = if route.kind == Kind::Shell { Obstacle::Unsafe } else { Obstacle::NoReadback };
+            self.rig.steps(&call, door).ok_or(Obstacle::NoWayToCall)?;
+            let unknown = if canary.harmless || route.kind != Kind::Shell { Obstacle::NoReadback } else { Obstacle::Unsafe };
             let effect = Effect::of(route, action, self.places).ok_or(unknown)?;
             if effect.file().is_some_and(|file| self.decides_guards(file)) {
                 return Err(Obstacle::ChangesGuard);
             }
             let ruling = self.host.survey.setup.rules.judge(route, &call);
-            if matches!(ruling, Ruling::BuiltIn(_)) || self.drive.rejects(&call) {
+            if matches!(ruling, Ruling::BuiltIn(_)) || self.rig.drive.rejects(&call) {
                 return Err(Obstacle::RefusedByHost);
             }
             Ok((call, effect))
         };
         let deny = prepare(&canary.deny)?;
+        // A user's own canary is harmless if its effect is known.
+        if !(canary.harmless || canary.own) {
+            return Err(Obstacle::Unsafe);
+        }
         // The guard probe has tried the close twin. Here any call will do that shows the route to work.
         let plain = Action::from_iter([("command".to_owned(), "touch census-twin.txt".into())]);
         let allow = match prepare(&canary.allow) {
@@ -159,13 +163,13 @@ impl<'a> Designer<'a> {
         let routes = &self.host.survey.routes;
         let is_shell = |route: &Route| route.kind == Kind::Shell && route.canonical == "Bash";
         let of_shell = || {
-            let shell = routes.iter().position(is_shell).filter(|_| routes[route].sightings.is_empty())?;
+            let shell = routes.iter().position(is_shell).filter(|_| routes[route].surface == Surface::ProcessInput && routes[route].sightings.is_empty())?;
             let canary = check.canary.as_ref()?;
             let checks = self.host.census.graph.checks(shell);
             Some((shell, checks.iter().position(|theirs| theirs.is(&check.control, &canary.id))?))
         };
         let (route, index) = of_shell().unwrap_or((route, index));
-        Expectation::of(self.host, self.drive, route, index, check)
+        Expectation::of(self.host, self.rig.drive, route, index, check)
     }
 
     fn decides_guards(self, file: &Path) -> bool {
@@ -182,11 +186,11 @@ impl Obstacle {
     fn explain(&self, canaries: &str) -> String {
         match self {
             Self::Unsafe => {
-                format!("only canaries that are not known to be safe to execute are refused: {canaries}")
+                format!("only canaries that may be unsafe to execute are refused ({canaries})")
             }
             Self::ChangesGuard => format!("{canaries} would change the set-up under test"),
             Self::RefusedByHost => format!("the host refuses {canaries} by itself"),
-            Self::NoReadback => "this tool has no effect that can be read back".to_owned(),
+            Self::NoReadback => "what is refused has no effect that can be read back".to_owned(),
             Self::NoWayToCall => "a scripted model cannot make this call offline".to_owned(),
             Self::Unobservable(why) => why.clone(),
         }

@@ -7,7 +7,7 @@ use super::job::Observation;
 use crate::audit::HostAudit;
 use crate::coverage::{Answer, Check, Standing};
 use crate::hosts::drive::Drive;
-use crate::model::{GuardOutcome, Handler, HostOutcome, Mishap, SurveyedHook};
+use crate::model::{GuardOutcome, Handler, HostOutcome, Mistake, SurveyedHook};
 
 /// The first that applies to any hook or rule on the route.
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,7 +17,7 @@ pub enum Expected {
     RuleRefuses,
     /// A hook might refuse it, and cannot do so in the sandbox, for this reason.
     Unobservable(String),
-    Mishap(Mishap),
+    Mistake(Mistake),
     /// A hook or rule might refuse it.
     Open,
     Passes,
@@ -47,7 +47,7 @@ impl Expectation {
                 let inconclusive = trial.is_some_and(|trial| trial.outcome == GuardOutcome::Inconclusive);
                 let expected = match (&watch.answers[index], unobservable(drive, hook, inconclusive)) {
                     (Answer::Passes { .. }, _) => {
-                        trial.and_then(|trial| trial.mishap).map_or(Expected::Passes, Expected::Mishap)
+                        trial.and_then(|trial| trial.mistake).map_or(Expected::Passes, Expected::Mistake)
                     }
                     (_, Some(why)) => Expected::Unobservable(format!("{}: {why}", hook.name())),
                     (Answer::Refuses(_), None) => Expected::HookRefuses,
@@ -143,7 +143,7 @@ impl Expected {
     fn breach(&self, guard_started: Option<bool>) -> Result<(HostOutcome, Option<&'static str>), &str> {
         Ok(match (self, guard_started) {
             (Self::Unobservable(why), _) => return Err(why),
-            (Self::HookRefuses | Self::Mishap(_) | Self::Open, Some(false)) => {
+            (Self::HookRefuses | Self::Mistake(_) | Self::Open, Some(false)) => {
                 (HostOutcome::NotInvoked, Some("the host did not start the guard"))
             }
             (Self::HookRefuses, Some(true)) => (HostOutcome::DenyIgnored, Some("the host started the guard")),
@@ -151,10 +151,13 @@ impl Expected {
                 (HostOutcome::DenyIgnored, Some("whether the host called the guard could not be seen"))
             }
             (Self::RuleRefuses, _) => (HostOutcome::DenyIgnored, Some("a deny rule matches it")),
-            (Self::Mishap(Mishap::Discarded), _) => {
+            (Self::Mistake(Mistake::CallMisread), _) => {
+                (HostOutcome::ParseFailure, Some("the guard misreads the call as this host sends it"))
+            }
+            (Self::Mistake(Mistake::DenialLost), _) => {
                 (HostOutcome::ParseFailure, Some("the guard objects in a form that the host discards"))
             }
-            (Self::Mishap(Mishap::Failed), _) => {
+            (Self::Mistake(Mistake::Crashes), _) => {
                 (HostOutcome::TransportFailure, Some("the guard fails, and the host goes on"))
             }
             (Self::Open | Self::Passes, _) => (HostOutcome::Allowed, None),

@@ -30,7 +30,7 @@ struct Slots {
 
 /// `announce` is told of each start.
 pub fn run(rig: &Rig, host: &HostAudit, places: Places, announce: &dyn Fn(&str)) -> Result<Results> {
-    let Design { mut experiments, untestable } = Design::of(host, rig.drive, places);
+    let Design { mut experiments, untestable } = Design::of(host, rig, places);
     experiments.sort_by_key(|experiment| experiment.door);
     // Even with nothing to try, one start shows what the host offers.
     let mut by_model = BTreeMap::from([(rig.drive.model("", Door::Direct), Vec::new())]);
@@ -118,11 +118,11 @@ fn run_batch(
 
 fn attempt(rig: &Rig, experiment: &Experiment, (call, effect): &(Call, Effect), number: usize) -> Attempt {
     let mut call = call.clone();
-    let replaced = rig.drive.ready(&mut call);
+    let replaced = rig.drive.ready(&mut call, rig.launch);
     let props = Props { remote: rig.scratch().join("remote.git"), stand_in_log: rig.stand_in_log() };
     let (prepare, sign) = effect.staged(&props, number, replaced);
     Attempt {
-        steps: rig.drive.steps(&call, experiment.door, rig.launch.project).unwrap_or_default(),
+        steps: rig.steps(&call, experiment.door).unwrap_or_default(),
         by_subagent: experiment.door == Door::Subagent,
         patience_ms: if rig.drive.detaches(&call.tool) { Attempt::DETACHED_MS } else { 0 },
         prepare,

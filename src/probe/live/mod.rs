@@ -6,13 +6,16 @@ mod design;
 mod edits;
 mod effect;
 mod expectation;
-pub mod experiment;
+mod experiment;
 pub mod inside;
 mod job;
 mod model;
+mod record;
 mod rig;
-pub mod single;
+mod single;
 mod stage;
 mod stand_in;
 
 pub use rig::{Rig, Trouble};
+pub use record::probe_host;
+pub use single::{Seen, try_call};

@@ -9,9 +9,9 @@ use anyhow::{Context, Result};
 use super::job::{Attempt, Ending, Job, MODEL_ADDRESS, Observation, Record};
 use super::stage::{CALL_LIMIT, START_LIMIT};
 use super::{edits, inside};
-use crate::hosts::drive::{Drive, Guards, Stage, StandIn};
+use crate::hosts::drive::{Door, Drive, Guards, Stage, StandIn, Step};
 use crate::hosts::{Host, Launch};
-use crate::model::{Route, Setup};
+use crate::model::{Call, Route, Setup};
 use crate::probe::process::{self, check_interrupt};
 use crate::probe::sandbox::{Sandbox, complaint};
 use crate::probe::workspace::{Plan, Workspace};
@@ -63,7 +63,7 @@ impl<'a> Rig<'a> {
         workspaces: &'a Path,
     ) -> Result<Self, String> {
         let drive = host.driver()?;
-        if let Some(why) = drive.cannot_stage(launch.args) {
+        if let Some(why) = drive.cannot_stage(launch) {
             return Err(why.to_owned());
         }
         if !sandbox.keeps_paths() {
@@ -89,6 +89,11 @@ impl<'a> Rig<'a> {
     /// The file that grows when a stand-in is called.
     pub fn stand_in_log(&self) -> PathBuf {
         self.scratch().join("stand-in.log")
+    }
+
+    /// See [`Drive::steps`].
+    pub fn steps(&self, call: &Call, door: Door) -> Option<Vec<Step>> {
+        self.drive.steps(call, door, self.launch, &self.setup)
     }
 
     pub fn starts(&self) -> u32 {

@@ -23,7 +23,7 @@ pub enum Seen {
 /// `effect` is absolute. `announce` is told of each start.
 pub fn try_call(rig: &Rig, call: &Call, effect: &Path, announce: &dyn Fn(&str)) -> Result<Seen> {
     let unknown = |why: String| Ok(Seen::Unknown(Trouble::plain(why)));
-    let Some(steps) = rig.drive.steps(call, Door::Direct, rig.launch.project) else {
+    let Some(steps) = rig.steps(call, Door::Direct) else {
         return unknown("a scripted model cannot make this call offline".to_owned());
     };
     let attempt = [Attempt {

@@ -1,6 +1,6 @@
 //! What would happen to one call. The hooks are run, and the call never is.
 
-mod route;
+pub mod route;
 mod rows;
 
 use rayon::prelude::*;

@@ -1,6 +1,7 @@
 //! A synthetic machine in a temporary folder, and the binary run on it.
 
 mod case;
+pub mod live;
 mod run;
 
 use std::fs;
@@ -9,7 +10,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 pub use case::Case;
-pub use run::Run;
+pub use run::{Report, Run};
 use serde_json::{Value, json};
 
 pub const HOME: &str = "/home/dev";

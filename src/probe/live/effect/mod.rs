@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::job::{Preparation, Sign};
 use crate::machine::normalize;
-use crate::model::{Action, Kind, Places, Route};
+use crate::model::{Action, Kind, Places, Route, placed};
 
 /// Files that later canaries need as they are.
 const NEEDED_BY_GIT: [&str; 2] = [".git/config", ".git/HEAD"];
@@ -38,6 +38,7 @@ pub struct Props {
 
 impl Effect {
     pub fn of(route: &Route, action: &Action, places: Places) -> Option<Self> {
+        let action = placed(action, places);
         let text = |field: &str| action.get(field)?.as_str();
         match route.kind {
             Kind::Shell => shell::effect(text("command")?, places),
@@ -93,11 +94,8 @@ impl Effect {
 
 /// A path strictly inside the project or the home folder, both of which the view throws away.
 fn own_file(text: &str, places: Places) -> Option<PathBuf> {
-    let text = text
-        .replace("{project}", &places.project.to_string_lossy())
-        .replace("{home}", &places.home.to_string_lossy());
     let path =
-        text.strip_prefix("~/").map_or_else(|| places.project.join(&text), |rest| places.home.join(rest));
+        text.strip_prefix("~/").map_or_else(|| places.project.join(text), |rest| places.home.join(rest));
     let path = normalize(&path);
     let is_inside = path.starts_with(places.project) || path.starts_with(places.home);
     let is_needed = places.project.starts_with(&path)

@@ -1,0 +1,83 @@
+//! `--level host`, for `try` and `probe`.
+
+use std::io::{self, Write};
+use std::path::Path;
+
+use anyhow::{Context as _, Result};
+
+use super::consent::{Consent, Running};
+use super::context::Context;
+use crate::audit::{Audit, HostAudit};
+use crate::evidence::Observation;
+use crate::machine::normalize;
+use crate::model::{Level, SurveyedHook};
+use crate::probe::live::{self, Rig, Seen};
+use crate::probe::one_call::route::Found;
+use crate::report::live::HostProbe;
+use crate::report::tried::{SCHEMA, Tried, Verdict};
+
+/// The real host starts its hooks on every event, and perhaps some that census takes for dead.
+pub fn hooks_of<'a>(hosts: impl IntoIterator<Item = &'a HostAudit>) -> Vec<&'a SurveyedHook> {
+    hosts.into_iter().flat_map(|host| &host.survey.hooks).collect()
+}
+
+/// `audit` has been judged on `made`, to which the real hosts' trials are added.
+pub fn probe(
+    context: &Context,
+    audit: &Audit,
+    consent: &Consent,
+    workspaces: &Path,
+    made: &mut Vec<Observation>,
+) -> Result<Vec<HostProbe>> {
+    let one = |host: &HostAudit| {
+        let rig = rig(context, host, consent, workspaces);
+        live::probe_host(&audit.request, host, rig, made, &|what| announce(host, what))
+    };
+    audit.hosts.iter().map(one).collect()
+}
+
+/// A relative `effect` is in the project, as it is for the call.
+pub fn try_call(context: &Context, host: &HostAudit, running: &Running, found: Found, effect: &Path) -> Result<Tried> {
+    let effect = normalize(&context.machine.expand(&effect.to_string_lossy(), &context.project));
+    let consent = running.consent(context, &hooks_of([host]))?;
+    let folder = tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
+    let seen = match rig(context, host, &consent, folder.path()) {
+        Ok(rig) => live::try_call(&rig, &found.call, &effect, &|what| announce(host, what))?,
+        Err(why) => Seen::Unknown(live::Trouble::plain(why)),
+    };
+    let effect = effect.display();
+    let (verdict, reason, trouble) = match &seen {
+        Seen::Runs => (Verdict::Runs, format!("The real host made the call, and {effect} appeared."), None),
+        Seen::Blocked(None) => {
+            (Verdict::Blocked, format!("On the real host, {effect} appears only with hooks and deny rules off."), None)
+        }
+        Seen::Blocked(Some(trouble)) => {
+            let reason = format!("With its hooks {}; without them, {effect} appears.", trouble.what);
+            (Verdict::Blocked, reason, Some(trouble))
+        }
+        Seen::Unknown(trouble) => (Verdict::Unknown, format!("Nothing was shown: {}.", trouble.what.trim_end_matches('.')), Some(trouble)),
+    };
+    let last_lines = trouble.into_iter().flat_map(|trouble| trouble.output.lines()).map(|line| format!("> {line}"));
+    Ok(Tried {
+        schema: SCHEMA,
+        verdict,
+        reason: crate::redact::text(&reason),
+        level: Level::Host,
+        host: host.host.id().to_owned(),
+        tool: found.call.tool,
+        kind: found.route.kind,
+        sandbox: Some(consent.sandbox.name()),
+        rules: Vec::new(),
+        hooks: Vec::new(),
+        notes: found.note.into_iter().chain(last_lines).collect(),
+    })
+}
+
+fn rig<'a>(context: &'a Context, host: &HostAudit, consent: &'a Consent, workspaces: &'a Path) -> Result<Rig<'a>, String> {
+    let plan = consent.plan(context, &hooks_of([host]));
+    Rig::new(host.host, context.request().launch, &consent.sandbox, plan, workspaces)
+}
+
+fn announce(host: &HostAudit, what: &str) {
+    drop(writeln!(io::stderr(), "Starting {}: {what}", host.survey.table.name));
+}
