@@ -1,5 +1,6 @@
 //! The command line.
 
+mod completions;
 mod consent;
 mod context;
 mod explain;
@@ -11,6 +12,7 @@ mod options;
 mod output;
 mod probe;
 mod scan;
+mod schema;
 mod try_call;
 
 use std::process::ExitCode;
@@ -44,6 +46,10 @@ enum Command {
     Probe(probe::ProbeArgs),
     /// Break census, and a copy of the set-up, to show that false coverage gets noticed
     Mutate(mutate::MutateArgs),
+    /// Print the JSON Schema of a report, an evidence row or the policy
+    Schema(schema::SchemaArgs),
+    /// Print a completion script for a shell
+    Completions(completions::CompletionsArgs),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -63,6 +69,8 @@ pub fn run() -> ExitCode {
         Command::Try(args) => try_call::run(&args),
         Command::Probe(args) => probe::run(&args),
         Command::Mutate(args) => mutate::run(&args),
+        Command::Schema(args) => schema::run(&args),
+        Command::Completions(args) => completions::run(&args),
     };
     let exit = result.unwrap_or_else(|error| {
         output::complain(&format!("{error:#}"));

@@ -43,9 +43,10 @@ pub struct Target {
 }
 
 #[derive(Args, Clone)]
-pub struct Output {
-    #[arg(long, value_enum, default_value_t = Format::Text)]
-    pub format: Format,
+pub struct Output<F: Formats = Format> {
+    /// The form of the result
+    #[arg(long, value_enum, default_value = "text")]
+    pub format: F,
     /// Write the result to this file
     #[arg(long, short, value_name = "FILE")]
     pub output: Option<PathBuf>,
@@ -57,6 +58,31 @@ pub enum Format {
     #[value(alias = "md")]
     Markdown,
     Json,
+}
+
+/// A report comes in more forms than other results do.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
+pub enum ReportFormat {
+    Text,
+    #[value(alias = "md")]
+    Markdown,
+    Json,
+    Sarif,
+    Html,
+    Dot,
+}
+
+/// The formats that one command can give. It refuses any other.
+pub trait Formats: ValueEnum + PartialEq + Send + Sync + 'static {
+    const TEXT: Self;
+}
+
+impl Formats for Format {
+    const TEXT: Self = Self::Text;
+}
+
+impl Formats for ReportFormat {
+    const TEXT: Self = Self::Text;
 }
 
 pub fn host_ids() -> PossibleValuesParser {

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 
 use anyhow::{Context, Result};
 
-use super::options::{Format, Output};
+use super::options::{Format, Formats, Output};
 use crate::render::terminal;
 
 impl Output {
@@ -21,6 +21,13 @@ impl Output {
             Format::Json => crate::render::json(result)?,
         })
     }
+}
+
+impl<F: Formats> Output<F> {
+    /// Whether a person reads the result as it is printed, so that stderr need not repeat it.
+    pub fn is_on_screen(&self) -> bool {
+        self.format == F::TEXT && self.output.is_none()
+    }
 
     /// `document` is already in the format that was asked for.
     pub fn emit(&self, document: String) -> Result<()> {
@@ -29,7 +36,7 @@ impl Output {
             && !has("NO_COLOR")
             && (io::stdout().is_terminal() || has("CLICOLOR_FORCE"));
         let document =
-            if self.format == Format::Text { terminal::finished(&document, colour) } else { document };
+            if self.format == F::TEXT { terminal::finished(&document, colour) } else { document };
         match &self.output {
             Some(path) => {
                 std::fs::write(path, document).with_context(|| format!("cannot write {}", path.display()))

@@ -8,11 +8,12 @@ use clap::Args;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Exit;
-use super::consent::{Running, refuse_root};
+use super::consent::{Consent, Depth, Running, refuse_root};
+use super::live;
 use super::context::Context;
 use super::output::complain;
 use super::scan::ScanArgs;
-use crate::audit::{Audit, Request};
+use crate::audit::Request;
 use crate::evidence::{self, Observation, Verb};
 use crate::model::Level;
 use crate::probe::caller::Caller;
@@ -39,7 +40,22 @@ pub fn run(args: &ProbeArgs) -> Result<Exit> {
     let context = args.scan.target.context()?;
     let before = context.request().run();
     // A bad gate or baseline is better found before the hooks have run.
-    args.scan.report_of(&context, &before, Level::Guard)?;
+    let level = match args.running.level {
+        Depth::Guard => Level::Guard,
+        Depth::Host => Level::Host,
+    };
+    args.scan.report_of(&context, &before, level)?;
+    let probes: Vec<GuardProbe> =
+        before.hosts.iter().map(|host| GuardProbe::new(&before.request, host)).collect();
+    let (hooks, runs_code) = match args.running.level {
+        Depth::Guard => {
+            let hooks: Vec<_> = probes.iter().flat_map(GuardProbe::hooks_to_run).collect();
+            let any = !hooks.is_empty();
+            (hooks, any)
+        }
+        Depth::Host => (live::hooks_of(&before.hosts), !before.hosts.is_empty()),
+    };
+    let consent = runs_code.then(|| args.running.consent(&context, &hooks)).transpose()?;
     let scratch =
         tempfile::Builder::new().prefix("census-probe-").tempdir().context("cannot make a workspace")?;
     let run = match context
@@ -62,7 +78,14 @@ pub fn run(args: &ProbeArgs) -> Result<Exit> {
         );
     }
     let workspaces = run.as_ref().map_or_else(|| scratch.path().to_owned(), |run| run.workspaces());
-    let (made, mut probe) = probe_guards(args, &context, &before, &workspaces)?;
+    let (mut made, mut probe) = probe_guards(args, &context, probes, consent.as_ref(), &workspaces)?;
+    let mut host_probes = Vec::new();
+    if let Some(consent) = consent.filter(|_| level == Level::Host) {
+        // The experiment is designed around what the guards have just been seen to deny.
+        let saved = context.saved.with(&made);
+        let probed = Request { saved: &saved, ..context.request() }.run();
+        host_probes = live::probe(&context, &probed, &consent, &workspaces, &mut made)?;
+    }
 
     // The files are read afresh, so that one that was edited meanwhile makes its rows stale.
     let (machine, project) = args.scan.target.locate()?;
@@ -70,7 +93,8 @@ pub fn run(args: &ProbeArgs) -> Result<Exit> {
     let saved = after.saved.with(&made);
     let audit = Request { saved: &saved, ..after.request() }.run();
     probe.effects = audit.hosts.iter().flat_map(guard::effects).collect();
-    let mut report = args.scan.report_of(&after, &audit, Level::Guard)?;
+    let mut report = args.scan.report_of(&after, &audit, level)?;
+    report.host_probes = host_probes;
     report.probe = Some(probe);
     check_interrupt()?;
     let kept = run.map(|run| run.save(evidence::rows(&audit, &report, Some(&made)))).transpose();
@@ -82,14 +106,11 @@ pub fn run(args: &ProbeArgs) -> Result<Exit> {
 fn probe_guards(
     args: &ProbeArgs,
     context: &Context,
-    audit: &Audit,
+    probes: Vec<GuardProbe>,
+    consent: Option<&Consent>,
     workspaces: &Path,
 ) -> Result<(Vec<Observation>, ProbeRow)> {
-    let probes: Vec<GuardProbe> =
-        audit.hosts.iter().map(|host| GuardProbe::new(&audit.request, host)).collect();
-    let hooks: Vec<_> = probes.iter().flat_map(GuardProbe::hooks_to_run).collect();
-    let consent = (!hooks.is_empty()).then(|| args.running.consent(context, &hooks)).transpose()?;
-    let sandbox = consent.as_ref().map(|consent| consent.sandbox.name().to_owned());
+    let sandbox = consent.map(|consent| consent.sandbox.name().to_owned());
     let (mut made, mut row) = (Vec::new(), ProbeRow { sandbox, hooks: Vec::new(), effects: Vec::new() });
 
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
@@ -101,7 +122,7 @@ fn probe_guards(
     };
     for probe in probes {
         let (hooks, line) = (probe.hooks_to_run(), probe.line());
-        let workspace = consent.as_ref().filter(|_| !hooks.is_empty());
+        let workspace = consent.filter(|_| !hooks.is_empty());
         let workspace = workspace
             .map(|consent| consent.workspace(context, &hooks, &workspaces.join(line.host.id())))
             .transpose()?;

@@ -7,7 +7,7 @@ use clap::Args;
 
 use super::Exit;
 use super::context::Context;
-use super::options::{Format, Output, Target};
+use super::options::{Output, ReportFormat, Target};
 use super::output::complain;
 use crate::audit::Audit;
 use crate::baseline::Baseline;
@@ -22,7 +22,7 @@ pub struct ScanArgs {
     #[command(flatten)]
     pub target: Target,
     #[command(flatten)]
-    pub output: Output,
+    pub output: Output<ReportFormat>,
     /// Exit 1 on any of these; repeatable [default: the policy's fail_on]
     #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',')]
     pub fail_on: Vec<Gate>,
@@ -61,11 +61,14 @@ impl ScanArgs {
     /// Prints the report. The format never changes the exit code.
     pub fn show(&self, report: &Report, detail: Detail) -> Result<Exit> {
         self.output.emit(match self.output.format {
-            Format::Text => render::text::report(report, detail),
-            Format::Markdown => render::markdown::report(report),
-            Format::Json => render::json(report)?,
+            ReportFormat::Text => render::text::report(report, detail),
+            ReportFormat::Markdown => render::markdown::report(report),
+            ReportFormat::Json => render::json(report)?,
+            ReportFormat::Sarif => render::sarif::log([report], &report.repository)?,
+            ReportFormat::Html => render::html::report(report)?,
+            ReportFormat::Dot => render::dot::report(report),
         })?;
-        let is_on_screen = self.output.format == Format::Text && self.output.output.is_none();
+        let is_on_screen = self.output.is_on_screen();
         if report.hosts.is_empty() && !is_on_screen {
             complain("no agent host was found");
         }

@@ -19,6 +19,7 @@ pub const SCHEMA: &str = "census.evidence/1";
 #[derive(Debug, Serialize, JsonSchema)]
 #[schemars(title = "census.evidence/1")]
 pub struct Row<'a> {
+    #[schemars(extend("const" = SCHEMA))]
     pub schema: &'static str,
     #[schemars(with = "String")]
     pub time: Timestamp,

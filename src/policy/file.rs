@@ -11,6 +11,7 @@ use crate::model::{Action, Kind, spelled};
 /// What a project requires of its agents' routes, and what it claims about its guards.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
+#[schemars(title = "census.toml")]
 pub struct PolicyFile {
     /// What makes a run exit 1. `--fail-on` replaces it.
     pub fail_on: OneOrMany<Gate>,

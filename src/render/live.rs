@@ -1,37 +1,64 @@
-//! The terminal's view of what the real hosts did.
+//! What the real hosts did, in the words that the formats share.
 
 use std::collections::BTreeSet;
+
+use serde::Serialize;
 
 use super::terminal::{plain, table, wrapped};
 use crate::model::HostOutcome;
 use crate::report::live::{HostProbe, TrialRow};
 use crate::words;
 
-pub fn text(probe: &HostProbe) -> String {
+#[derive(Serialize)]
+pub struct Account<'a> {
+    pub heading: String,
+    pub failure: Option<String>,
+    /// The last lines of a host that failed.
+    pub output: Vec<&'a str>,
+    pub header: Vec<String>,
+    pub rows: Vec<Vec<String>>,
+    pub remarks: Vec<String>,
+}
+
+pub fn account(probe: &HostProbe) -> Account<'_> {
     let starts = format!(", started {}", words::count(probe.starts as usize, "time"));
-    let mut text = format!("On the real {}{}\n", probe.name, if probe.starts > 0 { &starts } else { "" });
-    if let Some(failure) = &probe.failure {
-        text += &wrapped("  ", &format!("{}: {}.", failure.outcome, failure.reason.trim_end_matches('.')));
-        text.extend(failure.output.lines().map(|line| wrapped("  > ", line)));
-    }
-    let sent: Vec<&TrialRow> =
+    let mut sent: Vec<&TrialRow> =
         probe.trials.iter().filter(|row| row.trial.outcome != HostOutcome::Unsupported).collect();
-    let shows_something = sent.iter().any(|row| row.trial.outcome != HostOutcome::Inconclusive);
-    if probe.failure.is_none() || shows_something {
-        if !sent.is_empty() {
-            text += &outcomes(&sent);
-        }
-        text.extend(remarks(&probe.trials).iter().map(|remark| wrapped("  - ", remark)));
+    let mut remarks = remarks(&probe.trials);
+    if probe.failure.is_some() && sent.iter().all(|row| row.trial.outcome == HostOutcome::Inconclusive) {
+        (sent, remarks) = Default::default();
     }
     if !probe.added.is_empty() {
         let tools = words::list(&probe.added);
-        text += &wrapped("  - ", &format!("It offers what census did not know, and now lists: {tools}."));
+        remarks.push(format!("It offers what census did not know, and now lists: {tools}."));
     }
+    let (header, rows) = outcomes(&sent);
+    Account {
+        heading: format!("On the real {}{}", probe.name, if probe.starts > 0 { &starts } else { "" }),
+        failure: (probe.failure.as_ref())
+            .map(|failure| format!("{}: {}.", failure.outcome, failure.reason.trim_end_matches('.'))),
+        output: probe.failure.iter().flat_map(|failure| failure.output.lines()).collect(),
+        header,
+        rows,
+        remarks,
+    }
+}
+
+pub fn text(probe: &HostProbe) -> String {
+    let account = account(probe);
+    let mut text = wrapped("", &account.heading);
+    text.extend(account.failure.map(|failure| wrapped("  ", &failure)));
+    text.extend(account.output.iter().map(|line| wrapped("  > ", line)));
+    if !account.rows.is_empty() {
+        let rows = account.rows.iter().map(|row| row.iter().map(|cell| plain(cell)).collect());
+        text += &table(&account.header, rows);
+    }
+    text.extend(account.remarks.iter().map(|remark| wrapped("  - ", remark)));
     text
 }
 
 /// One line for each route and canary, and one column for each door.
-fn outcomes(sent: &[&TrialRow]) -> String {
+fn outcomes(sent: &[&TrialRow]) -> (Vec<String>, Vec<Vec<String>>) {
     let doors: BTreeSet<Option<&str>> = sent.iter().map(|row| row.trial.via.as_deref()).collect();
     let header = doors.iter().map(|door| door.map_or("Called directly".to_owned(), |door| format!("Through {door}")));
     let line = |direct: &&&TrialRow| {
@@ -42,10 +69,10 @@ fn outcomes(sent: &[&TrialRow]) -> String {
             };
             sent.iter().find(is_it).map_or("-".to_owned(), |row| row.trial.outcome.to_string())
         };
-        [plain(&direct.tool), plain(&direct.label)].into_iter().chain(doors.iter().map(by_door)).collect()
+        [direct.tool.clone(), direct.label.clone()].into_iter().chain(doors.iter().map(by_door)).collect()
     };
     let lines = sent.iter().filter(|row| row.trial.via.is_none()).map(|row| line(&row));
-    table(["Route", "Canary"].map(str::to_owned).into_iter().chain(header), lines)
+    (["Route", "Canary"].map(str::to_owned).into_iter().chain(header).collect(), lines.collect())
 }
 
 /// One sentence for each outcome that needs one, breaches first.

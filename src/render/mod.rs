@@ -1,8 +1,10 @@
 //! Draws a report. Names no host.
 
+pub mod dot;
 mod drift;
 pub mod explain;
 mod groups;
+pub mod html;
 mod map;
 mod live;
 pub mod markdown;
@@ -11,12 +13,22 @@ pub mod mutation;
 mod notes;
 pub mod onboard;
 mod probed;
+pub mod sarif;
 pub mod terminal;
 pub mod text;
 pub mod try_call;
 
+/// What could steer a terminal or a CI runner is written as an escape, which JSON reads as the same text.
 pub fn json(value: &impl serde::Serialize) -> serde_json::Result<String> {
-    serde_json::to_string_pretty(value).map(|text| text + "\n")
+    let mut text = serde_json::to_string_pretty(value)? + "\n";
+    let is_hidden = |letter: char| letter >= '\x7f' && terminal::is_hidden(letter);
+    if text.contains(is_hidden) {
+        let escaped = |letter: char| {
+            if is_hidden(letter) { format!("\\u{:04x}", u32::from(letter)) } else { letter.to_string() }
+        };
+        text = text.chars().map(escaped).collect();
+    }
+    Ok(if text.contains("##") { text.replace("##", "#\\u0023") } else { text })
 }
 
 /// Terminal text as a Markdown code block.

@@ -1,6 +1,5 @@
 //! What each probed hook did, with what works first.
 
-use super::markdown::prose;
 use super::terminal::wrapped;
 use crate::model::GuardOutcome;
 use crate::report::probed::{EffectRow, ProbeRow, ProbedHook, TrialRow};
@@ -10,6 +9,7 @@ use crate::report::{Report, Truth};
 const TOOLS_SHOWN: usize = 5;
 
 /// One hook, or one host's effects: a title, and lines that each start with a few words.
+#[derive(serde::Serialize)]
 pub struct Entry {
     pub title: String,
     pub lines: Vec<(String, String)>,
@@ -31,17 +31,6 @@ pub fn text(report: &Report, probe: &ProbeRow) -> String {
     for entry in entries(report, probe) {
         text += &wrapped("  ", &entry.title);
         text.extend(entry.lines.iter().map(|(lead, rest)| wrapped("    - ", &format!("{lead} {rest}"))));
-    }
-    text
-}
-
-pub fn markdown(report: &Report, probe: &ProbeRow) -> String {
-    let mut text = format!("### {}\n\n", heading(probe));
-    for entry in entries(report, probe) {
-        text += &format!("- {}\n", prose(&entry.title));
-        text.extend(
-            entry.lines.iter().map(|(lead, rest)| format!("  - {}\n", prose(&format!("{lead} {rest}")))),
-        );
     }
     text
 }

@@ -4,12 +4,13 @@ use comfy_table::{ContentArrangement, Table, presets};
 
 pub const WIDTH: usize = 100;
 
+pub(super) fn is_hidden(letter: char) -> bool {
+    letter.is_control()
+            || matches!(letter, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+}
+
 /// Text from a file, made unable to redraw the screen, reorder a line or command a CI runner.
 pub fn plain(text: &str) -> String {
-    let is_hidden = |letter: char| {
-        letter.is_control()
-            || matches!(letter, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
-    };
     let mut shown = String::with_capacity(text.len());
     for letter in text.chars() {
         match letter {

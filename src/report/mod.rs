@@ -33,6 +33,7 @@ pub const SCHEMA: &str = "census.report/1";
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "census.report/1")]
 pub struct Report {
+    #[schemars(extend("const" = SCHEMA))]
     pub schema: String,
     pub census_version: String,
     #[schemars(with = "String")]
@@ -142,6 +143,11 @@ impl Report {
         }
         self.drift = Some(drift);
         self.gate = self.gate.take().and_then(|gate| GateResult::of(self, &gate.fail_on));
+    }
+
+    /// The project folder's name.
+    pub fn name(&self) -> &str {
+        self.project.rsplit(['/', '\\']).next().unwrap_or_default()
     }
 
     pub fn routes_of<'a>(&'a self, host: &'a str) -> impl Iterator<Item = &'a RouteRow> {

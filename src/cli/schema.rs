@@ -1,0 +1,34 @@
+//! `census schema`.
+
+use anyhow::Result;
+use clap::{Args, ValueEnum};
+use schemars::generate::SchemaSettings;
+
+use super::{Exit, output};
+use crate::{evidence, policy, render, report};
+
+#[derive(Args)]
+pub struct SchemaArgs {
+    document: Document,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Document {
+    /// What `--format json` prints for one project
+    Report,
+    /// One line of evidence.jsonl
+    Evidence,
+    /// census.toml
+    Policy,
+}
+
+pub fn run(args: &SchemaArgs) -> Result<Exit> {
+    let written = || SchemaSettings::draft2020_12().for_serialize().into_generator();
+    let read = || SchemaSettings::draft2020_12().for_deserialize().into_generator();
+    output::print(&render::json(&match args.document {
+        Document::Report => written().into_root_schema_for::<report::Report>(),
+        Document::Evidence => written().into_root_schema_for::<evidence::Row>(),
+        Document::Policy => read().into_root_schema_for::<policy::PolicyFile>(),
+    })?)?;
+    Ok(Exit::Done)
+}
