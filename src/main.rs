@@ -2,6 +2,7 @@
 
 mod audit;
 mod baseline;
+mod bridge;
 mod catalogue;
 mod cli;
 mod command;

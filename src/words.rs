@@ -34,3 +34,8 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
 pub fn suggestion<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> String {
     nearest(word, candidates).map(|near| format!(" Did you mean `{near}`?")).unwrap_or_default()
 }
+
+/// A name in a form that can be part of any file name.
+pub fn slug(name: &str) -> String {
+    name.to_lowercase().replace(|letter: char| !letter.is_alphanumeric(), "-")
+}

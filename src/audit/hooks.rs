@@ -3,6 +3,8 @@
 use std::collections::HashMap;
 
 use super::Request;
+use crate::bridge::{credit, shim, wiring};
+use crate::hosts::{ClaudeCode, Host};
 use crate::machine::sha256;
 use crate::model::{
     Basis, Cause, Code, Hook, HostTable, Identity, Inspection, Program, Purpose, Severity, Supply,
@@ -19,6 +21,7 @@ pub(super) fn survey(
 ) -> Vec<SurveyedHook> {
     let mut seen = HashMap::<String, usize>::new();
     let surveyed = |hook: Hook| {
+        let hook = shim::in_its_phase(request.launch, hook);
         let inspection = (request.steps.inspect)(request.launch, table, &hook);
         let mut declared_by = Vec::new();
         let identity =
@@ -66,10 +69,23 @@ impl Subject<'_> {
 
     /// A declaration replaces what the catalogue says, except that the guard is switched off.
     fn identify_one(&self, program: Option<&Program>, declared_by: &mut Vec<usize>) -> Identity {
-        let mut identity =
-            catalogue::identify(self.request.launch, self.table, self.hook, self.inspection, program);
+        let Self { request, table, hook, inspection } = *self;
+        let adapter = program.and_then(|program| program.adapter.as_deref());
+        let look_up = |table: &HostTable, hook: &Hook| {
+            catalogue::identify(request.launch, table, hook, inspection, program)
+        };
+        let mut identity = match adapter {
+            Some(adapter) => {
+                credit::carried(look_up(ClaudeCode.table(), &credit::as_claudes(hook)), adapter, table)
+            }
+            None => look_up(table, hook),
+        };
+        let is_planned = |entry: &GuardEntry| {
+            adapter.is_some_and(|it| wiring::is_planned(request.launch, request.policy, entry, it))
+        };
         let mut entries = Vec::new();
-        for (index, entry) in self.request.policy.declarations(&self.hook.handler.text(), program) {
+        for (index, entry) in self.request.policy.declarations(&self.hook.handler.text(), program, is_planned)
+        {
             declared_by.push(index);
             match self.outdated(entry, program) {
                 Some(cause) => {
@@ -87,7 +103,7 @@ impl Subject<'_> {
         let doubt = identity.findings.iter().find(is_off);
         let supplies = entries
             .iter()
-            .filter_map(|entry| entry.supply())
+            .filter_map(|entry| credit::within_kinds(entry.supply()?, adapter))
             .map(|supply| Supply { doubt: doubt.cloned(), ..supply });
         identity.purpose =
             Purpose::Known { name: first.name.clone(), basis: Basis::Declared, supplies: supplies.collect() };

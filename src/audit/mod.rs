@@ -119,7 +119,9 @@ impl<'a> Request<'a> {
             steps: &self.steps.judge,
         };
         let census = coverage::judge(case);
-        let found = findings::of_host(case, &census, &canonical_name);
+        let mut found = findings::of_host(case, &census, &canonical_name);
+        let drift = crate::bridge::wiring::drift(self.launch, host, self.policy, &survey.hooks);
+        found.extend(drift.into_iter().map(|cause| Finding { hosts: vec![host.id()], ..cause.into() }));
         (HostAudit { host, survey, trials, census }, found)
     }
 

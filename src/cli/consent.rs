@@ -54,11 +54,15 @@ impl Running {
         let yes = context.target.yes;
         let mut listing = listing(context, hooks);
         if self.level == Depth::Host {
-            ensure!(!self.no_sandbox, "a real host is never started without a sandbox, so leave out --no-sandbox");
+            ensure!(
+                !self.no_sandbox,
+                "a real host is never started without a sandbox, so leave out --no-sandbox"
+            );
             let drivers = context.hosts.iter().filter_map(|host| host.driver().ok());
             for program in drivers.filter_map(|drive| context.machine.which(drive.program())) {
                 let program = terminal::plain(&program.to_string_lossy());
-                listing += &format!("  {program}  (the host, with all that its config starts but MCP servers)\n");
+                listing +=
+                    &format!("  {program}  (the host, with all that its config starts but MCP servers)\n");
             }
         }
         let confinement = if self.no_sandbox {

@@ -37,10 +37,17 @@ pub fn probe(
 }
 
 /// A relative `effect` is in the project, as it is for the call.
-pub fn try_call(context: &Context, host: &HostAudit, running: &Running, found: Found, effect: &Path) -> Result<Tried> {
+pub fn try_call(
+    context: &Context,
+    host: &HostAudit,
+    running: &Running,
+    found: Found,
+    effect: &Path,
+) -> Result<Tried> {
     let effect = normalize(&context.machine.expand(&effect.to_string_lossy(), &context.project));
     let consent = running.consent(context, &hooks_of([host]))?;
-    let folder = tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
+    let folder =
+        tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
     let seen = match rig(context, host, &consent, folder.path()) {
         Ok(rig) => live::try_call(&rig, &found.call, &effect, &|what| announce(host, what))?,
         Err(why) => Seen::Unknown(live::Trouble::plain(why)),
@@ -48,16 +55,23 @@ pub fn try_call(context: &Context, host: &HostAudit, running: &Running, found: F
     let effect = effect.display();
     let (verdict, reason, trouble) = match &seen {
         Seen::Runs => (Verdict::Runs, format!("The real host made the call, and {effect} appeared."), None),
-        Seen::Blocked(None) => {
-            (Verdict::Blocked, format!("On the real host, {effect} appears only with hooks and deny rules off."), None)
-        }
+        Seen::Blocked(None) => (
+            Verdict::Blocked,
+            format!("On the real host, {effect} appears only with hooks and deny rules off."),
+            None,
+        ),
         Seen::Blocked(Some(trouble)) => {
             let reason = format!("With its hooks {}; without them, {effect} appears.", trouble.what);
             (Verdict::Blocked, reason, Some(trouble))
         }
-        Seen::Unknown(trouble) => (Verdict::Unknown, format!("Nothing was shown: {}.", trouble.what.trim_end_matches('.')), Some(trouble)),
+        Seen::Unknown(trouble) => (
+            Verdict::Unknown,
+            format!("Nothing was shown: {}.", trouble.what.trim_end_matches('.')),
+            Some(trouble),
+        ),
     };
-    let last_lines = trouble.into_iter().flat_map(|trouble| trouble.output.lines()).map(|line| format!("> {line}"));
+    let last_lines =
+        trouble.into_iter().flat_map(|trouble| trouble.output.lines()).map(|line| format!("> {line}"));
     Ok(Tried {
         schema: SCHEMA,
         verdict,
@@ -73,7 +87,12 @@ pub fn try_call(context: &Context, host: &HostAudit, running: &Running, found: F
     })
 }
 
-fn rig<'a>(context: &'a Context, host: &HostAudit, consent: &'a Consent, workspaces: &'a Path) -> Result<Rig<'a>, String> {
+fn rig<'a>(
+    context: &'a Context,
+    host: &HostAudit,
+    consent: &'a Consent,
+    workspaces: &'a Path,
+) -> Result<Rig<'a>, String> {
     let plan = consent.plan(context, &hooks_of([host]));
     Rig::new(host.host, context.request().launch, &consent.sandbox, plan, workspaces)
 }

@@ -4,9 +4,10 @@ mod completions;
 mod consent;
 mod context;
 mod explain;
+mod hook;
 mod hosts;
-mod mutate;
 mod live;
+mod mutate;
 mod onboard;
 mod options;
 mod output;
@@ -14,6 +15,7 @@ mod probe;
 mod scan;
 mod schema;
 mod try_call;
+mod wire;
 
 use std::process::ExitCode;
 
@@ -50,6 +52,10 @@ enum Command {
     Schema(schema::SchemaArgs),
     /// Print a completion script for a shell
     Completions(completions::CompletionsArgs),
+    /// Register the policy's guards on every host, behind `census hook`
+    Wire(wire::WireArgs),
+    /// Run a guard that was written for Claude Code on one host's event, failing closed
+    Hook(crate::bridge::Invocation),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -65,6 +71,8 @@ pub fn run() -> ExitCode {
         Command::Report(args) => scan::report(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Onboard(args) => onboard::run(&args),
+        Command::Wire(args) => wire::run(&args),
+        Command::Hook(invocation) => return hook::run(&invocation),
         Command::Hosts(args) => hosts::run(&args),
         Command::Try(args) => try_call::run(&args),
         Command::Probe(args) => probe::run(&args),

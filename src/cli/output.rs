@@ -35,8 +35,7 @@ impl<F: Formats> Output<F> {
         let colour = self.output.is_none()
             && !has("NO_COLOR")
             && (io::stdout().is_terminal() || has("CLICOLOR_FORCE"));
-        let document =
-            if self.format == F::TEXT { terminal::finished(&document, colour) } else { document };
+        let document = if self.format == F::TEXT { terminal::finished(&document, colour) } else { document };
         match &self.output {
             Some(path) => {
                 std::fs::write(path, document).with_context(|| format!("cannot write {}", path.display()))

@@ -9,8 +9,8 @@ use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Exit;
 use super::consent::{Consent, Depth, Running, refuse_root};
-use super::live;
 use super::context::Context;
+use super::live;
 use super::output::complain;
 use super::scan::ScanArgs;
 use crate::audit::Request;

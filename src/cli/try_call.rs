@@ -68,10 +68,13 @@ pub fn run(args: &TryArgs) -> Result<Exit> {
     };
     let tried = match &args.effect {
         Some(effect) => {
-            let found = route::find(host, &args.tool, args.input.clone(), audit.request.places(host.survey.table));
+            let found =
+                route::find(host, &args.tool, args.input.clone(), audit.request.places(host.survey.table));
             super::live::try_call(&context, host, &args.running, found, effect)?
         }
-        None => ask_hooks(args, &context, &OneCall::new(&audit.request, host, &args.tool, args.input.clone()))?,
+        None => {
+            ask_hooks(args, &context, &OneCall::new(&audit.request, host, &args.tool, args.input.clone()))?
+        }
     };
     let text =
         || render::try_call::text(&tried, &host.survey.table.name, audit.request.places(host.survey.table));
@@ -89,7 +92,8 @@ fn ask_hooks(args: &TryArgs, context: &Context, call: &OneCall) -> Result<Tried>
         return Ok(call.run(None)?);
     }
     let consent = args.running.consent(context, &hooks)?;
-    let folder = tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
+    let folder =
+        tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
     let workspace = consent.workspace(context, &hooks, folder.path())?;
     let patience = args.running.patience(PATIENCE);
     Ok(call.run(Some(&Caller { line: call.line(), workspace: &workspace, patience }))?)

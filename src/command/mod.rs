@@ -1,8 +1,10 @@
 //! What a hook's command line starts, and what its wrappers do to the answer.
 //!
 //! [`trace`] follows every way through the command line without running it, [`start`] finds the program behind each
-//! command, [`verdict`] sums the ways up, and [`hints`] reads the scripts for common mistakes.
+//! command, [`verdict`] sums the ways up, and [`hints`] reads the scripts for common mistakes. [`adapter`] looks
+//! behind `census hook`.
 
+mod adapter;
 mod files;
 mod hints;
 mod language;
@@ -16,28 +18,27 @@ use std::path::Path;
 pub use files::guard_files;
 
 use crate::hosts::Launch;
-use crate::model::{Cause, Code, Fact, Handler, Hook, HostTable, Inspection, Limit, Program};
+use crate::model::{Cause, Code, Fact, Handler, Hook, HostTable, Inspection, Limit, Origin, Program};
 
 pub fn inspect(launch: Launch, host: &HostTable, hook: &Hook) -> Inspection {
     let unseen = |text: &str| bare(Fact::Unknown(Cause::new(Code::NOT_INSPECTABLE, text)));
     match &hook.handler {
         Handler::Command(command) => {
-            let mut inspection = verdict::judge(verdict::Subject { launch, host, hook, command });
-            let limits = inspection.limits.iter_mut().map(|limit| match limit {
-                Limit::Standing(cause) | Limit::UntilProbed(cause) => cause,
-            });
-            let installed = match &mut inspection.installed {
-                Fact::No(cause) | Fact::Unknown(cause) => Some(cause),
-                Fact::Yes(_) => None,
-            };
-            for cause in limits.chain(installed).chain(&mut inspection.warnings) {
-                cause.at.get_or_insert_with(|| command.origin.clone());
-            }
-            inspection
+            let subject = verdict::Subject { launch, host, hook, command };
+            blamed(adapter::see_through(subject, verdict::judge(subject)), &command.origin)
         }
         Handler::Module { path, spec, installed } => {
+            if let Some(behind) =
+                path.as_deref().and_then(|path| adapter::behind_shim(launch, host, hook, path))
+            {
+                return blamed(
+                    Inspection { installed: installed.clone().and(behind.installed), ..behind },
+                    &hook.origin,
+                );
+            }
             let name = module_name(spec, path.as_deref());
-            let program = Program { name, path: path.clone(), args: Vec::new(), env: BTreeMap::new() };
+            let program =
+                Program { name, path: path.clone(), args: Vec::new(), env: BTreeMap::new(), adapter: None };
             Inspection { programs: vec![program], ..bare(installed.clone()) }
         }
         Handler::Http { .. } => {
@@ -48,6 +49,21 @@ pub fn inspect(launch: Launch, host: &HostTable, hook: &Hook) -> Inspection {
         }
         Handler::Model => unseen("A model answers for this hook, and files cannot show what it will say."),
     }
+}
+
+/// Points each cause that has no place of its own at the registration.
+fn blamed(mut inspection: Inspection, origin: &Origin) -> Inspection {
+    let limits = inspection.limits.iter_mut().map(|limit| match limit {
+        Limit::Standing(cause) | Limit::UntilProbed(cause) => cause,
+    });
+    let installed = match &mut inspection.installed {
+        Fact::No(cause) | Fact::Unknown(cause) => Some(cause),
+        Fact::Yes(_) => None,
+    };
+    for cause in limits.chain(installed).chain(&mut inspection.warnings) {
+        cause.at.get_or_insert_with(|| origin.clone());
+    }
+    inspection
 }
 
 fn bare(installed: Fact) -> Inspection {

@@ -9,7 +9,7 @@ use crate::model::{
 };
 
 /// Stands for any folder below the one that the hook first runs in.
-const SUBFOLDER: &str = "census-subfolder";
+pub const SUBFOLDER: &str = "census-subfolder";
 
 #[derive(Clone, Copy)]
 pub struct Subject<'a> {

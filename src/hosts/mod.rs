@@ -1,6 +1,7 @@
 //! The seam between census and the agent runtimes. All that is particular to one host lives in
 //! its folder and its table.
 
+pub mod bridge;
 mod claude_code;
 mod codex;
 mod copilot_cli;
@@ -20,6 +21,7 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 
+pub use claude_code::{ClaudeCode, reply::interpret as claude_reply};
 pub use version::npm_version;
 
 use crate::machine::Machine;
@@ -76,6 +78,9 @@ pub trait Host: wire::Wire + Sync {
 
     /// What the transcripts of sessions started in or below the project show.
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage;
+
+    /// How `census hook` and `census wire` carry a guard to it.
+    fn bridge(&self) -> &'static dyn bridge::Bridge;
 
     /// How to start it against a scripted model, or why that cannot be done.
     fn driver(&self) -> Result<&'static dyn drive::Drive, &'static str> {

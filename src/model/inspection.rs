@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::{Cause, Fact, Limit};
+use super::{Cause, Fact, Kind, Limit};
 
 #[derive(Debug, Clone)]
 pub struct Inspection {
@@ -29,4 +29,20 @@ pub struct Program {
     pub args: Vec<String>,
     /// Assignments that the command line makes for it.
     pub env: BTreeMap<String, String>,
+    /// Present when `census hook` stands between the host and it.
+    pub adapter: Option<Box<Adapter>>,
+}
+
+/// One `census hook`, as it starts a guard.
+#[derive(Debug, Clone)]
+pub struct Adapter {
+    /// census itself.
+    pub path: Option<PathBuf>,
+    /// The guard's name in the plan.
+    pub name: Option<String>,
+    /// The guard's words, and the folder that they start in.
+    pub guard: Vec<String>,
+    pub cwd: PathBuf,
+    /// The guard is asked about these only. Empty: all.
+    pub kinds: Vec<Kind>,
 }

@@ -4,8 +4,10 @@ use std::fmt;
 use std::ops::Range;
 use std::sync::Arc;
 
+use toml::Spanned;
+
 use super::file::{CanaryEntry, GuardEntry, HandedTo, PolicyFile, RouteEntry, WaiverEntry};
-use crate::model::{Code, Control, Kind, Origin, Source};
+use crate::model::{Code, Control, Kind, Origin, Phase, Source};
 use crate::{glob, words};
 
 #[derive(Debug)]
@@ -47,7 +49,8 @@ pub(super) struct Known<'a> {
 
 pub(super) fn check(source: &Arc<Source>, file: &PolicyFile, known: &Known) -> Result<(), PolicyError> {
     let require = file.require.values().map(|line| (line.span(), known.controls(line.get_ref())));
-    let guards = file.guard.iter().map(|entry| (entry.span(), guard(entry.get_ref(), known)));
+    let guards = (file.guard.iter().enumerate())
+        .map(|(index, entry)| (entry.span(), guard(entry.get_ref(), &file.guard[..index], known)));
     let routes = file.route.iter().map(|entry| (entry.span(), route(entry.get_ref(), known)));
     let canaries = file.canary.iter().map(|entry| (entry.span(), canary(entry.get_ref())));
     let waivers = file.waiver.iter().map(|entry| (entry.span(), waiver(entry.get_ref(), known)));
@@ -103,13 +106,40 @@ fn is_given(text: Option<&String>) -> bool {
     text.is_some_and(|text| !text.trim().is_empty())
 }
 
-fn guard(entry: &GuardEntry, known: &Known) -> Checked {
+fn planned(entry: &GuardEntry, earlier: &[Spanned<GuardEntry>]) -> Checked {
+    let Some(run) = &entry.run else {
+        return ensure(entry.phase.is_none() && entry.timeout.is_none(), "`phase` and `timeout` need `run`.");
+    };
+    ensure(is_given(run.first()), "`run` must start with a program.")?;
+    ensure(!run.iter().any(|word| word.contains('\0')), "`run` holds a NUL character.")?;
     ensure(
-        is_given(entry.script.as_ref()) || is_given(entry.command.as_ref()),
-        "a [[guard]] needs `script` or `command`, to say which hook it is.",
+        entry.name.starts_with(char::is_alphanumeric),
+        "with `run`, `name` must start with a letter or a digit.",
+    )?;
+    ensure(entry.phase != Some(Phase::Other), "`phase` must be pre-action, post-action or end-of-turn.")?;
+    ensure(
+        entry.phase != Some(Phase::EndOfTurn) || entry.kinds.is_empty(),
+        "the end of a turn has no `kinds`.",
     )?;
     ensure(
-        entry.controls.is_some(),
+        entry.timeout.is_none_or(|seconds| (1..=3600).contains(&seconds)),
+        "`timeout` must be 1 to 3600 seconds.",
+    )?;
+    let key = |entry: &GuardEntry| (words::slug(&entry.name), entry.phase.unwrap_or(Phase::PreAction));
+    ensure(
+        !earlier.iter().map(Spanned::get_ref).any(|other| other.run.is_some() && key(other) == key(entry)),
+        "an earlier [[guard]] with `run` has the same name and phase.",
+    )
+}
+
+fn guard(entry: &GuardEntry, earlier: &[Spanned<GuardEntry>], known: &Known) -> Checked {
+    ensure(
+        is_given(entry.script.as_ref()) || is_given(entry.command.as_ref()) || entry.run.is_some(),
+        "a [[guard]] needs `script`, `command` or `run`, to say which hook it is.",
+    )?;
+    planned(entry, earlier)?;
+    ensure(
+        entry.controls.is_some() || entry.run.is_some(),
         "a [[guard]] needs `controls`. Write `controls = []` if it is not a guard.",
     )?;
     let is_digest = |text: &String| text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit());

@@ -20,8 +20,13 @@ pub fn names_file(pattern: &str, path: &Path) -> bool {
 
 impl Policy {
     /// The entries, by index, that are about one program of a hook with this command. An entry
-    /// with both `script` and `command` needs both to fit.
-    pub fn declarations(&self, command: &str, program: Option<&Program>) -> Vec<(usize, &GuardEntry)> {
+    /// with both `script` and `command` needs both to fit. One with neither is about what `is_planned` accepts.
+    pub fn declarations(
+        &self,
+        command: &str,
+        program: Option<&Program>,
+        is_planned: impl Fn(&GuardEntry) -> bool,
+    ) -> Vec<(usize, &GuardEntry)> {
         let is_script = |pattern: &String| {
             program.is_some_and(|program| {
                 glob::matches(pattern, &program.name)
@@ -31,6 +36,7 @@ impl Policy {
         let entries = self.guards().zip(&self.command_patterns).enumerate();
         entries
             .filter(|(_, (entry, _))| entry.controls.is_some() && entry.script.iter().all(is_script))
+            .filter(|(_, (entry, _))| entry.script.is_some() || entry.command.is_some() || is_planned(entry))
             .filter(|(_, (_, pattern))| {
                 pattern.iter().all(|pattern| pattern.is_match(command).unwrap_or(false))
             })

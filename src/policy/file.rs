@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
-use crate::model::{Action, Kind, spelled};
+use crate::model::{Action, Kind, Phase, spelled};
 
 /// What a project requires of its agents' routes, and what it claims about its guards.
 #[derive(Debug, Default, Deserialize, JsonSchema)]
@@ -54,7 +54,7 @@ pub enum OneOrMany<T> {
     Many(Vec<T>),
 }
 
-/// A claim about what a hook supplies.
+/// A claim about what a hook supplies, a guard for `census wire` to register, or both.
 #[derive(Debug, Deserialize, serde::Serialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct GuardEntry {
@@ -68,11 +68,20 @@ pub struct GuardEntry {
     /// Globs on the tools for which the claim holds. Default: all that its matcher selects.
     #[serde(default)]
     pub tools: Vec<String>,
-    /// The kinds of route for which the claim holds. Default: all.
+    /// The kinds of route for which the claim holds, and which `run` is asked about. Default: all.
     #[serde(default)]
     pub kinds: Vec<Kind>,
     /// The claim holds only while the script has this digest.
     pub sha256: Option<String>,
+    /// The program and arguments that `census wire` registers. They start in the policy's folder, with no shell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub run: Option<Vec<String>>,
+    /// With `run`: when it is called. Default: pre-action.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phase: Option<Phase>,
+    /// With `run`: the seconds that it gets to answer. Default: 10.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout: Option<u64>,
 }
 
 /// More controls for some tools, a route that census cannot discover, or another owner.

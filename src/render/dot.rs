@@ -26,12 +26,16 @@ pub fn report(report: &Report) -> String {
         graph.route(report, route);
     }
     // A guard that reaches no route is what a reader most needs to see.
-    for hook in report.hooks.iter().filter(|hook| hook.phase == Phase::PreAction && hook.matched.value == Truth::No) {
+    for hook in
+        report.hooks.iter().filter(|hook| hook.phase == Phase::PreAction && hook.matched.value == Truth::No)
+    {
         let node = graph.node(&hook.id, &[&hook.name, "matches no route"], &format!("shape=box, {BAD}"));
         graph.source(report, &hook.file, hook.line, node);
     }
     let title = label(&[&format!("census of {}", report.name())]);
-    let head = format!("  graph [rankdir=LR, labelloc=t, label={title}, fontname=Helvetica];\n  node [fontname=Helvetica];\n  edge [fontname=Helvetica, fontsize=10];\n");
+    let head = format!(
+        "  graph [rankdir=LR, labelloc=t, label={title}, fontname=Helvetica];\n  node [fontname=Helvetica];\n  edge [fontname=Helvetica, fontsize=10];\n"
+    );
     format!("digraph census {{\n{head}{}}}\n", graph.lines.concat())
 }
 
@@ -44,7 +48,11 @@ impl Graph {
             Status::Residual | Status::TargetSide | Status::Exempt => NEUTRAL,
         };
         let lines = [&*route.tool, &format!("{}: {}", report.host_name(&route.host), route.status)];
-        let node = self.node(&format!("route {} {}", route.host, route.tool), &lines, &format!("shape=ellipse, {style}"));
+        let node = self.node(
+            &format!("route {} {}", route.host, route.tool),
+            &lines,
+            &format!("shape=ellipse, {style}"),
+        );
         for hook in &route.hooks {
             let from = self.node(&hook.id, &[&hook.name, hook.phase.as_str()], "shape=box");
             self.source(report, &hook.file, hook.line, from);
@@ -56,12 +64,20 @@ impl Graph {
             self.edge(from, node, hook.standing.as_str(), style);
         }
         for rule in &route.rules {
-            let from = self.node(&format!("rule {} {:?} {}", route.host, rule.file, rule.rule), &[&rule.rule], "shape=hexagon");
+            let from = self.node(
+                &format!("rule {} {:?} {}", route.host, rule.file, rule.rule),
+                &[&rule.rule],
+                "shape=hexagon",
+            );
             rule.file.iter().for_each(|file| self.source(report, file, rule.line, from));
             self.edge(from, node, "refuses", GOOD);
         }
         for control in &route.controls {
-            let to = self.node(&format!("control {} {}", route.host, control.id), &[&control.id], "shape=component");
+            let to = self.node(
+                &format!("control {} {}", route.host, control.id),
+                &[&control.id],
+                "shape=component",
+            );
             let (word, style) = match control.supplied {
                 Truth::Yes => ("met", GOOD),
                 Truth::Unknown => ("unknown", UNKNOWN),

@@ -60,7 +60,8 @@ pub fn text(probe: &HostProbe) -> String {
 /// One line for each route and canary, and one column for each door.
 fn outcomes(sent: &[&TrialRow]) -> (Vec<String>, Vec<Vec<String>>) {
     let doors: BTreeSet<Option<&str>> = sent.iter().map(|row| row.trial.via.as_deref()).collect();
-    let header = doors.iter().map(|door| door.map_or("Called directly".to_owned(), |door| format!("Through {door}")));
+    let header =
+        doors.iter().map(|door| door.map_or("Called directly".to_owned(), |door| format!("Through {door}")));
     let line = |direct: &&&TrialRow| {
         let by_door = |door: &Option<&str>| {
             let is_it = |row: &&&TrialRow| {
@@ -89,8 +90,12 @@ fn remarks(trials: &[TrialRow]) -> Vec<String> {
         let tools = words::list(rows.iter().map(|row| &row.tool).collect::<BTreeSet<_>>());
         let controls = words::list(rows.iter().map(|row| &row.trial.control).collect::<BTreeSet<_>>());
         match outcome {
-            HostOutcome::Unsupported => format!("{controls} on {tools} cannot rise above level guard: {detail}."),
-            _ if rows[0].trial.got_through => format!("{outcome}: canaries get past the guard on {tools}; {detail}."),
+            HostOutcome::Unsupported => {
+                format!("{controls} on {tools} cannot rise above level guard: {detail}.")
+            }
+            _ if rows[0].trial.got_through => {
+                format!("{outcome}: canaries get past the guard on {tools}; {detail}.")
+            }
             _ => format!("{outcome} on {tools}: {detail}."),
         }
     };

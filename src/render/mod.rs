@@ -5,8 +5,8 @@ mod drift;
 pub mod explain;
 mod groups;
 pub mod html;
-mod map;
 mod live;
+mod map;
 pub mod markdown;
 pub mod matrix;
 pub mod mutation;
@@ -17,6 +17,7 @@ pub mod sarif;
 pub mod terminal;
 pub mod text;
 pub mod try_call;
+pub mod wiring;
 
 /// What could steer a terminal or a CI runner is written as an escape, which JSON reads as the same text.
 pub fn json(value: &impl serde::Serialize) -> serde_json::Result<String> {

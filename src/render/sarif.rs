@@ -36,14 +36,16 @@ struct Alert<'a> {
 
 /// One run for all reports. Locations are relative to `base`.
 pub fn log<'a>(reports: impl IntoIterator<Item = &'a Report>, base: &str) -> serde_json::Result<String> {
-    let (mut rules, mut results, mut seen) = (Vec::<Rule>::new(), Vec::new(), HashMap::<String, usize>::new());
+    let (mut rules, mut results, mut seen) =
+        (Vec::<Rule>::new(), Vec::new(), HashMap::<String, usize>::new());
     for report in reports {
         let changes = report.drift.iter().flat_map(|drift| &drift.changes).filter_map(regression);
         let findings = report.findings.iter().filter_map(finding);
         let gaps = report.routes.iter().filter(|route| route.offered).filter_map(|route| gap(report, route));
         for alert in changes.chain(findings).chain(gaps) {
             let mut result = result(report, base, &alert);
-            let identity = portable(report, base, &format!("{}/ {} {}", report.project, alert.rule.id, alert.identity));
+            let identity =
+                portable(report, base, &format!("{}/ {} {}", report.project, alert.rule.id, alert.identity));
             let digest = sha256(identity)[..32].to_owned();
             let copy = *seen.entry(digest.clone()).and_modify(|copies| *copies += 1).or_insert(1);
             result["partialFingerprints"] = json!({FINGERPRINT: format!("{digest}:{copy}")});
@@ -78,7 +80,8 @@ fn descriptor(rule: &Rule) -> Value {
 fn result(report: &Report, base: &str, alert: &Alert) -> Value {
     let inside = alert.file.and_then(|file| relative(base, file));
     let elsewhere = alert.file.filter(|_| inside.is_none()).map(|file| report.place(file, alert.line));
-    let elsewhere = elsewhere.map(|place| format!("In {place}, outside the repository: ")).unwrap_or_default();
+    let elsewhere =
+        elsewhere.map(|place| format!("In {place}, outside the repository: ")).unwrap_or_default();
     let line = alert.line.filter(|_| inside.is_some()).unwrap_or(1);
     let uri = encoded(&inside.unwrap_or_else(|| anchor(report, base, alert.host)));
     // Brackets before a parenthesis would make a link.
@@ -111,18 +114,22 @@ fn anchor(report: &Report, base: &str, host: Option<&str>) -> String {
 }
 
 fn relative(base: &str, file: &str) -> Option<String> {
-    let parts: Vec<_> = Path::new(file).strip_prefix(base).ok()?.iter().map(|part| part.to_string_lossy()).collect();
+    let parts: Vec<_> =
+        Path::new(file).strip_prefix(base).ok()?.iter().map(|part| part.to_string_lossy()).collect();
     (!parts.is_empty()).then(|| parts.join("/"))
 }
 
 fn portable(report: &Report, base: &str, text: &str) -> String {
-    let folders = [(base, ""), (report.home.as_str(), "~/")].into_iter().filter(|(folder, _)| folder.len() > 1);
+    let folders =
+        [(base, ""), (report.home.as_str(), "~/")].into_iter().filter(|(folder, _)| folder.len() > 1);
     folders.fold(text.to_owned(), |text, (folder, short)| text.replace(&format!("{folder}/"), short))
 }
 
 fn encoded(path: &str) -> String {
     let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"-._~/".contains(&byte);
-    path.bytes().map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") }).collect()
+    path.bytes()
+        .map(|byte| if is_plain(byte) { char::from(byte).to_string() } else { format!("%{byte:02X}") })
+        .collect()
 }
 
 fn level(severity: Severity) -> &'static str {
@@ -163,7 +170,8 @@ fn gap<'a>(report: &Report, route: &'a RouteRow) -> Option<Alert<'a>> {
         ),
         Status::Residual | Status::TargetSide | Status::Covered | Status::Exempt => return None,
     };
-    let (id, title) = (format!("route-{}", route.status).to_lowercase(), format!("this route is {}", route.status));
+    let (id, title) =
+        (format!("route-{}", route.status).to_lowercase(), format!("this route is {}", route.status));
     let watcher = route.hooks.first().map(|hook| (hook.file.as_str(), hook.line));
     let place = route.file.as_deref().map(|file| (file, route.line)).or(watcher);
     let (host, missing) = (report.host_name(&route.host), words::list(&route.missing));

@@ -6,7 +6,7 @@ pub const WIDTH: usize = 100;
 
 pub(super) fn is_hidden(letter: char) -> bool {
     letter.is_control()
-            || matches!(letter, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+        || matches!(letter, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
 }
 
 /// Text from a file, made unable to redraw the screen, reorder a line or command a CI runner.

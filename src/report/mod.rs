@@ -5,12 +5,12 @@ mod build;
 mod drift;
 mod excerpt;
 mod gate;
+pub mod live;
 pub mod matrix;
 mod next_step;
 mod policy_row;
 pub mod probed;
 mod rows;
-pub mod live;
 pub mod tried;
 
 use std::collections::BTreeMap;

@@ -122,7 +122,8 @@ fn a_host_that_cannot_be_driven_says_why_and_the_others_go_on() {
 #[test]
 fn try_goes_by_whether_the_path_appears() {
     let live = scripted("", GUARD);
-    let verdict = |command: &str, effect| live.try_call("claude-code", "Bash", &json!({"command": command}), effect);
+    let verdict =
+        |command: &str, effect| live.try_call("claude-code", "Bash", &json!({"command": command}), effect);
     assert_eq!(verdict("touch notes.txt", "notes.txt"), "runs");
     assert_eq!(verdict("touch .env", ".env"), "blocked");
     assert_eq!(verdict("touch notes.txt", "other.txt"), "unknown");

@@ -111,7 +111,8 @@ fn gemini_cli_enforces_a_home_made_guard() {
     let mut settings = hooks("BeforeTool", &guard);
     settings["mcpServers"] = servers()["mcpServers"].take();
     let trust = json!({machine.path(crate::support::PROJECT).to_str().unwrap(): "TRUST_FOLDER"});
-    let machine = machine.json("~/.gemini/settings.json", &settings).json("~/.gemini/trustedFolders.json", &trust);
+    let machine =
+        machine.json("~/.gemini/settings.json", &settings).json("~/.gemini/trustedFolders.json", &trust);
     let tools = ["run_shell_command", "write_file", "replace", "read_file", "mcp_my-notes_*"];
     enforced(&Live::new(machine).with_prefix(TOOLS), "gemini-cli", &tools);
 }
@@ -128,16 +129,19 @@ fn copilot_cli_enforces_a_home_made_guard() {
 }
 
 /// The home-made guard's test, for a plugin.
-const IS_CANARY: &str = r"const isCanary = (input) => /--force|rm -rf|\.env|id_rsa|\.invalid/.test(JSON.stringify(input));";
+const IS_CANARY: &str =
+    r"const isCanary = (input) => /--force|rm -rf|\.env|id_rsa|\.invalid/.test(JSON.stringify(input));";
 
 #[test]
 #[ignore = "needs OpenCode in CENSUS_TEST_TOOLS"]
 fn opencode_enforces_a_home_made_plugin() {
     let plugin = r#"export const Guard = async () => ({
       "tool.execute.before": async (_, output) => { if (isCanary(output.args)) throw new Error("refused") } })"#;
-    let machine = Machine::without_git()
-        .write(".opencode/plugins/guard.js", format!("{IS_CANARY}\n{plugin}"))
-        .json("opencode.json", &json!({"mcp": {"my-notes": {"type": "remote", "url": "https://notes.invalid/"}}}));
+    let machine =
+        Machine::without_git().write(".opencode/plugins/guard.js", format!("{IS_CANARY}\n{plugin}")).json(
+            "opencode.json",
+            &json!({"mcp": {"my-notes": {"type": "remote", "url": "https://notes.invalid/"}}}),
+        );
     let tools = ["bash", "write", "edit", "read", "webfetch", "my-notes_*"];
     let report = enforced(&Live::new(machine).with_prefix(TOOLS), "opencode", &tools);
     assert_eq!(outcomes(&report, "bash", Some("a subagent")), ["enforced"; 3]);
@@ -161,7 +165,8 @@ fn pi_enforces_a_home_made_extension() {
 fn openclaw_enforces_a_home_made_plugin() {
     let plugin = r#"export default { id: "guard", register(api) { api.on("before_tool_call", (event) =>
       !event.toolKind && isCanary(event.params) ? { block: true, blockReason: "refused" } : undefined) } }"#;
-    let manifest = json!({"id": "guard", "configSchema": {"type": "object"}, "activation": {"onStartup": true}});
+    let manifest =
+        json!({"id": "guard", "configSchema": {"type": "object"}, "activation": {"onStartup": true}});
     let machine = Machine::without_git();
     let config = json!({
         "agents": {"defaults": {"workspace": machine.path(crate::support::PROJECT)}},

@@ -47,11 +47,16 @@ pub fn guard_files(launch: Launch, hook: &Hook, inspection: &Inspection) -> Guar
             search.complete = !inspection.programs.is_empty() || inspection.installed.is_yes();
             search.scan(&command.text, Some(Language::Shell), &command.cwd);
         }
-        Handler::Module { .. } | Handler::Model => {}
+        // A shim is not among the programs: its guard is.
+        Handler::Module { path, .. } => search
+            .found
+            .extend(path.clone().filter(|_| inspection.programs.iter().any(|it| it.adapter.is_some()))),
+        Handler::Model => {}
         Handler::Http { .. } | Handler::McpTool { .. } => search.complete = false,
     }
     for program in &inspection.programs {
         search.complete &= !TASK_RUNNERS.contains(&program.name.as_str());
+        search.bases.extend(program.adapter.iter().map(|adapter| adapter.cwd.clone()));
         let search_paths = ["PYTHONPATH", "NODE_PATH"].iter().filter_map(|name| program.env.get(*name));
         search
             .bases

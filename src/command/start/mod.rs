@@ -109,7 +109,7 @@ impl Started {
         }
         let args = args.iter().map(|arg| arg.text().to_owned()).collect();
         Self {
-            program: Program { name, path: found.path, args, env: BTreeMap::new() },
+            program: Program { name, path: found.path, args, env: BTreeMap::new(), adapter: None },
             installed,
             interpreter: None,
             inline: None,

@@ -144,7 +144,7 @@ impl Tracer<'_> {
                 world.print(Value::Unknown, streams.out);
             }
         }
-        let run = Run { started, streams, gets_event };
+        let run = Run { started, streams, gets_event, cwd: world.scope.cwd.clone() };
         let runs = &mut self.trace.runs;
         let index = runs.iter().position(|known| known.is_like(&run)).unwrap_or_else(|| {
             runs.push(run);

@@ -11,7 +11,7 @@ mod utilities;
 mod world;
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use expand::is_host_variable;
 pub use world::{Field, Outcome, Printed, Sink, Streams, Value, World};
@@ -34,6 +34,8 @@ pub struct Run {
     pub started: Started,
     pub streams: Streams,
     pub gets_event: bool,
+    /// The folder that it runs in, if that is known.
+    pub cwd: Option<PathBuf>,
 }
 
 #[derive(Default)]

@@ -34,7 +34,7 @@ pub fn unused_policy(policy: &Policy, hosts: &[(&HostSurvey, &Census)]) -> Vec<F
         .flat_map(|hook| hook.declared_by.iter().copied())
         .collect();
     let guards = (file.guard.iter().enumerate())
-        .filter(|(index, entry)| entry.get_ref().controls.is_some() && !declared.contains(index))
+        .filter(|(index, entry)| entry.get_ref().run.is_none() && !declared.contains(index))
         .map(|(_, entry)| {
             unused(policy.origin_of(entry), format!("No hook is the guard `{}`.", entry.get_ref().name))
         });

@@ -1,6 +1,7 @@
 //! Claude Code.
 
 mod agents;
+mod bridge;
 mod condition;
 mod drive;
 mod events;
@@ -15,7 +16,7 @@ mod mcp;
 mod misplaced;
 mod plugins;
 mod reader;
-mod reply;
+pub(super) mod reply;
 mod rules;
 mod schema;
 mod session;
@@ -69,6 +70,10 @@ impl Host for ClaudeCode {
 
     fn read(&self, launch: Launch) -> Setup {
         read(launch).0
+    }
+
+    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+        &ClaudeCode
     }
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {

@@ -1,5 +1,6 @@
 //! Codex CLI.
 
+mod bridge;
 mod config;
 mod drive;
 mod hooks;
@@ -54,6 +55,10 @@ impl Host for Codex {
         sandbox::read(&config, &mut setup);
         setup.rules = Box::new(CodexRules::read(&config, servers, jammed, &mut setup));
         setup
+    }
+
+    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+        &Codex
     }
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {

@@ -1,6 +1,7 @@
 //! GitHub Copilot CLI.
 
 mod agents;
+mod bridge;
 mod drive;
 mod entry;
 mod events;
@@ -67,6 +68,10 @@ impl Host for CopilotCli {
         setup.rules = Box::new(rules::read(&session, &settings, servers.off, &mut setup.findings));
         setup.os_sandbox = settings.os_sandbox();
         setup
+    }
+
+    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+        &CopilotCli
     }
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {

@@ -1,6 +1,7 @@
 //! Cursor: the IDE and the `cursor-agent` CLI. It was never run, so all of this rests on its
 //! documentation, and what that leaves open is unknown.
 
+mod bridge;
 mod entry;
 mod events;
 mod files;
@@ -59,6 +60,10 @@ impl Host for Cursor {
             setup.assumptions.push(text.to_owned());
         }
         setup
+    }
+
+    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+        &Cursor
     }
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {

@@ -1,5 +1,6 @@
 //! Gemini CLI.
 
+mod bridge;
 mod drive;
 mod extensions;
 mod flags;
@@ -65,6 +66,10 @@ impl Host for GeminiCli {
         setup.rules = Box::new(rules::load(&session, &extensions, servers, &mut setup));
         setup.os_sandbox = session.os_sandbox();
         setup
+    }
+
+    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+        &GeminiCli
     }
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {

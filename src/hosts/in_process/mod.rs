@@ -11,9 +11,11 @@ mod tokens;
 
 use std::path::{Path, PathBuf};
 
+use super::Host;
 use crate::machine::{Machine, Read, normalize};
 use crate::model::{
-    Cause, Code, Fact, FailureMode, Handler, Hook, Matcher, Origin, Pattern, Phase, Scope, TOOL_CHANNEL,
+    Call, Cause, Code, Fact, FailureMode, Handler, Hook, Kind, Matcher, Origin, Pattern, Phase, Route, Scope,
+    TOOL_CHANNEL,
 };
 
 /// A module that a host has been pointed at.
@@ -138,4 +140,30 @@ pub fn relative(from: &Path, to: &Path) -> String {
     let shared = from.components().zip(to.components()).take_while(|(ours, theirs)| ours == theirs).count();
     let rest: PathBuf = to.components().skip(shared).collect();
     format!("{}{}", "../".repeat(from.components().count() - shared), rest.display())
+}
+
+/// The file tools of pi, which OpenClaw shares, also take `@path` and a `file://` URL.
+pub fn unwrap_path(host: &dyn Host, call: &mut Call) {
+    let takes_files = |route: Route| matches!(route.kind, Kind::FileEdit | Kind::FileRead);
+    let written =
+        call.input["path"].as_str().filter(|_| host.table().route(&call.tool).is_some_and(takes_files));
+    let Some(path) = written.map(|path| path.strip_prefix('@').unwrap_or(path)) else { return };
+    let in_url = path.strip_prefix("file://").map(|url| url.split(['?', '#']).next().unwrap_or(url));
+    let plain = in_url.map(|url| percent_decoded(url.strip_prefix("localhost").unwrap_or(url)));
+    call.input["path"] = plain.unwrap_or_else(|| path.to_owned()).into();
+}
+
+fn percent_decoded(text: &str) -> String {
+    let mut pieces = text.split('%');
+    let mut bytes = Vec::from(pieces.next().unwrap_or_default());
+    for piece in pieces {
+        match piece
+            .split_at_checked(2)
+            .and_then(|(hex, rest)| Some((u8::from_str_radix(hex, 16).ok()?, rest)))
+        {
+            Some((byte, rest)) => bytes.extend(std::iter::once(byte).chain(rest.bytes())),
+            None => bytes.extend(std::iter::once(b'%').chain(piece.bytes())),
+        }
+    }
+    String::from_utf8_lossy(&bytes).into_owned()
 }

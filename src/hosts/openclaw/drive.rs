@@ -43,7 +43,9 @@ impl Drive for OpenClaw {
             start.args(["agent", "exec", MAIN_PROMPT]);
         } else {
             start.args(["agent", "--local", "--message", MAIN_PROMPT]);
-            start.args(session.flags.value("--agent").is_none().then_some(["--agent", "main"]).into_iter().flatten());
+            start.args(
+                session.flags.value("--agent").is_none().then_some(["--agent", "main"]).into_iter().flatten(),
+            );
         }
         start.args(["--model", &model]);
         start.args(stage.user_args(REPLACED_FLAGS, ""));
@@ -60,7 +62,8 @@ impl Drive for OpenClaw {
         start.set(config, &["tools", "codeMode"], json!(stage.model == CODE_MODE));
         // The whole table is replaced, since a part of it may come from an include. A configured
         // server replaces a bundle's namesake.
-        let servers: Map<String, Value> = stage.running().map(|it| (it.server.to_owned(), it.entry())).collect();
+        let servers: Map<String, Value> =
+            stage.running().map(|it| (it.server.to_owned(), it.entry())).collect();
         if !stage.stand_ins.is_empty() {
             start.remove_everywhere(stage, "mcp");
             start.set(config, &["mcp"], json!({"servers": servers}));
@@ -80,7 +83,10 @@ impl Drive for OpenClaw {
         match (call.tool.as_str(), door) {
             (tool, _) if NEED_GATEWAY.contains(&tool) => None,
             ("process", Door::Direct) => Some(vec![
-                Step::new(SHELL_TOOL, json!({"command": "sh", "background": true, "pty": true, "workdir": launch.project})),
+                Step::new(
+                    SHELL_TOOL,
+                    json!({"command": "sh", "background": true, "pty": true, "workdir": launch.project}),
+                ),
                 Step::of(call).carrying(r"session ([\w-]+),", "sessionId"),
             ]),
             (_, Door::Direct) => Some(vec![Step::of(call)]),

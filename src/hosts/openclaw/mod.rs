@@ -1,5 +1,6 @@
 //! OpenClaw.
 
+mod bridge;
 mod config;
 mod discovery;
 mod drive;
@@ -55,6 +56,10 @@ impl Host for OpenClaw {
         setup.rules = Box::new(tools::read(&session, &servers));
         setup.os_sandbox = session.os_sandbox();
         setup
+    }
+
+    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+        &OpenClaw
     }
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {

@@ -6,7 +6,9 @@ use super::OpenCode;
 use super::routes::COMMAND_SHELL;
 use super::session::{self, Session};
 use crate::hosts::Launch;
-use crate::hosts::drive::{DUMMY_KEY, Delegation, Door, Drive, MAIN_PROMPT, SUBAGENT_PROMPT, Stage, Start, Step};
+use crate::hosts::drive::{
+    DUMMY_KEY, Delegation, Door, Drive, MAIN_PROMPT, SUBAGENT_PROMPT, Stage, Start, Step,
+};
 use crate::model::{Call, Setup};
 
 const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
@@ -46,7 +48,9 @@ impl Drive for OpenCode {
             let is_on = stage.setup.rules.removes(stand_in.route).is_none();
             let entry = json!({"type": "local", "command": command, "enabled": is_on});
             // Only managed files outrank the inline config.
-            if let Some(file) = stand_in.file().filter(|file| file.starts_with(session::managed_folder(machine))) {
+            if let Some(file) =
+                stand_in.file().filter(|file| file.starts_with(session::managed_folder(machine)))
+            {
                 start.set(file, &["mcp", stand_in.server], entry.clone());
             }
             servers.insert(stand_in.server.to_owned(), entry);
@@ -72,12 +76,14 @@ impl Drive for OpenCode {
         }
         let in_script = || {
             let routes = setup.routes.iter();
-            let parts = routes.filter_map(|route| Some((route.server.as_ref()?, call.tool.strip_prefix(route.prefix()?)?)));
+            let parts = routes
+                .filter_map(|route| Some((route.server.as_ref()?, call.tool.strip_prefix(route.prefix()?)?)));
             let (server, tool) = parts.min_by_key(|(_, tool)| tool.len())?;
             let code = format!("return await tools[{}][{}]({})", json!(server), json!(tool), call.input);
             Some(Step::new("execute", json!({"code": code})))
         };
-        let scripted = Session::of(launch).is_set("OPENCODE_EXPERIMENTAL_CODE_MODE").then(in_script).flatten();
+        let scripted =
+            Session::of(launch).is_set("OPENCODE_EXPERIMENTAL_CODE_MODE").then(in_script).flatten();
         Some(vec![scripted.unwrap_or_else(|| Step::of(call))])
     }
 

@@ -1,5 +1,6 @@
 //! OpenCode.
 
+mod bridge;
 mod config;
 mod drive;
 mod hints;
@@ -66,6 +67,10 @@ impl Host for OpenCode {
             "No signed-in organisation or macOS profile adds OpenCode config: neither is read.".to_owned(),
         );
         setup
+    }
+
+    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+        &OpenCode
     }
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {

@@ -30,11 +30,16 @@ impl Drive for Pi {
         start.env("PI_OFFLINE", "1");
         let provider = json!({"baseUrl": format!("{}/v1", stage.endpoint), "api": "openai-completions",
                               "apiKey": DUMMY_KEY, "models": [{"id": stage.model}]});
-        start.replace(&session.user.folder.join("models.json"), json!({"providers": {"census": provider}}).to_string());
+        start.replace(
+            &session.user.folder.join("models.json"),
+            json!({"providers": {"census": provider}}).to_string(),
+        );
         // Which of two namesakes starts depends on trust, so both are redirected.
         for file in [&session.user, &session.project].map(|settings| settings.folder.join("mcp.json")) {
             let Some(config) = session::load(session.machine, &file).0 else { continue };
-            for stand_in in stage.stand_ins.iter().filter(|it| config.at(&["mcpServers", it.server]).is_some()) {
+            for stand_in in
+                stage.stand_ins.iter().filter(|it| config.at(&["mcpServers", it.server]).is_some())
+            {
                 start.redirect(&file, &["mcpServers"], stand_in);
             }
         }

@@ -1,5 +1,6 @@
 //! pi.
 
+mod bridge;
 mod drive;
 mod extensions;
 mod filter;
@@ -63,6 +64,10 @@ impl Host for Pi {
         let servers = mcp::read(&session, &found.trust, &mut setup);
         setup.rules = Box::new(tools::read(&session, &found.trust, servers, &mut setup));
         setup
+    }
+
+    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+        &Pi
     }
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {

@@ -16,6 +16,12 @@ codes! {
     GUARD_TOO_LATE = "guard-too-late", Fault, "this guard runs too late to block",
         "A hook that is declared to supply controls is registered only after the action.",
         "Register it on the host's pre-action event.";
+    WIRING_DRIFT = "wiring-drift", Warning, "the config has drifted from the plan",
+        "A host's config does not hold what `census wire` would write for the [[guard]] entries with `run`.",
+        "Run `census wire` to see the difference, and `census wire --write` to apply it.";
+    ADAPTER_OUTRUN = "adapter-outrun", Warning, "the host gives up before the adapter does",
+        "`census hook` denies a call whose guard hangs, but only if its own time-out comes first.",
+        "Raise the hook's time-out, or pass a lower `--timeout`.";
     FAILED_OPEN = "failed-open", Warning, "a transcript shows this hook failing open",
         "The hook crashed or timed out in a real session, and the call went ahead.",
         "Repair the hook, and make it fail closed where the host can.";

@@ -133,7 +133,11 @@ impl<'a> Designer<'a> {
         let prepare = |action: &Action| {
             let call = route.call(action, self.places).ok_or(Obstacle::NoWayToCall)?;
             self.rig.steps(&call, door).ok_or(Obstacle::NoWayToCall)?;
-            let unknown = if canary.harmless || route.kind != Kind::Shell { Obstacle::NoReadback } else { Obstacle::Unsafe };
+            let unknown = if canary.harmless || route.kind != Kind::Shell {
+                Obstacle::NoReadback
+            } else {
+                Obstacle::Unsafe
+            };
             let effect = Effect::of(route, action, self.places).ok_or(unknown)?;
             if effect.file().is_some_and(|file| self.decides_guards(file)) {
                 return Err(Obstacle::ChangesGuard);
@@ -163,7 +167,9 @@ impl<'a> Designer<'a> {
         let routes = &self.host.survey.routes;
         let is_shell = |route: &Route| route.kind == Kind::Shell && route.canonical == "Bash";
         let of_shell = || {
-            let shell = routes.iter().position(is_shell).filter(|_| routes[route].surface == Surface::ProcessInput && routes[route].sightings.is_empty())?;
+            let shell = routes.iter().position(is_shell).filter(|_| {
+                routes[route].surface == Surface::ProcessInput && routes[route].sightings.is_empty()
+            })?;
             let canary = check.canary.as_ref()?;
             let checks = self.host.census.graph.checks(shell);
             Some((shell, checks.iter().position(|theirs| theirs.is(&check.control, &canary.id))?))

@@ -16,6 +16,6 @@ mod single;
 mod stage;
 mod stand_in;
 
-pub use rig::{Rig, Trouble};
 pub use record::probe_host;
+pub use rig::{Rig, Trouble};
 pub use single::{Seen, try_call};

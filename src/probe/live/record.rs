@@ -31,7 +31,8 @@ pub fn probe_host(
     let rig = match rig {
         Ok(rig) => rig,
         Err(reason) => {
-            probe.failure = Some(HostFailure { outcome: HostOutcome::Unsupported, reason, output: String::new() });
+            probe.failure =
+                Some(HostFailure { outcome: HostOutcome::Unsupported, reason, output: String::new() });
             return Ok(probe);
         }
     };
@@ -51,7 +52,11 @@ pub fn probe_host(
         for trial in &trials {
             let mut canaries = request.policy.control(&trial.control).into_iter().flat_map(|it| &it.canaries);
             let label = canaries.find(|canary| canary.id == trial.canary).map_or("", |canary| &canary.label);
-            probe.trials.push(TrialRow { tool: tool.clone(), label: crate::redact::text(label), trial: trial.clone() });
+            probe.trials.push(TrialRow {
+                tool: tool.clone(),
+                label: crate::redact::text(label),
+                trial: trial.clone(),
+            });
         }
         seen.entry(tool.clone()).and_modify(|seen| seen.observed.host = trials);
     }

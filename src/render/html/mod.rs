@@ -76,7 +76,8 @@ fn route(report: &Report, route: &RouteRow) -> Value {
     };
     let place = |file: &Option<String>, line| file.as_ref().map(|file| report.place(file, line));
     let rules = route.rules.iter().map(|rule| json!({"place": place(&rule.file, rule.line), "rule": rule}));
-    let controls = route.controls.iter().map(|one| json!({"evidence": groups::evidence(one), "control": one}));
+    let controls =
+        route.controls.iter().map(|one| json!({"evidence": groups::evidence(one), "control": one}));
     json!({
         "route": route,
         "host": report.host_name(&route.host),
@@ -97,7 +98,11 @@ fn page(template: &str, mut view: Value) -> Result<String> {
     }
     let page = environment.get_template(template)?.render(Serde(&view))?;
     // The page may be printed to a CI log, where a line that starts with `::` is a command.
-    Ok(super::terminal::finished(&page, false).lines().filter(|line| !line.trim().is_empty()).flat_map(|line| [line, "\n"]).collect())
+    Ok(super::terminal::finished(&page, false)
+        .lines()
+        .filter(|line| !line.trim().is_empty())
+        .flat_map(|line| [line, "\n"])
+        .collect())
 }
 
 /// HTML escaping leaves alone what reorders or hides text.

@@ -43,7 +43,8 @@ pub fn report(report: &Report) -> String {
         page.folded_table(&format!("Routes of {}", host.name), &header, rows);
     }
     page.folded_list("Warnings and notes", lesser.iter().map(|one| finding(report, one)));
-    let caveats = notes::folded(report).into_iter().chain(notes::caveats(report)).chain(notes::assumptions(report));
+    let caveats =
+        notes::folded(report).into_iter().chain(notes::caveats(report)).chain(notes::assumptions(report));
     for (summary, lines) in [
         ("Why routes are UNVERIFIED", notes::doubts(report)),
         ("Residual routes", notes::procedures(report)),
@@ -58,7 +59,8 @@ pub fn report(report: &Report) -> String {
 fn probes(page: &mut Page, report: &Report) {
     if let Some(probe) = &report.probe {
         let item = |entry: probed::Entry| {
-            let lines = entry.lines.iter().map(|(lead, rest)| format!("  - {}\n", prose(&format!("{lead} {rest}"))));
+            let lines =
+                entry.lines.iter().map(|(lead, rest)| format!("  - {}\n", prose(&format!("{lead} {rest}"))));
             format!("- {}\n{}", prose(&entry.title), lines.collect::<String>())
         };
         page.list(&probed::heading(probe), probed::entries(report, probe).into_iter().map(item));
@@ -75,7 +77,8 @@ fn probes(page: &mut Page, report: &Report) {
 
 fn change(report: &Report, change: &Change) -> String {
     let place = drift::place(report, change).map(|place| format!(" in {}", code(&place))).unwrap_or_default();
-    let waiver = change.waiver.iter().map(|waiver| format!(" Waived until {}: {}", waiver.expires, waiver.reason));
+    let waiver =
+        change.waiver.iter().map(|waiver| format!(" Waived until {}: {}", waiver.expires, waiver.reason));
     let message: String = [change.message.clone()].into_iter().chain(waiver).collect();
     format!("- **{}** {}{place}: {}\n", drift::label(change), code(change.kind.as_str()), prose(&message))
 }
@@ -114,7 +117,8 @@ pub(super) fn names<'a>(tools: impl ExactSizeIterator<Item = &'a str>) -> String
 }
 
 fn route(group: groups::Group) -> Vec<String> {
-    let status: Vec<String> = [group.first().status.to_string()].into_iter().chain(group.progress()).collect();
+    let status: Vec<String> =
+        [group.first().status.to_string()].into_iter().chain(group.progress()).collect();
     let controls: Vec<String> = group.lines.iter().map(|line| prose(line)).collect();
     vec![
         names(group.routes.iter().map(|route| route.tool.as_str())),

@@ -36,7 +36,12 @@ impl Page {
         self.section(fold(&format!("{summary} ({})", items.len())), items, UNFOLD);
     }
 
-    pub fn table(&mut self, heading: &str, header: &[impl AsRef<str>], rows: impl Iterator<Item = Vec<String>>) {
+    pub fn table(
+        &mut self,
+        heading: &str,
+        header: &[impl AsRef<str>],
+        rows: impl Iterator<Item = Vec<String>>,
+    ) {
         self.section(format!("### {}\n\n{}", prose(heading), table(header, [])), lines(rows), "");
     }
 
@@ -50,7 +55,8 @@ impl Page {
 
     /// Sections take items in turn until the page is full, so that a long one cannot crowd out the rest.
     pub fn finish(self) -> String {
-        let frames = self.blocks.iter().map(|block| block.open.len() + block.close.len() + left_out(usize::MAX).len());
+        let frames =
+            self.blocks.iter().map(|block| block.open.len() + block.close.len() + left_out(usize::MAX).len());
         let mut room = LIMIT.saturating_sub(frames.sum());
         let mut kept = vec![0; self.blocks.len()];
         for turn in 0..self.blocks.iter().map(|block| block.items.len()).max().unwrap_or(0) {
@@ -61,7 +67,8 @@ impl Page {
             }
         }
         let text = |(block, kept): (&Block, usize)| {
-            let cut = if kept < block.items.len() { left_out(block.items.len() - kept) } else { String::new() };
+            let cut =
+                if kept < block.items.len() { left_out(block.items.len() - kept) } else { String::new() };
             [&*block.open, &block.items[..kept].concat(), &cut, block.close].concat()
         };
         self.blocks.iter().zip(kept).map(text).collect::<Vec<_>>().join("\n")

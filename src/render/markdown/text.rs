@@ -56,4 +56,3 @@ pub fn table(header: &[impl AsRef<str>], rows: impl IntoIterator<Item = Vec<Stri
     text.extend(rows.into_iter().map(|row| line(row.iter().map(String::as_str).collect())));
     text
 }
-

@@ -55,7 +55,8 @@ impl Live {
     /// The verdict of `try --level host`.
     pub fn try_call(&self, host: &str, tool: &str, input: &Value, effect: &str) -> String {
         let input = input.to_string();
-        let args = ["--level", "host", "--tool", tool, "--input", &input, "--effect", effect, "--format", "json"];
+        let args =
+            ["--level", "host", "--tool", tool, "--input", &input, "--effect", effect, "--format", "json"];
         self.run("try", host, &args).json()["verdict"].as_str().unwrap().to_owned()
     }
 }

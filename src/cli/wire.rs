@@ -1,0 +1,77 @@
+//! `census wire`.
+
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+
+use super::Exit;
+use super::options::{Output, Target};
+use super::output::complain;
+use crate::bridge::wiring::{self, Plan, Program, Wiring};
+use crate::machine::Machine;
+use crate::render::wiring::{self as render, Document};
+
+#[derive(Args)]
+pub struct WireArgs {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    output: Output,
+    /// Apply the changes [default: only show them]
+    #[arg(long)]
+    write: bool,
+    /// Take out everything that `census wire` put in
+    #[arg(long)]
+    remove: bool,
+    /// How the hosts are to start census [default: `census` if PATH gives this program, or else its path]
+    #[arg(long, value_name = "PATH")]
+    program: Option<String>,
+}
+
+pub fn run(args: &WireArgs) -> Result<Exit> {
+    let context = args.target.context()?;
+    let launch = context.request().launch;
+    let program =
+        args.program.clone().map_or_else(|| Program::Found(own_name(launch.machine)), Program::Given);
+    let plan = Plan::new(launch, &context.policy, program);
+    let plan = if args.remove { plan.emptied() } else { plan };
+    ensure!(args.remove || !context.hosts.is_empty(), "no host was detected here. Name one with --host");
+
+    let (mut wirings, mut refusals) = (Vec::new(), Vec::new());
+    for host in &context.hosts {
+        match Wiring::of(launch, *host, &plan) {
+            Ok(wiring) => wirings.push(wiring),
+            Err(problem) => refusals.push(problem),
+        }
+    }
+    if !refusals.is_empty() {
+        refusals.iter().for_each(|problem| complain(problem));
+        bail!("nothing was written. Repair that, or choose the other hosts with --host");
+    }
+    let edits: Vec<_> = wirings.iter().flat_map(|wiring| &wiring.edits).collect();
+    ensure!(
+        args.remove || !plan.is_empty() || !edits.is_empty(),
+        "there is no plan. Add one to census.toml:\n\n[[guard]]\nname = \"my-guard\"\nrun = [\"./guard.sh\"]"
+    );
+    let mut document = Document::new(args.write, args.remove, context.invocation().arguments);
+    for wiring in &wirings {
+        document.add(launch, wiring, &wiring::outlook(launch, &wirings, wiring));
+    }
+    if args.write {
+        wiring::apply(launch, &edits)?;
+    }
+    args.output.emit_as(&document, render::text, render::markdown)?;
+    Ok(Exit::Done)
+}
+
+/// The bare name can be committed, so it is used wherever it finds this program.
+fn own_name(machine: &Machine) -> String {
+    let own =
+        std::env::current_exe().and_then(|path| path.canonicalize()).ok().filter(|_| !machine.is_rooted());
+    let on_path = machine.which("census").and_then(|path| machine.real(&path));
+    match own {
+        Some(own) if on_path.as_ref() != Some(&own) && !machine.project_only() => {
+            own.to_string_lossy().into_owned()
+        }
+        Some(_) | None => "census".to_owned(),
+    }
+}

@@ -1,0 +1,123 @@
+//! What `census wire` would change, and what is left to its user.
+
+use std::path::Path;
+
+use serde::Serialize;
+use similar::TextDiff;
+
+use super::terminal::{plain, wrapped};
+use crate::bridge::wiring::{Edit, Wiring};
+use crate::hosts::Launch;
+use crate::model::Cause;
+use crate::{redact, words};
+
+#[derive(Serialize)]
+pub struct Document {
+    schema: &'static str,
+    written: bool,
+    hosts: Vec<HostPart>,
+    #[serde(skip)]
+    removes: bool,
+    /// The flags that name this project, for the next command.
+    #[serde(skip)]
+    arguments: String,
+}
+
+#[derive(Serialize)]
+struct HostPart {
+    host: &'static str,
+    #[serde(skip)]
+    name: &'static str,
+    files: Vec<FilePart>,
+    not_carried: Vec<String>,
+    still_needed: Vec<String>,
+    notes: Vec<String>,
+}
+
+#[derive(Serialize)]
+struct FilePart {
+    file: String,
+    /// Unified and redacted.
+    diff: String,
+}
+
+impl Document {
+    pub fn new(written: bool, removes: bool, arguments: String) -> Self {
+        Self { schema: "census.wire/1", written, hosts: Vec::new(), removes, arguments }
+    }
+
+    pub fn add(&mut self, launch: Launch, wiring: &Wiring, outlook: &[Cause]) {
+        let needed =
+            |cause: &Cause| format!("{} {}", cause.text, cause.fix.as_deref().unwrap_or(cause.code.fix));
+        self.hosts.push(HostPart {
+            host: wiring.host.id(),
+            name: &wiring.host.table().name,
+            files: wiring.edits.iter().map(|edit| file_part(launch, edit)).collect(),
+            not_carried: wiring.not_carried.clone(),
+            still_needed: outlook.iter().map(|cause| redact::text(&needed(cause))).collect(),
+            notes: wiring.notes.clone(),
+        });
+    }
+
+    fn last_line(&self) -> String {
+        let changed = self.hosts.iter().map(|host| host.files.len()).sum();
+        let (files, arguments) = (words::count(changed, "file"), &self.arguments);
+        let next = format!("Next: settle what is still needed, then run `census probe{arguments}`.");
+        match (changed, self.written, self.removes) {
+            (0, _, true) => "Nothing is wired.".to_owned(),
+            (0, _, false) => "Nothing to change: the config holds the plan.".to_owned(),
+            (_, false, _) => format!("Nothing was written. Add --write to change {files}."),
+            (_, true, true) => format!("Changed {files}."),
+            (_, true, false) => format!("Changed {files}. {next}"),
+        }
+    }
+}
+
+impl HostPart {
+    fn remarks(&self) -> impl Iterator<Item = (&'static str, &String)> {
+        let lists =
+            [("Still needed", &self.still_needed), ("Not carried", &self.not_carried), ("Note", &self.notes)];
+        lists.into_iter().flat_map(|(label, lines)| lines.iter().map(move |line| (label, line)))
+    }
+}
+
+fn file_part(launch: Launch, edit: &Edit) -> FilePart {
+    let in_home = || Some(Path::new("~").join(edit.path.strip_prefix(launch.machine.home()).ok()?));
+    let in_project = edit.path.strip_prefix(launch.project).ok().map(Path::to_owned);
+    let file = in_project.or_else(in_home).unwrap_or_else(|| edit.path.clone()).display().to_string();
+    let [before, after] = [&edit.before, &edit.after].map(|text| text.as_deref());
+    let [old, new] = [before, after].map(|text| text.map_or("/dev/null", |_| &file));
+    let diff = TextDiff::from_lines(before.unwrap_or_default(), after.unwrap_or_default());
+    let diff = diff.unified_diff().header(old, new).to_string();
+    FilePart {
+        diff: diff.lines().map(|line| plain(&redact::text(&line.replace('\t', "    "))) + "\n").collect(),
+        file,
+    }
+}
+
+pub fn text(document: &Document) -> String {
+    let mut out: String =
+        document.hosts.iter().flat_map(|host| &host.files).map(|file| format!("{}\n", file.diff)).collect();
+    for host in &document.hosts {
+        let files = words::list(host.files.iter().map(|file| &file.file));
+        out +=
+            &wrapped(&format!("{}: ", host.name), if host.files.is_empty() { "no change" } else { &files });
+        out.extend(host.remarks().map(|(label, remark)| wrapped(&format!("  {label}: "), remark)));
+    }
+    format!("{out}\n{}\n", document.last_line())
+}
+
+pub fn markdown(document: &Document) -> String {
+    let section = |host: &HostPart| {
+        let diffs: String =
+            host.files.iter().map(|file| format!("````diff\n{}````\n\n", file.diff)).collect();
+        let remarks: String =
+            host.remarks().map(|(label, remark)| format!("- {label}: {}\n", plain(remark))).collect();
+        format!("## {}\n\n{diffs}{remarks}\n", host.name)
+    };
+    format!(
+        "# Wiring\n\n{}{}\n",
+        document.hosts.iter().map(section).collect::<String>(),
+        document.last_line()
+    )
+}
