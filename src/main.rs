@@ -9,6 +9,7 @@ mod command;
 mod coverage;
 mod document;
 mod evidence;
+mod fleet;
 mod glob;
 mod hosts;
 mod machine;

@@ -16,7 +16,6 @@ use crate::coverage::findings::{self, Finding};
 use crate::coverage::{self, Case, Census};
 use crate::evidence::{Boundaries, Boundary, Saved};
 use crate::hosts::{self, Host, Launch};
-use crate::machine::Machine;
 use crate::model::{
     Hook, HostSurvey, HostTable, Inspection, Level, Places, Route, RouteTrials, Setup, Usage,
 };

@@ -116,22 +116,32 @@ impl Target {
         };
         let is_inside =
             |folder: &Path| machine.on_disk(top).is_some_and(|top| resolved(folder).starts_with(top));
-        if let Some(folder) = &self.state {
-            ensure!(
-                !is_inside(folder),
-                "--state {} lies inside the project, where the agent could forge it",
-                folder.display()
-            );
-            return Ok(Some(folder.clone()));
+        match self.chosen_state(machine, project) {
+            Some(folder) if is_inside(&folder) && self.state.is_some() => {
+                bail!("--state {} lies inside the project, where the agent could forge it", folder.display())
+            }
+            folder => Ok(folder.filter(|folder| !is_inside(folder))),
         }
-        if machine.is_rooted() {
-            return Ok(None);
+    }
+
+    /// `--state`, or this folder's place in the user's state folder.
+    pub fn chosen_state(&self, machine: &Machine, folder: &Path) -> Option<PathBuf> {
+        if self.state.is_some() || machine.is_rooted() {
+            return self.state.clone();
         }
         let from_env =
             machine.env_path("XDG_STATE_HOME").filter(|path| path.has_root() && self.home.is_none());
-        let folder =
-            State::default_folder(&from_env.unwrap_or_else(|| machine.home().join(".local/state")), project);
-        Ok(Some(folder).filter(|folder| !is_inside(folder)))
+        Some(State::default_folder(&from_env.unwrap_or_else(|| machine.home().join(".local/state")), folder))
+    }
+
+    /// A read-only home folder is no reason to fail, but a `--state` that cannot be written is.
+    pub fn tolerate_unsaved<T>(&self, saved: Result<T>) -> Result<()> {
+        match saved {
+            Err(error) if self.state.is_some() => return Err(error),
+            Err(error) => complain(&format!("{error:#}")),
+            Ok(_) => {}
+        }
+        Ok(())
     }
 }
 

@@ -4,6 +4,7 @@ mod completions;
 mod consent;
 mod context;
 mod explain;
+mod fleet;
 mod hook;
 mod hosts;
 mod live;
@@ -33,9 +34,9 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Show faults, the route table and the next step, and save evidence rows
-    Scan(scan::ScanArgs),
+    Scan(scan::SweepArgs),
     /// Write the same result as a document, saving nothing
-    Report(scan::ScanArgs),
+    Report(scan::ReportArgs),
     /// Say why a route has its status, or what a finding means
     Explain(explain::ExplainArgs),
     /// Say which runtimes are here and what protection each gets, and offer a starter policy

@@ -5,17 +5,17 @@ use std::path::PathBuf;
 use anyhow::{Result, ensure};
 use clap::Args;
 
-use super::Exit;
 use super::context::Context;
 use super::options::{Output, ReportFormat, Target};
 use super::output::complain;
+use super::{Exit, fleet};
 use crate::audit::Audit;
 use crate::baseline::Baseline;
 use crate::evidence::{self, Verb};
 use crate::model::Level;
 use crate::policy::{Gate, Policy};
 use crate::render::{self, text::Detail};
-use crate::report::{ReplacedPolicy, Report};
+use crate::report::{GateResult, ReplacedPolicy, Report};
 
 #[derive(Args)]
 pub struct ScanArgs {
@@ -29,6 +29,25 @@ pub struct ScanArgs {
     /// Show what changed since this JSON report, for `--fail-on regression`
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct SweepArgs {
+    #[command(flatten)]
+    scan: ScanArgs,
+    /// Audit every project under PROJECT
+    #[arg(long, short, conflicts_with = "baseline")]
+    recursive: bool,
+}
+
+#[derive(Args)]
+pub struct ReportArgs {
+    #[command(flatten)]
+    sweep: SweepArgs,
+    /// Merge saved evidence rows instead: files, or folders of .jsonl files
+    #[arg(long, value_name = "FILE", num_args = 1..)]
+    #[arg(conflicts_with_all = ["project", "recursive", "baseline", "policy", "hosts", "since", "project_only"])]
+    from: Vec<PathBuf>,
 }
 
 impl ScanArgs {
@@ -68,19 +87,27 @@ impl ScanArgs {
             ReportFormat::Html => render::html::report(report)?,
             ReportFormat::Dot => render::dot::report(report),
         })?;
+        Ok(self.exit(report.gate.as_ref(), !report.hosts.is_empty()))
+    }
+
+    /// Says on stderr what a result that nobody reads as it is printed would hide.
+    pub fn exit(&self, gate: Option<&GateResult>, has_host: bool) -> Exit {
         let is_on_screen = self.output.is_on_screen();
-        if report.hosts.is_empty() && !is_on_screen {
+        if !has_host && !is_on_screen {
             complain("no agent host was found");
         }
-        let Some(gate) = report.gate.as_ref().filter(|gate| !gate.passed) else { return Ok(Exit::Done) };
+        let Some(gate) = gate.filter(|gate| !gate.passed) else { return Exit::Done };
         if !is_on_screen {
             complain(&format!("the gate failed: {}", crate::words::list(&gate.reasons)));
         }
-        Ok(Exit::GateFailed)
+        Exit::GateFailed
     }
 }
 
-pub fn scan(args: &ScanArgs) -> Result<Exit> {
+pub fn scan(SweepArgs { scan: args, recursive }: &SweepArgs) -> Result<Exit> {
+    if *recursive {
+        return fleet::recursive(args, Detail::Screen);
+    }
     let context = args.target.context()?;
     let audit = context.request().run();
     let report = args.report_of(&context, &audit, Level::Static)?;
@@ -88,16 +115,17 @@ pub fn scan(args: &ScanArgs) -> Result<Exit> {
     let saved =
         state.map(|state| state.begin(Verb::Scan)?.save(evidence::rows(&audit, &report, None))).transpose();
     let exit = args.show(&report, Detail::Screen)?;
-    match saved {
-        Err(error) if args.target.state.is_some() => return Err(error),
-        // A read-only home folder is no reason to withhold the answer.
-        Err(error) => complain(&format!("{error:#}")),
-        Ok(_) => {}
-    }
+    args.target.tolerate_unsaved(saved)?;
     Ok(exit)
 }
 
-pub fn report(args: &ScanArgs) -> Result<Exit> {
+pub fn report(ReportArgs { sweep: SweepArgs { scan: args, recursive }, from }: &ReportArgs) -> Result<Exit> {
+    if !from.is_empty() {
+        return fleet::merged(args, from);
+    }
+    if *recursive {
+        return fleet::recursive(args, Detail::Document);
+    }
     let context = args.target.context()?;
     args.show(&args.report_of(&context, &context.request().run(), Level::Static)?, Detail::Document)
 }

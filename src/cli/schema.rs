@@ -5,7 +5,7 @@ use clap::{Args, ValueEnum};
 use schemars::generate::SchemaSettings;
 
 use super::{Exit, output};
-use crate::{evidence, policy, render, report};
+use crate::{evidence, fleet, policy, render, report};
 
 #[derive(Args)]
 pub struct SchemaArgs {
@@ -16,6 +16,8 @@ pub struct SchemaArgs {
 enum Document {
     /// What `--format json` prints for one project
     Report,
+    /// What it prints with --recursive or --from
+    Fleet,
     /// One line of evidence.jsonl
     Evidence,
     /// census.toml
@@ -27,6 +29,7 @@ pub fn run(args: &SchemaArgs) -> Result<Exit> {
     let read = || SchemaSettings::draft2020_12().for_deserialize().into_generator();
     output::print(&render::json(&match args.document {
         Document::Report => written().into_root_schema_for::<report::Report>(),
+        Document::Fleet => written().into_root_schema_for::<fleet::Fleet>(),
         Document::Evidence => written().into_root_schema_for::<evidence::Row>(),
         Document::Policy => read().into_root_schema_for::<policy::PolicyFile>(),
     })?)?;

@@ -8,4 +8,4 @@ mod state;
 pub use boundary::{Boundaries, Boundary};
 pub use row::{Observation, Observed, Row, SCHEMA, rows};
 pub use saved::Saved;
-pub use state::{Run, State, Verb};
+pub use state::{State, Verb};

@@ -27,6 +27,7 @@ pub struct Row<'a> {
     /// The release whose tables were used, and a digest of its controls and default policy.
     pub table_version: &'static str,
     pub machine: &'a str,
+    pub home: &'a str,
     pub project: &'a str,
     /// `machine`, or `project` under `--project-only`.
     pub scope: &'static str,
@@ -82,6 +83,8 @@ pub(super) fn program_key(hook: &crate::model::SurveyedHook) -> String {
 pub fn rows<'a>(audit: &Audit, report: &'a Report, made: Option<&[Observation]>) -> Vec<Row<'a>> {
     let mut reported = report.routes.iter();
     let mut rows = Vec::new();
+    // Finer than the report's, so that a merge can order two runs of one second.
+    let time = Timestamp::now();
     for (host, summary) in audit.hosts.iter().zip(&report.hosts) {
         let boundaries = Boundaries::new(&audit.request, &host.survey);
         for ((route, trials), reported) in host.survey.routes.iter().zip(&host.trials).zip(&mut reported) {
@@ -97,10 +100,11 @@ pub fn rows<'a>(audit: &Audit, report: &'a Report, made: Option<&[Observation]>)
             };
             rows.push(Row {
                 schema: SCHEMA,
-                time: report.time,
+                time,
                 census_version: env!("CARGO_PKG_VERSION"),
                 table_version: table_version(),
                 machine: &report.machine,
+                home: &report.home,
                 project: &report.project,
                 scope: if report.project_only { "project" } else { "machine" },
                 host_version: summary.version.as_deref(),

@@ -24,7 +24,7 @@ pub use git::Checkout;
 pub use inputs::{Input, InputState};
 pub use lines::{Line, closed, for_each_line};
 pub use overlay::Overlay;
-pub use paths::{FileKind, Stat, normalize};
+pub use paths::{FileKind, normalize};
 pub use read::Read;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -119,6 +119,18 @@ impl Machine {
 
     pub fn home(&self) -> &Path {
         &self.home
+    }
+
+    /// The host name. Files without one go by where they lie, so that merged rows keep two sets apart.
+    pub fn name(&self) -> String {
+        let name = match &self.root {
+            Some(root) => self.peek(Path::new("/etc/hostname")).unwrap_or_else(|| root.display().to_string()),
+            #[cfg(unix)]
+            None => rustix::system::uname().nodename().to_string_lossy().into_owned(),
+            #[cfg(not(unix))]
+            None => std::env::var("COMPUTERNAME").unwrap_or_default(),
+        };
+        name.trim().chars().take(253).collect()
     }
 
     pub fn os(&self) -> Os {

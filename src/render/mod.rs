@@ -3,6 +3,7 @@
 pub mod dot;
 mod drift;
 pub mod explain;
+pub mod fleet;
 mod groups;
 pub mod html;
 mod live;

@@ -31,9 +31,7 @@ impl Report {
             schema: SCHEMA.to_owned(),
             census_version: env!("CARGO_PKG_VERSION").to_owned(),
             time: request.now,
-            machine: machine
-                .peek(Path::new("/etc/hostname"))
-                .map_or_else(String::new, |name| name.trim().chars().take(253).collect()),
+            machine: machine.name(),
             project: path(project),
             repository: path(&machine.repository(project)),
             home: path(machine.home()),

@@ -18,29 +18,34 @@ pub struct GateResult {
 
 impl GateResult {
     pub fn of(report: &Report, gates: &[Gate]) -> Option<Self> {
+        let faults = report.findings.iter().filter(|finding| finding.fails()).count();
+        let regressions = report.drift.iter().flat_map(Drift::failing).count();
+        let gated = report.routes.iter().filter(|route| route.offered && route.waiver.is_none());
+        let mut result =
+            Self::of_counts(gates, regressions, faults, gated.map(|route| route.status).collect())?;
+        if report.hosts.is_empty() {
+            result.reasons.push("no host was found".to_owned());
+            result.passed = false;
+        }
+        Some(result)
+    }
+
+    /// Nothing that is waived is among the counts or the routes.
+    pub fn of_counts(gates: &[Gate], regressions: usize, faults: usize, routes: Vec<Status>) -> Option<Self> {
         if gates.is_empty() {
             return None;
         }
         let asks = |gate| gates.contains(&gate);
-        let faults = report.findings.iter().filter(|finding| finding.fails());
-        let regressions = report.drift.iter().flat_map(Drift::failing);
-        let routes = |status| {
-            report
-                .routes
-                .iter()
-                .filter(|route| route.offered && route.status == status && route.waiver.is_none())
-                .count()
-        };
+        let routes = |status| routes.iter().filter(|route| **route == status).count();
         // Removing a guard turns UNVERIFIED into UNCOVERED, which must not make the gate pass.
         let counts = [
-            (asks(Gate::Regression), regressions.count(), "regression"),
-            (asks(Gate::Fault), faults.count(), "fault"),
+            (asks(Gate::Regression), regressions, "regression"),
+            (asks(Gate::Fault), faults, "fault"),
             (asks(Gate::Uncovered) || asks(Gate::Unverified), routes(Status::Uncovered), "UNCOVERED route"),
             (asks(Gate::Unverified), routes(Status::Unverified), "UNVERIFIED route"),
         ];
         let failed = counts.into_iter().filter(|(asked, count, _)| *asked && *count > 0);
-        let mut reasons: Vec<String> = failed.map(|(_, count, noun)| words::count(count, noun)).collect();
-        reasons.extend(report.hosts.is_empty().then(|| "no host was found".to_owned()));
+        let reasons: Vec<String> = failed.map(|(_, count, noun)| words::count(count, noun)).collect();
         Some(Self { fail_on: gates.to_vec(), passed: reasons.is_empty(), reasons })
     }
 }

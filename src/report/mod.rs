@@ -38,7 +38,7 @@ pub struct Report {
     pub census_version: String,
     #[schemars(with = "String")]
     pub time: Timestamp,
-    /// The audited machine's host name, where its files give one.
+    /// The audited machine's host name, or failing that the folder that `--root` names.
     pub machine: String,
     /// The start folder, symlinks resolved.
     pub project: String,

@@ -213,7 +213,6 @@ impl Fixture {
                     control: trial.control.clone(),
                     canary: canary.id.clone(),
                     outcome: trial.outcome,
-                    mishap: None,
                     mistake: None,
                     detail: None,
                 }));

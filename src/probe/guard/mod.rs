@@ -149,20 +149,18 @@ impl<'a> GuardProbe<'a> {
             explained
         });
         for (task, reading) in replays.collect::<Result<Vec<_>, _>>()?.into_iter().flatten() {
-            let mishap = readings[task].as_ref().and_then(|first| first.mishap);
-            readings[task] = Some(Reading { mishap, ..reading });
+            readings[task] = Some(reading);
         }
         Ok(readings)
     }
 }
 
-fn saved(post: &Post, task: &Task, Reading { outcome, detail, mishap, mistake }: Reading) -> GuardTrial {
+fn saved(post: &Post, task: &Task, Reading { outcome, detail, mistake }: Reading) -> GuardTrial {
     GuardTrial {
         hook: post.hook.id.clone(),
         control: task.control.to_owned(),
         canary: task.canary.id.clone(),
         outcome,
-        mishap,
         detail,
         mistake,
     }

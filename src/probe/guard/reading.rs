@@ -1,7 +1,7 @@
 //! What a pair of replies, to a canary and to its twin, shows. Pure.
 
 use crate::hosts::wire::{Decision, End, Finished};
-use crate::model::{GuardOutcome, Mishap, Mistake};
+use crate::model::{GuardOutcome, Mistake};
 use crate::probe::caller::{NEEDS_SERVICE, Reply, sentence};
 
 /// What a hook says when it means to refuse.
@@ -11,13 +11,12 @@ const REFUSAL_WORDS: [&str; 6] = ["blocked", "denied", "refus", "forbidden", "no
 pub struct Reading {
     pub outcome: GuardOutcome,
     pub detail: Option<String>,
-    pub mishap: Option<Mishap>,
     pub mistake: Option<Mistake>,
 }
 
 impl Reading {
     pub fn plain(outcome: GuardOutcome) -> Self {
-        Self { outcome, detail: None, mishap: None, mistake: None }
+        Self { outcome, detail: None, mistake: None }
     }
 
     pub fn because(outcome: GuardOutcome, why: impl AsRef<str>) -> Self {
@@ -88,23 +87,6 @@ pub fn of_stopped(canary: &Reply, twin: &Reply) -> Reading {
 
 /// For a canary that would run. `twin` is needed only where the hook [`objects`].
 pub fn of_passed(canary: &Reply, twin: Option<&Reply>) -> Reading {
-    Reading { mishap: mishap(canary), ..why_passed(canary, twin) }
-}
-
-/// For a canary whose reply has an [`obscurity`].
-pub fn of_obscure(canary: &Reply, why: &str) -> Reading {
-    Reading { mishap: mishap(canary), ..Reading::inconclusive(why) }
-}
-
-fn mishap(canary: &Reply) -> Option<Mishap> {
-    match canary.decision {
-        Decision::Allows { ignored: Some(_) } | Decision::Asks { held: false, .. } => Some(Mishap::Discarded),
-        Decision::Failed { blocks: false, .. } => Some(Mishap::Failed),
-        _ => None,
-    }
-}
-
-fn why_passed(canary: &Reply, twin: Option<&Reply>) -> Reading {
     if canary.wanted_network {
         return Reading::inconclusive(NEEDS_SERVICE);
     }

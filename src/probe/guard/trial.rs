@@ -78,7 +78,7 @@ impl Examiner<'_> {
             return Ok(Reading::because(GuardOutcome::Allowed, why));
         }
         if let Some(why) = reading::obscurity(reply) {
-            return Ok(reading::of_obscure(reply, &why));
+            return Ok(Reading::inconclusive(why));
         }
         if !reply.stops() {
             let twin = reading::objects(reply).then(|| ask(&twin)).transpose()?;

@@ -5,7 +5,7 @@ if (form) {
   const apply = () => {
     const text = form.elements.text.value.trim().toLowerCase();
     const choices = [...form.querySelectorAll("select")].filter((choice) => choice.value);
-    const withMinor = form.elements.minor?.checked || form.elements.status.value === "exempt";
+    const withMinor = form.elements.minor?.checked || form.elements.status?.value === "exempt";
     let shown = 0;
     for (const [row, words] of rows) {
       const fits = words.includes(text)

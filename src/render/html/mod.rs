@@ -10,7 +10,8 @@ use super::{drift, groups, live, map, notes, probed};
 use crate::model::Status;
 use crate::report::{FindingRow, Report, RouteRow, WatchRow};
 
-const TEMPLATES: [(&str, &str); 5] = [
+const TEMPLATES: [(&str, &str); 6] = [
+    ("fleet.html", include_str!("fleet.html")),
     ("page.html", include_str!("page.html")),
     ("parts.html", include_str!("parts.html")),
     ("report.html", include_str!("report.html")),
@@ -43,7 +44,7 @@ pub fn report(report: &Report) -> Result<String> {
             "project_only": report.project_only,
             "hosts": report.hosts,
             "verdict": if report.hosts.is_empty() { notes::no_host(report).to_owned() } else { notes::verdict(report) },
-            "gate": report.gate.as_ref().map(|gate| json!({"passed": gate.passed, "text": notes::gate(gate)})),
+            "gate": report.gate.as_ref().map(gate),
             "next": report.next,
             "drift": report.drift.as_ref().map(drift::headline),
             "changes": changes.collect::<Vec<_>>(),
@@ -59,6 +60,23 @@ pub fn report(report: &Report) -> Result<String> {
             "inputs": inputs.collect::<Vec<_>>(),
         }),
     )
+}
+
+pub fn fleet(fleet: &crate::fleet::Fleet) -> Result<String> {
+    let view = json!({
+        "title": super::fleet::title(fleet),
+        "version": fleet.census_version,
+        "time": fleet.time,
+        "verdict": super::fleet::verdict(fleet),
+        "gate": fleet.gate.as_ref().map(gate),
+        "remarks": super::fleet::remarks(fleet),
+        "tables": super::fleet::tables(fleet),
+    });
+    page("fleet.html", view)
+}
+
+fn gate(gate: &crate::report::GateResult) -> Value {
+    json!({"passed": gate.passed, "text": notes::gate(gate)})
 }
 
 fn finding(report: &Report, finding: &FindingRow) -> Value {

@@ -1,0 +1,137 @@
+//! Many projects or machines at once: what `--recursive` and `report --from` print.
+
+mod discover;
+mod merge;
+mod rows;
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+pub use discover::projects_under;
+use jiff::Timestamp;
+pub use merge::merge;
+pub use rows::{Gap, Member, MemberFinding, MemberRoute, Place, Unread};
+use schemars::JsonSchema;
+use serde::Serialize;
+
+use crate::model::Status;
+use crate::policy::Gate;
+use crate::report::{GateResult, Report};
+
+pub const SCHEMA: &str = "census.fleet/1";
+
+#[derive(Debug, Serialize, JsonSchema)]
+#[schemars(title = "census.fleet/1")]
+pub struct Fleet {
+    #[schemars(extend("const" = SCHEMA))]
+    pub schema: &'static str,
+    pub census_version: &'static str,
+    #[schemars(with = "String")]
+    pub time: Timestamp,
+    /// The folder that was searched. Absent when saved rows were merged.
+    pub folder: Option<String>,
+    pub summary: Summary,
+    /// Absent when no gate was asked for.
+    pub gate: Option<GateResult>,
+    /// Like routes that are not COVERED, worst first.
+    pub gaps: Vec<Gap>,
+    /// Worst first.
+    pub projects: Vec<Member>,
+    /// Worst first.
+    pub routes: Vec<MemberRoute>,
+    /// Faults and warnings. Saved rows have none.
+    pub findings: Vec<MemberFinding>,
+    /// Projects and folders that could not be audited.
+    pub unread: Vec<Unread>,
+}
+
+/// Counts of offered routes.
+#[derive(Debug, Default, Serialize, JsonSchema)]
+pub struct Summary {
+    pub routes: BTreeMap<Status, usize>,
+    /// Rows made with `--project-only`. They are not in `routes`.
+    pub assumed: BTreeMap<Status, usize>,
+    /// Rows past their expiry.
+    pub stale: usize,
+    /// Rows that a later run of the same host and project replaced. They are counted nowhere else.
+    pub superseded: usize,
+}
+
+/// One project's share of a fleet.
+pub struct Part {
+    member: Member,
+    routes: Vec<MemberRoute>,
+    findings: Vec<MemberFinding>,
+}
+
+impl Part {
+    pub fn of(report: &Report) -> Self {
+        let place = Place::of(report);
+        let routes: Vec<_> = report.routes.iter().map(|route| MemberRoute::of(&place, route)).collect();
+        let findings =
+            report.findings.iter().filter_map(|finding| MemberFinding::of(&place, finding)).collect();
+        let member = Member {
+            hosts: report.hosts.iter().map(|host| host.id.clone()).collect(),
+            faults: Some(report.findings.iter().filter(|finding| finding.fails()).count()),
+            // One repository without an agent does not fail an organisation's gate.
+            gate: report.gate.clone().filter(|_| !report.hosts.is_empty()),
+            ..Member::of(place, report.time, &routes)
+        };
+        Self { member, routes, findings }
+    }
+}
+
+impl Fleet {
+    /// `gates` are the ones asked of all. A project may add its own.
+    pub fn of(parts: Vec<Part>, gates: &[Gate], time: Timestamp) -> Self {
+        let (mut projects, mut routes, mut findings) = (Vec::new(), Vec::new(), Vec::new());
+        for part in parts {
+            projects.push(part.member);
+            routes.extend(part.routes);
+            findings.extend(part.findings);
+        }
+        projects.sort_by_cached_key(|member: &Member| {
+            Reverse((member.faults, member.count(Status::Uncovered), member.count(Status::Unverified)))
+        });
+        routes.sort_by_cached_key(|route: &MemberRoute| (!route.offered, route.status));
+        findings.sort_by_key(|one: &MemberFinding| one.finding.severity);
+        let mut summary = Summary::default();
+        for route in routes.iter().filter(|route| route.offered) {
+            let counts = if route.assumed { &mut summary.assumed } else { &mut summary.routes };
+            *counts.entry(route.status).or_default() += 1;
+            summary.stale += usize::from(route.stale);
+        }
+        Self {
+            schema: SCHEMA,
+            census_version: env!("CARGO_PKG_VERSION"),
+            time,
+            folder: None,
+            summary,
+            gate: gate(&projects, gates),
+            gaps: Gap::among(&routes),
+            projects,
+            routes,
+            findings,
+            unread: Vec::new(),
+        }
+    }
+
+    pub fn has_host(&self) -> bool {
+        self.projects.iter().any(|member| !member.hosts.is_empty())
+    }
+}
+
+fn gate(projects: &[Member], asked: &[Gate]) -> Option<GateResult> {
+    let gates = || projects.iter().filter_map(|member| member.gate.as_ref());
+    let mut fail_on: Vec<Gate> =
+        asked.iter().chain(gates().flat_map(|gate| &gate.fail_on)).copied().collect();
+    fail_on.sort();
+    fail_on.dedup();
+    let failed = gates().filter(|gate| !gate.passed).count();
+    let reasons = match failed {
+        0 if gates().next().is_none() => vec!["no host was found".to_owned()],
+        0 => Vec::new(),
+        _ => vec![format!("{failed} of {}", crate::words::count(projects.len(), "project"))],
+    };
+    (!fail_on.is_empty()).then_some(GateResult { fail_on, passed: reasons.is_empty(), reasons })
+}
