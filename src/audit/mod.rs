@@ -131,7 +131,6 @@ impl<'a> Request<'a> {
         HostSurvey {
             table,
             version: host.version(launch.machine),
-            args: launch.args.to_vec(),
             hooks: hooks::survey(self, table, std::mem::take(&mut setup.hooks), &usage),
             routes: (self.steps.routes)(host, std::mem::take(&mut setup.routes), &usage, self.policy),
             setup,

@@ -15,7 +15,9 @@ struct Routes<'a> {
 
 pub fn assemble(host: &dyn Host, configured: Vec<Route>, usage: &Usage, policy: &Policy) -> Vec<Route> {
     let mut routes = Routes { host, all: Vec::new(), by_tool: HashMap::new() };
-    host.table().routes().for_each(|route| drop(routes.push(route)));
+    for route in host.table().routes() {
+        routes.push(route);
+    }
     let from_table = routes.all.len();
     for route in configured {
         match routes.by_tool.get(&route.tool) {

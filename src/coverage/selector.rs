@@ -14,7 +14,6 @@ pub enum Selector {
     Names(Vec<String>),
     JavaScript(Arc<Backtracker>),
     Rust(regex::Regex),
-    Any(Vec<Selector>),
 }
 
 /// A JavaScript regex. Its engine has no step limit, so one that could explode runs on a deadline.
@@ -34,7 +33,6 @@ impl Selector {
             Pattern::Never(cause) => Self::Never(cause.clone()),
             Pattern::Unknown(cause) => Self::Unknown(cause.clone()),
             Pattern::Names(names) => Self::Names(names.clone()),
-            Pattern::Any(patterns) => Self::Any(patterns.iter().map(Self::compile).collect()),
             Pattern::Regex { source, dialect: Dialect::Rust } => {
                 regex::Regex::new(source).map_or_else(|_| invalid(), Self::Rust)
             }
@@ -59,7 +57,6 @@ impl Selector {
                     format!("The regex takes over {limit} ms on one tool name."),
                 )
             }),
-            Self::Any(selectors) => any(selectors.iter().map(|selector| selector.selects(name))),
         }
     }
 }

@@ -60,7 +60,6 @@ fn proof(selector: &Selector, names: &Names) -> Option<bool> {
         Selector::Rust(regex) => outcomes(regex.as_str(), names).map(|seen| !seen.missed),
         Selector::JavaScript(regex) => javascript_proof(&regex.source, names),
         // The parts might select everything only together, which is not worth proving.
-        Selector::Any(parts) => parts.iter().any(|part| proof(part, names) == Some(true)).then_some(true),
     }
 }
 

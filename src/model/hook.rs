@@ -81,8 +81,6 @@ pub enum Pattern {
         source: String,
         dialect: Dialect,
     },
-    /// Selects what any of these selects.
-    Any(Vec<Pattern>),
     /// A plugin decides in code, so only its purpose says which tools it looks at.
     Code,
     /// The host's behaviour with this matcher is not known.

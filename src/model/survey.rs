@@ -8,8 +8,6 @@ use super::{
 pub struct HostSurvey {
     pub table: &'static HostTable,
     pub version: Option<Version>,
-    /// The host's own launch flags.
-    pub args: Vec<String>,
     pub hooks: Vec<SurveyedHook>,
     /// From the table, the config, the transcripts, the policy and earlier probes.
     pub routes: Vec<Route>,

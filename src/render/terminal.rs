@@ -44,7 +44,9 @@ pub fn table(
         .set_width(WIDTH as u16);
     table.set_style(comfy_table::TableComponent::HeaderLines, '─');
     table.set_header(header.into_iter().map(|cell| cell.to_string())).add_rows(rows);
-    table.column_iter_mut().for_each(|column| drop(column.set_padding((0, 2))));
+    for column in table.column_iter_mut() {
+        column.set_padding((0, 2));
+    }
     table.trim_fmt() + "\n"
 }
 

@@ -24,8 +24,7 @@ pub(super) fn of(case: Case, census: &Census, canonical: Canonical) -> Vec<Findi
     }
     let (mut found, mut advised) = (Vec::new(), BTreeSet::new());
     for (hook, matched) in case.survey.hooks.iter().zip(matched) {
-        let is_judged =
-            matches!(hook.hook.matcher.pattern, Pattern::Names(_) | Pattern::Regex { .. } | Pattern::Any(_));
+        let is_judged = matches!(hook.hook.matcher.pattern, Pattern::Names(_) | Pattern::Regex { .. });
         let Some(text) = hook.hook.matcher.text.as_deref().filter(|_| is_judged && !matched.is_empty())
         else {
             continue;

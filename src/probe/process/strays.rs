@@ -19,7 +19,9 @@ pub fn end_all() {
             return;
         }
         children.iter().for_each(|child| kill_process(*child, Signal::KILL).unwrap_or_default());
-        children.iter().for_each(|child| drop(waitpid(Some(*child), WaitOptions::empty()).ok()));
+        for child in &children {
+            let _ = waitpid(Some(*child), WaitOptions::empty());
+        }
     }
 }
 

