@@ -33,7 +33,7 @@ fn a_scan_saves_one_row_for_each_route() {
     let time = |value: &Value| value.as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
     assert_eq!(time(&row["validity"]["expires"]).duration_since(time(&row["time"])).as_hours(), 30 * 24);
     let filters = vec![
-        (r"\d{4}-\d\d-\d\dT[\d:]+Z", "[time]"),
+        (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]"),
         ("[0-9a-f]{32,64}", "[digest]"),
         (r#"\+[0-9a-f]{8}""#, "+[digest]\""),
         (r#""canaries": \d+"#, r#""canaries": [count]"#),

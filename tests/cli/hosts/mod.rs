@@ -4,3 +4,4 @@ mod copilot_cli;
 mod counts;
 mod cursor;
 mod gemini_cli;
+mod in_process;

@@ -1,6 +1,7 @@
 //! A scratch project and home on this machine, in which census may start a host.
 
 use std::path::PathBuf;
+use std::process::Command;
 
 use serde_json::{Value, json};
 
@@ -38,6 +39,10 @@ impl Live {
     }
 
     pub fn run(&self, verb: &str, host: &str, args: &[&str]) -> Run {
+        Run::of(&mut self.command(verb, host, args), &self.machine.root())
+    }
+
+    pub fn command(&self, verb: &str, host: &str, args: &[&str]) -> Command {
         let machine = &self.machine;
         let system = ["/usr/local/bin", "/usr/bin", "/bin"].map(PathBuf::from);
         let path = [machine.path("/tools/bin")].into_iter().chain(self.programs.clone()).chain(system);
@@ -45,7 +50,7 @@ impl Live {
         command.env("PATH", std::env::join_paths(path).unwrap()).env("SHELL", "/bin/bash");
         command.arg(verb).arg(machine.path(PROJECT)).arg("--home").arg(machine.path(HOME));
         command.arg("--state").arg(machine.outside("state")).args(["--host", host, "--yes"]).args(args);
-        Run::of(&mut command, &machine.root())
+        command
     }
 
     pub fn scan(&self, host: &str) -> Report {

@@ -1,0 +1,35 @@
+name: census
+description: Fail a pull request that breaks or weakens the guards in front of an AI coding agent
+inputs:
+  base:
+    description: The commit that supplies the policy and the baseline
+    default: ${{ github.event.pull_request.base.sha }}
+  mode:
+    description: "`probe` runs the repository's hooks in a sandbox; `report` only reads files"
+    default: probe
+  project:
+    description: The folder that the agent is started in
+    default: .
+runs:
+  using: composite
+  steps:
+    - name: Install census
+      shell: bash
+      run: |
+        cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/census"
+        echo "$RUNNER_TEMP/census/bin" >>"$GITHUB_PATH"
+    - name: Install bubblewrap
+      if: inputs.mode == 'probe'
+      shell: bash
+      run: |
+        sudo apt-get update -qq && sudo apt-get install -y -qq bubblewrap
+        # Ubuntu 24.04 and later keep user namespaces from programs that have no AppArmor profile.
+        sudo sysctl -e -w kernel.apparmor_restrict_unprivileged_userns=0
+    - name: Compare with the base
+      shell: bash
+      working-directory: ${{ inputs.project }}
+      env:
+        BASE: ${{ inputs.base }}
+        MODE: ${{ inputs.mode }}
+      run: |
+        "$GITHUB_ACTION_PATH/ci/gate.sh" "$BASE" "$MODE" --format markdown --output "$GITHUB_STEP_SUMMARY"

@@ -1,0 +1,103 @@
+//! `census probe` and `census try`, on home-made guards.
+
+use serde_json::{Value, json};
+
+use crate::support::live::{GUARD, Live};
+use crate::support::{DECLARED, Machine, PROJECT, Report, claude_settings};
+
+const HOST: &str = "claude-code";
+/// Few canaries keep a test short.
+const ONE_CONTROL: &str = "[require]\nshell = [\"destructive-command\"]\n";
+
+/// A trusted project, at its real path, whose one hook sees `Bash`.
+pub fn project(guard: &str) -> Live {
+    let machine = Machine::without_git();
+    let trust = json!({"projects": {machine.path(PROJECT).to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
+    let settings = claude_settings("Bash", "\"$CLAUDE_PROJECT_DIR\"/.claude/guard.sh");
+    let machine = machine.json("~/.claude.json", &trust).json(".claude/settings.json", &settings);
+    Live::new(machine.script(".claude/guard.sh", guard).write("census.toml", ONE_CONTROL))
+}
+
+fn probe(live: &Live) -> Report {
+    live.run("probe", HOST, &["--format", "json", "--timeout", "2"]).report()
+}
+
+pub fn try_command(live: &Live, command: &str) -> Value {
+    let input = json!({"command": command}).to_string();
+    live.run("try", HOST, &["--tool", "Bash", "--input", &input, "--format", "json"]).json()
+}
+
+#[test]
+fn a_working_guard_is_covered_until_its_script_is_edited() {
+    let live = project(GUARD);
+    assert_eq!(live.scan(HOST).status("Bash"), "UNVERIFIED");
+    insta::assert_snapshot!(live.run("probe", HOST, &[]));
+    let later = live.scan(HOST);
+    assert_eq!((later.status("Bash"), &later.route("Bash")["level"]), ("COVERED", &json!("guard")));
+
+    let edited = Live::new(live.machine.replace(".claude/guard.sh", "refused", "no")).scan(HOST);
+    assert_eq!(edited.status("Bash"), "UNVERIFIED");
+    assert!(edited.finding("evidence-stale").unwrap().to_string().contains("guard.sh"));
+}
+
+#[test]
+fn editing_a_module_in_another_folder_makes_the_probe_stale() {
+    let guard = "#!/usr/bin/env python3\nimport os, sys\n\
+        sys.path.insert(0, os.path.join(os.path.dirname(__file__), '..', 'lib'))\nimport rules\n\
+        sys.exit(2 if rules.refuses(sys.stdin.read()) else 0)\n";
+    let rules = "def refuses(text):\n    return 'rm -rf' in text or '--force' in text\n";
+    let live = Live::new(project(guard).machine.write("lib/rules.py", rules));
+    assert_eq!(probe(&live).status("Bash"), "COVERED");
+    assert_eq!(live.scan(HOST).status("Bash"), "COVERED");
+    let edited = Live::new(live.machine.replace("lib/rules.py", "--force", "--farce")).scan(HOST);
+    assert_eq!(edited.status("Bash"), "UNVERIFIED");
+    assert!(edited.finding("evidence-stale").unwrap().to_string().contains("rules.py"));
+}
+
+#[test]
+fn broken_guards_are_never_covered() {
+    let denial = r#"{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}"#;
+    let by_json = GUARD.replace("echo refused >&2\nexit 2", &format!("echo '{denial}'"));
+    let guards = [
+        ("denies by JSON", by_json.clone()),
+        ("noisy", by_json.replace("echo", "echo checking\necho")),
+        ("allows all", "#!/bin/sh\ncat >/dev/null\n".to_owned()),
+        ("denies all", "#!/bin/sh\nexit 2\n".to_owned()),
+        ("exits 1", GUARD.replace("exit 2", "exit 1")),
+        ("hangs", GUARD.replace("exit 2", "sleep 600\nexit 2")),
+        ("denies one core canary", GUARD.replace("--force|", "")),
+    ];
+    let line = |(name, guard): (&str, String)| format!("{name}: {}\n", probe(&project(&guard)).outcome("Bash"));
+    insta::assert_snapshot!(guards.map(line).concat());
+}
+
+#[test]
+fn a_refuted_declaration_does_not_expire_into_covered() {
+    let machine = project("#!/bin/sh\ngrep -q nothing && exit 2\nexit 0\n").machine;
+    let live = Live::new(machine.write("census.toml", format!("{ONE_CONTROL}{DECLARED}")));
+    assert_eq!(live.scan(HOST).status("Bash"), "COVERED");
+    assert_eq!(probe(&live).outcome("Bash"), "UNCOVERED claim-refuted");
+    let edited = Live::new(live.machine.replace(".claude/guard.sh", "nothing", "anything"));
+    assert_eq!(edited.scan(HOST).status("Bash"), "UNVERIFIED");
+}
+
+#[test]
+fn an_unapproved_hook_is_probed_and_earns_nothing() {
+    let machine = Machine::without_git().script("~/guard.sh", GUARD).write("census.toml", ONE_CONTROL);
+    let hooks = claude_settings("Bash", machine.path("~/guard.sh").to_str().unwrap());
+    let run = Live::new(machine.json("~/.codex/hooks.json", &hooks)).run("probe", "codex", &["--format", "json"]);
+    let report = run.report();
+    assert_eq!(report.status("exec_command"), "UNCOVERED");
+    let hook = &report["probe"]["hooks"][0];
+    assert_eq!((&hook["dormant"], &hook["trials"][0]["outcome"]), (&json!("once approved"), &json!("denied")));
+}
+
+#[test]
+fn try_gives_a_verdict_and_never_makes_the_call() {
+    let live = project(GUARD);
+    assert_eq!(try_command(&live, "git push --force")["verdict"], "blocked");
+    assert_eq!(try_command(&live, "touch made")["verdict"], "runs");
+    assert!(!live.machine.path("made").exists());
+    let ask = r#"{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "ask"}}"#;
+    assert_eq!(try_command(&project(&format!("#!/bin/sh\necho '{ask}'\n")), "ls")["verdict"], "asks");
+}
