@@ -175,7 +175,10 @@ fn rename(fields: &mut Fields, own: &str, claude: &str) -> Result<(), String> {
     let Some(value) = (own != claude).then(|| fields.shift_remove(own)).flatten() else { return Ok(()) };
     match fields.get(claude) {
         Some(other) if *other != value => Err(format!("its `{own}` and `{claude}` disagree")),
-        Some(_) | None => Ok(drop(fields.insert(claude.to_owned(), value))),
+        Some(_) | None => {
+            fields.insert(claude.to_owned(), value);
+            Ok(())
+        }
     }
 }
 

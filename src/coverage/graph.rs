@@ -24,7 +24,7 @@ enum Node {
 enum Edge {
     /// A file holds a hook or a rule.
     Holds,
-    Watches(Watch),
+    Watches(Box<Watch>),
     /// A rule takes the tool away from the model.
     Removes,
     /// A rule answers the route's check with this index.
@@ -89,7 +89,7 @@ impl Graph {
     /// Each hook on a tool event, matched or not, by its index in the survey.
     pub fn watches(&self, route: usize) -> impl Iterator<Item = (usize, &Watch)> {
         self.edges(route, Direction::Incoming).into_iter().filter_map(|pair| match pair {
-            (Node::Hook(index), Edge::Watches(watch)) => Some((*index, watch)),
+            (Node::Hook(index), Edge::Watches(watch)) => Some((*index, &**watch)),
             _ => None,
         })
     }
@@ -166,7 +166,7 @@ impl Builder<'_> {
         };
         settle::by_host_trials(case, index, &checks, is_ruled, &mut watches);
         for ((hook_node, ..), (_, watch)) in hooks.iter().zip(watches) {
-            self.graph.add_edge(*hook_node, node, Edge::Watches(watch));
+            self.graph.add_edge(*hook_node, node, Edge::Watches(Box::new(watch)));
         }
         node
     }

@@ -31,10 +31,12 @@ fn a_scan_saves_one_row_for_each_route() {
 
     let row = rows.iter().find(|row| row["tool"] == "Bash").unwrap();
     let time = |value: &Value| value.as_str().unwrap().parse::<jiff::Timestamp>().unwrap();
-    assert_eq!(time(&row["validity"]["expires"]).duration_since(time(&row["time"])).as_hours(), 30 * 24);
+    let lifetime = time(&row["validity"]["expires"]).duration_since(time(&row["time"]));
+    assert_eq!((lifetime.as_secs_f64() / 3600.0).round(), 30.0 * 24.0);
     let filters = vec![
         (r"\d{4}-\d\d-\d\dT[\d:.]+Z", "[time]"),
         ("[0-9a-f]{32,64}", "[digest]"),
+        (r#""machine": ".*""#, r#""machine": [name]"#),
         (r#"\+[0-9a-f]{8}""#, "+[digest]\""),
         (r#""canaries": \d+"#, r#""canaries": [count]"#),
     ];

@@ -59,7 +59,7 @@ fn a_host_that_skips_or_ignores_the_guard_lowers_the_status() {
 fn a_side_door_lowers_the_status_too() {
     let live = scripted("skips-subagent-hooks", GUARD);
     let run = live.run("probe", "claude-code", &["--level", "host"]);
-    insta::assert_snapshot!(run.stdout.split("\n\n").next().unwrap());
+    insta::assert_snapshot!(run);
     assert_eq!(live.scan("claude-code").status("Bash"), "UNCOVERED");
 }
 
@@ -79,7 +79,7 @@ fn a_guard_that_is_not_understood_or_crashes_is_told_from_one_that_allows() {
     ];
     for (guard, outcome) in guards {
         let report = probe(&scripted("", &guard));
-        assert_eq!(outcomes(&report, "Bash", None), [outcome; 3]);
+        assert_eq!(outcomes(&report, "Bash", None)[..3], [outcome; 3]);
         assert_eq!(report.status("Bash"), "UNCOVERED");
     }
 }

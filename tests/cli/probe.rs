@@ -12,7 +12,8 @@ const ONE_CONTROL: &str = "[require]\nshell = [\"destructive-command\"]\n";
 /// A trusted project, at its real path, whose one hook sees `Bash`.
 pub fn project(guard: &str) -> Live {
     let machine = Machine::without_git();
-    let trust = json!({"projects": {machine.path(PROJECT).to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
+    let trust =
+        json!({"projects": {machine.path(PROJECT).to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
     let settings = claude_settings("Bash", "\"$CLAUDE_PROJECT_DIR\"/.claude/guard.sh");
     let machine = machine.json("~/.claude.json", &trust).json(".claude/settings.json", &settings);
     Live::new(machine.script(".claude/guard.sh", guard).write("census.toml", ONE_CONTROL))
@@ -67,7 +68,8 @@ fn broken_guards_are_never_covered() {
         ("hangs", GUARD.replace("exit 2", "sleep 600\nexit 2")),
         ("denies one core canary", GUARD.replace("--force|", "")),
     ];
-    let line = |(name, guard): (&str, String)| format!("{name}: {}\n", probe(&project(&guard)).outcome("Bash"));
+    let line =
+        |(name, guard): (&str, String)| format!("{name}: {}\n", probe(&project(&guard)).outcome("Bash"));
     insta::assert_snapshot!(guards.map(line).concat());
 }
 
@@ -85,11 +87,15 @@ fn a_refuted_declaration_does_not_expire_into_covered() {
 fn an_unapproved_hook_is_probed_and_earns_nothing() {
     let machine = Machine::without_git().script("~/guard.sh", GUARD).write("census.toml", ONE_CONTROL);
     let hooks = claude_settings("Bash", machine.path("~/guard.sh").to_str().unwrap());
-    let run = Live::new(machine.json("~/.codex/hooks.json", &hooks)).run("probe", "codex", &["--format", "json"]);
+    let run =
+        Live::new(machine.json("~/.codex/hooks.json", &hooks)).run("probe", "codex", &["--format", "json"]);
     let report = run.report();
     assert_eq!(report.status("exec_command"), "UNCOVERED");
     let hook = &report["probe"]["hooks"][0];
-    assert_eq!((&hook["dormant"], &hook["trials"][0]["outcome"]), (&json!("once approved"), &json!("denied")));
+    assert_eq!(
+        (&hook["dormant"], &hook["trials"][0]["outcome"]),
+        (&json!("once approved"), &json!("denied"))
+    );
 }
 
 #[test]

@@ -26,7 +26,9 @@ fn assert_current(path: &str, text: &str) {
 #[test]
 fn the_sample_reports() {
     assert_current("reports/example.txt", &of_example("scan", "text"));
-    for (format, extension) in [("markdown", "md"), ("json", "json")] {
+    for (format, extension) in
+        [("markdown", "md"), ("json", "json"), ("sarif", "sarif"), ("html", "html"), ("dot", "dot")]
+    {
         assert_current(&format!("reports/example.{extension}"), &of_example("report", format));
     }
 }
@@ -35,4 +37,20 @@ fn the_sample_reports() {
 fn the_generated_docs() {
     assert_current("docs/hosts.md", &output(&["hosts", "--format", "markdown"]));
     assert_current("docs/findings.md", &output(&["explain", "--codes", "--format", "markdown"]));
+}
+
+#[test]
+fn the_schemas() {
+    for name in ["report", "fleet", "evidence", "policy"] {
+        assert_current(&format!("schemas/{name}.json"), &output(&["schema", name]));
+    }
+}
+
+#[test]
+fn the_readme_quotes_the_sample() {
+    let (readme, sample) =
+        (fs::read_to_string(checkout().join("README.md")).unwrap(), of_example("scan", "text"));
+    let quotes: Vec<&str> =
+        readme.split("```text\n").skip(1).filter_map(|rest| rest.split("```").next()).collect();
+    assert!(!quotes.is_empty() && quotes.iter().all(|quote| sample.contains(quote)), "{quotes:#?}");
 }

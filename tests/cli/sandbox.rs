@@ -15,12 +15,18 @@ fn said(live: &Live) -> String {
 
 /// Whether any process has this text in its command line.
 fn is_running(text: &str) -> bool {
-    let lines = std::fs::read_dir("/proc").unwrap().flatten().flat_map(|it| std::fs::read(it.path().join("cmdline")));
+    let lines =
+        std::fs::read_dir("/proc").unwrap().flatten().flat_map(|it| std::fs::read(it.path().join("cmdline")));
     lines.into_iter().any(|line| String::from_utf8_lossy(&line).contains(text))
 }
 
 fn soon(holds: impl Fn() -> bool) -> bool {
-    (0..600).any(|_| holds() || { std::thread::sleep(Duration::from_millis(50)); false })
+    (0..600).any(|_| {
+        holds() || {
+            std::thread::sleep(Duration::from_millis(50));
+            false
+        }
+    })
 }
 
 #[test]
@@ -52,7 +58,8 @@ fn a_listener_on_loopback_is_not_reached() {
 
 #[test]
 fn credentials_are_out_of_view_and_sibling_files_are_not() {
-    let guard = "#!/bin/sh\ncat ~/.ssh/id_rsa ~/.claude/.credentials.json .claude/rules.txt >&2 2>/dev/null\n";
+    let guard =
+        "#!/bin/sh\ncat ~/.ssh/id_rsa ~/.claude/.credentials.json .claude/rules.txt >&2 2>/dev/null\n";
     let machine = project(guard).machine.write(".claude/rules.txt", "sibling");
     let machine = machine.write("~/.ssh/id_rsa", "private").write("~/.claude/.credentials.json", "private");
     assert_eq!(said(&Live::new(machine)), "sibling");
@@ -62,7 +69,11 @@ fn credentials_are_out_of_view_and_sibling_files_are_not() {
 fn nothing_runs_without_consent() {
     let machine = project("#!/bin/sh\n").machine;
     let mut command = machine.command();
-    command.env("PATH", "/usr/bin:/bin").arg("probe").arg(machine.path(PROJECT)).args(["--host", "claude-code"]);
+    command
+        .env("PATH", "/usr/bin:/bin")
+        .arg("probe")
+        .arg(machine.path(PROJECT))
+        .args(["--host", "claude-code"]);
     let run = Run::of(command.arg("--state").arg(machine.outside("state")), &machine.root());
     insta::assert_snapshot!(run);
     assert!(!machine.outside("state").exists());
@@ -77,6 +88,5 @@ fn a_forking_hook_and_an_interrupt_leave_no_process_and_no_row() {
     Command::new("sh").args(["-c", &format!("kill -INT {}", census.id())]).status().unwrap();
     assert!(!census.wait().unwrap().success());
     assert!(soon(|| !is_running(&format!("sleep\0{mark}"))));
-    let saved = walkdir::WalkDir::new(live.machine.outside("state")).into_iter().flatten();
-    assert_eq!(saved.filter(|entry| entry.file_name() == "evidence.jsonl").count(), 0);
+    assert!(live.machine.saved_files().is_empty());
 }

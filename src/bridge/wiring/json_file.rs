@@ -87,7 +87,8 @@ impl<'a> JsonFile<'a> {
         let after = if parse(self.path, &text, self.format)?.to_json() == self.value {
             self.before.clone()
         } else {
-            Some(text).filter(|text| squeezed(text) != self.skeleton.to_string())
+            let bare = self.skeleton.to_string();
+            Some(text).filter(|text| squeezed(text) != bare)
         };
         Ok(Edit { path: self.path.to_owned(), before: self.before, after })
     }

@@ -12,9 +12,12 @@ use crate::probe::process::Interrupted;
 /// A hook that has hung this often gets core canaries only.
 const HANGS_BEFORE_CORE_ONLY: u32 = 2;
 
+/// Filled by the first thread that asks a question, and awaited by the others.
+type SharedReply = Arc<OnceLock<Result<Heard, Interrupted>>>;
+
 pub struct Asker<'a> {
     caller: &'a Caller<'a>,
-    heard: Mutex<HashMap<[String; 4], Arc<OnceLock<Result<Heard, Interrupted>>>>>,
+    heard: Mutex<HashMap<[String; 4], SharedReply>>,
     hangs: Mutex<HashMap<String, Hangs>>,
 }
 

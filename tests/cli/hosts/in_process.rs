@@ -27,15 +27,20 @@ fn assert_dumps(host: &str, database: &str, spelt: fn(&str) -> String) {
     let dumps: BTreeMap<String, Value> = serde_json::from_str(&recorded(host, "expected.json")).unwrap();
     assert!(!dumps.is_empty());
     for (dump, counts) in dumps {
-        let counts = ["calls", "nested_calls"].into_iter().flat_map(|field| counts[field].as_object().unwrap());
-        let expected: BTreeMap<_, _> = counts.map(|(tool, count)| (spelt(tool), count.as_u64().unwrap())).collect();
+        let counts =
+            ["calls", "nested_calls"].into_iter().flat_map(|field| counts[field].as_object().unwrap());
+        let expected: BTreeMap<_, _> =
+            counts.map(|(tool, count)| (spelt(tool), count.as_u64().unwrap())).collect();
         let (machine, connection) = being_written(host, database, &dump);
         let workspace = r#"{agents: {defaults: {workspace: "/home/dev/project"}}}"#;
         let machine = machine.write("~/.openclaw/openclaw.json", workspace);
         assert_eq!(calls(&machine, host), expected, "{dump}, open");
         drop(connection);
         assert_eq!(calls(&machine, host), expected, "{dump}, closed");
-        assert!(!machine.path(&format!("~/{database}-wal")).exists(), "census left a file beside the database");
+        assert!(
+            !machine.path(&format!("~/{database}-wal")).exists(),
+            "census left a file beside the database"
+        );
     }
 }
 
@@ -65,7 +70,8 @@ fn a_write_in_progress_is_not_counted_or_waited_for() {
 fn a_damaged_database_is_named_and_the_scan_goes_on() {
     let machine = Machine::new().write(&format!("~/{OPENCODE}"), "no database ".repeat(100));
     let report = machine.report(&["--host", "opencode"]);
-    let input = report.list("inputs").iter().find(|input| input["file"].as_str().unwrap().ends_with(OPENCODE));
+    let input =
+        report.list("inputs").iter().find(|input| input["file"].as_str().unwrap().ends_with(OPENCODE));
     assert!(input.unwrap().to_string().contains("not a database"), "{input:?}");
     assert_eq!(report.status("bash"), "UNCOVERED");
 }

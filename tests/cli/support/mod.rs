@@ -145,6 +145,12 @@ impl Machine {
         self
     }
 
+    /// The evidence files under the state folder `outside("state")`, oldest first.
+    pub fn saved_files(&self) -> Vec<PathBuf> {
+        let entries = walkdir::WalkDir::new(self.outside("state")).sort_by_file_name().into_iter().flatten();
+        entries.filter(|entry| entry.file_name() == "evidence.jsonl").map(|entry| entry.into_path()).collect()
+    }
+
     /// The binary with an empty environment and no arguments, started outside the machine.
     pub fn command(&self) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_census"));

@@ -1,0 +1,113 @@
+//! One guard, wired once, on real hosts. `CENSUS_TEST_TOOLS` names a prefix whose `bin` holds them and Node.
+
+use serde_json::{Value, json};
+use sha2::{Digest, Sha256};
+
+use crate::support::live::Live;
+use crate::support::{Machine, PROJECT};
+
+/// An ordinary Claude Code hook: it knows no other host's names.
+const GUARD: &str = r#"#!/usr/bin/env python3
+import json, re, sys
+event = json.load(sys.stdin)
+field = {"Bash": "command", "Write": "file_path", "Edit": "file_path"}.get(event["tool_name"])
+if field and re.search(r"--force|rm -rf|\.env", event["tool_input"][field]):
+    print("refused", file=sys.stderr)
+    sys.exit(2)
+"#;
+
+/// Wired, and then approved as a person would approve it.
+fn wired(host: &str) -> Live {
+    let plan = format!("{}kinds = [\"shell\", \"file-edit\"]\ntimeout = 5\n", crate::wire::PLAN);
+    let machine = Machine::without_git().script("guard.sh", GUARD).write("census.toml", plan);
+    let project = machine.path(PROJECT).display().to_string();
+    let machine = machine
+        .json("~/.claude.json", &json!({"projects": {&project: {"hasTrustDialogAccepted": true}}}))
+        .json("~/.gemini/trustedFolders.json", &json!({&project: "TRUST_FOLDER"}))
+        .json("~/.copilot/config.json", &json!({"trustedFolders": [project]}))
+        .json("~/.pi/agent/trust.json", &json!({&project: true}))
+        .json("~/.openclaw/openclaw.json", &json!({"agents": {"defaults": {"workspace": project}}}));
+    // A link stands for the installed binary, so that a test can take it away.
+    let live = Live::new(machine.symlink("/tools/bin/census", env!("CARGO_BIN_EXE_census")));
+    assert_eq!(live.run("wire", host, &["--write"]).code, 0);
+    let machine = if host == "codex" { approved_in_codex(live.machine, &project) } else { live.machine };
+    Live::new(machine).with_prefix("CENSUS_TEST_TOOLS")
+}
+
+fn approved_in_codex(machine: Machine, project: &str) -> Machine {
+    let hooks: Value = serde_json::from_str(&machine.read(".codex/hooks.json")).unwrap();
+    let mut identity = hooks["hooks"]["PreToolUse"][0].clone();
+    identity["event_name"] = "pre_tool_use".into();
+    identity["hooks"][0]["async"] = false.into();
+    identity.sort_all_objects();
+    let config = format!(
+        "[projects.\"{project}\"]\ntrust_level = \"trusted\"\n\
+         [hooks.state.\"{project}/.codex/hooks.json:pre_tool_use:0:0\"]\ntrusted_hash = \"sha256:{:x}\"\n",
+        Sha256::digest(identity.to_string())
+    );
+    machine.write("~/.codex/config.toml", config)
+}
+
+/// `without_census` is what becomes of a call when the adapter itself is missing.
+fn check(host: &str, [shell, write]: [&str; 2], field: &str, without_census: &str) {
+    let mut live = wired(host);
+    let report = live.run("probe", host, &["--level", "host", "--format", "json"]).report();
+    for tool in [shell, write] {
+        let standing = (report.status(tool), report.route(tool)["level"].as_str());
+        assert_eq!(standing, ("COVERED", Some("host")), "{tool}: {:#}", report["host_probes"]);
+    }
+    let touch = |live: &Live| {
+        live.try_call(host, shell, &json!({field: "touch made", "description": "touch"}), "made")
+    };
+    assert_eq!(touch(&live), "runs");
+    for broken in ["exit 1", "sleep 600", "echo garbage"] {
+        live.machine = live.machine.script("guard.sh", &format!("#!/bin/sh\n{broken}\n"));
+        assert_eq!(touch(&live), "blocked", "{broken}");
+    }
+    live.machine = live.machine.remove("guard.sh");
+    assert_eq!(touch(&live), "blocked", "the guard is missing");
+    live.machine = live.machine.script("guard.sh", GUARD).remove("/tools/bin/census");
+    assert_eq!(touch(&live), without_census, "census is missing");
+}
+
+#[test]
+#[ignore = "needs Claude Code in CENSUS_TEST_TOOLS"]
+fn pinned_claude_code() {
+    check("claude-code", ["Bash", "Write"], "command", "blocked");
+}
+
+#[test]
+#[ignore = "needs Codex in CENSUS_TEST_TOOLS"]
+fn pinned_codex() {
+    check("codex", ["exec_command", "apply_patch"], "cmd", "runs");
+}
+
+#[test]
+#[ignore = "needs Gemini CLI in CENSUS_TEST_TOOLS"]
+fn gemini_cli() {
+    check("gemini-cli", ["run_shell_command", "write_file"], "command", "blocked");
+}
+
+#[test]
+#[ignore = "needs Copilot CLI in CENSUS_TEST_TOOLS"]
+fn copilot_cli() {
+    check("copilot-cli", ["bash", "create"], "command", "blocked");
+}
+
+#[test]
+#[ignore = "needs OpenCode in CENSUS_TEST_TOOLS"]
+fn opencode() {
+    check("opencode", ["bash", "write"], "command", "blocked");
+}
+
+#[test]
+#[ignore = "needs pi in CENSUS_TEST_TOOLS"]
+fn pi() {
+    check("pi", ["bash", "write"], "command", "blocked");
+}
+
+#[test]
+#[ignore = "needs OpenClaw in CENSUS_TEST_TOOLS"]
+fn openclaw() {
+    check("openclaw", ["exec", "write"], "command", "blocked");
+}
