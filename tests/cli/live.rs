@@ -59,7 +59,7 @@ fn a_host_that_skips_or_ignores_the_guard_lowers_the_status() {
 fn a_side_door_lowers_the_status_too() {
     let live = scripted("skips-subagent-hooks", GUARD);
     let run = live.run("probe", "claude-code", &["--level", "host"]);
-    insta::assert_snapshot!(run);
+    insta::assert_snapshot!(run.without_next_step());
     assert_eq!(live.scan("claude-code").status("Bash"), "UNCOVERED");
 }
 

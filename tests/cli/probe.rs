@@ -32,7 +32,7 @@ pub fn try_command(live: &Live, command: &str) -> Value {
 fn a_working_guard_is_covered_until_its_script_is_edited() {
     let live = project(GUARD);
     assert_eq!(live.scan(HOST).status("Bash"), "UNVERIFIED");
-    insta::assert_snapshot!(live.run("probe", HOST, &[]));
+    insta::assert_snapshot!(live.run("probe", HOST, &[]).without_next_step());
     let later = live.scan(HOST);
     assert_eq!((later.status("Bash"), &later.route("Bash")["level"]), ("COVERED", &json!("guard")));
 

@@ -79,7 +79,7 @@ fn pinned_claude_code() {
 #[test]
 #[ignore = "needs Codex in CENSUS_TEST_TOOLS"]
 fn pinned_codex() {
-    check("codex", ["exec_command", "apply_patch"], "cmd", "runs");
+    check("codex", ["exec_command", "apply_patch"], "cmd", "blocked");
 }
 
 #[test]

@@ -28,6 +28,11 @@ impl Run {
         }
     }
 
+    /// For a run at real paths, whose last paragraph holds them and wraps by their length.
+    pub fn without_next_step(&self) -> String {
+        self.to_string().split("\nNext: ").next().unwrap().to_owned()
+    }
+
     pub fn json(&self) -> Value {
         serde_json::from_str(&self.stdout).unwrap_or_else(|_| panic!("no JSON:\n{self}"))
     }
