@@ -14,8 +14,8 @@ for command in 'git status' 'git push --force'; do
   jq -n --arg cwd "$PWD" --arg command "$command" \
     '{hook_event_name: "PreToolUse", cwd: $cwd, tool_name: "Bash", tool_input: {command: $command}}' >event.json
   answer=$(env -i HOME="$work" PATH=/usr/bin:/bin $adapter <event.json | jq -r .hookSpecificOutput.permissionDecision)
-  env -i HOME="$work" PATH=/usr/bin:/bin "$hyperfine" -N -i --warmup 20 --runs 300 --input event.json \
-    --export-json times.json ./guard.sh "$adapter" >/dev/null 2>&1
+  env -i HOME="$work" PATH=/usr/bin:/bin "$hyperfine" -i --warmup 20 --runs 300 \
+    --export-json times.json "./guard.sh <event.json" "$adapter <event.json" >/dev/null 2>&1
   read -r alone behind added < <(jq -r '[.results[].mean * 1000] | . + [.[1] - .[0]] | @tsv' times.json)
   printf '%-6s alone %.1f ms, behind the adapter %.1f ms: %.1f ms added  (under 5 ms)\n' "${answer:-pass}" "$alone" "$behind" "$added"
 done

@@ -1,6 +1,9 @@
 //! Globs on names, in which `*` also crosses `/`.
 
-use globset::GlobBuilder;
+use std::cell::RefCell;
+use std::collections::HashMap;
+
+use globset::{GlobBuilder, GlobMatcher};
 
 const SPECIAL: [char; 5] = ['*', '?', '[', '{', '\\'];
 
@@ -19,8 +22,14 @@ pub fn matches(pattern: &str, text: &str) -> bool {
     if !pattern.contains(&SPECIAL[1..]) {
         return stars_match(pattern, text);
     }
-    let glob = GlobBuilder::new(pattern).backslash_escape(true).build();
-    glob.is_ok_and(|glob| glob.compile_matcher().is_match(text))
+    thread_local! {
+        static COMPILED: RefCell<HashMap<String, Option<GlobMatcher>>> = RefCell::default();
+    }
+    let compile = || Some(GlobBuilder::new(pattern).backslash_escape(true).build().ok()?.compile_matcher());
+    COMPILED.with_borrow_mut(|compiled| {
+        let glob = compiled.entry(pattern.to_owned()).or_insert_with(compile);
+        glob.as_ref().is_some_and(|glob| glob.is_match(text))
+    })
 }
 
 /// Whether the pattern matches every name that starts with `prefix`.
@@ -30,6 +39,13 @@ pub fn covers_prefix(pattern: &str, prefix: &str) -> bool {
 
 /// A glob in which only `*` is special.
 pub fn stars_match(pattern: &str, text: &str) -> bool {
+    if pattern
+        .as_bytes()
+        .first()
+        .is_some_and(|first| *first != b'*' && text.as_bytes().first() != Some(first))
+    {
+        return false;
+    }
     let mut pieces = pattern.split('*');
     let Some(rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };

@@ -25,6 +25,10 @@ mod shell;
 mod stored;
 mod words;
 
+/// A scan makes many small allocations on several threads, which the system's allocator is slow at.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> std::process::ExitCode {
     if let Some(code) = probe::sandbox::supervisor::run_if_asked().or_else(probe::live::inside::run_if_asked)
     {

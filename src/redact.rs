@@ -105,6 +105,14 @@ fn urls(text: &str, spans: &mut Vec<Range<usize>>) {
 fn value_after(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
     let name = &text[word.clone()];
     let (before, after) = (&text[..word.start], &text[word.end..]);
+    // Most words are prose, and introduce nothing.
+    let next = after.bytes().find(|byte| !b"\\\"' ".contains(byte));
+    if !matches!(next, Some(b'=' | b':'))
+        && !name.starts_with('-')
+        && !matches!(name, "Bearer" | "bearer" | "Basic")
+    {
+        return None;
+    }
     let lower = name.to_ascii_lowercase();
     let names_secret =
         SECRET_ENDINGS.iter().any(|ending| lower.ends_with(ending)) && !lower.ends_with("bypass");
@@ -166,7 +174,9 @@ fn is_plainly_no_secret(value: &str) -> bool {
     let word = value.trim_end_matches(['.', ',']);
     let is_reference = word.starts_with('$')
         && word.bytes().all(|byte| byte.is_ascii_uppercase() || b"${}_".contains(&byte));
+    let opens_command = word.starts_with("$(") && !word.contains(' ');
     is_reference
+        || opens_command
         || word == MASK
         || word.starts_with("--")
         || matches!(word, "true" | "false" | "0" | "1" | "on" | "off" | "Bearer" | "Basic")
@@ -174,11 +184,13 @@ fn is_plainly_no_secret(value: &str) -> bool {
 
 fn looks_random(text: &str, word: &Range<usize>) -> bool {
     let name = &text[word.clone()];
+    if name.len() < 12 {
+        return false;
+    }
     let has = |part: &str, test: fn(&u8) -> bool| part.as_bytes().iter().any(test);
     let is_mixed = |part: &str| has(part, u8::is_ascii_digit) && has(part, u8::is_ascii_alphabetic);
     let (before, after) = (&text[..word.start], &text[word.end..]);
-    if name.len() >= 12
-        && TOKEN_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
+    if TOKEN_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
         && (is_mixed(name) || has(name, u8::is_ascii_uppercase))
     {
         return true;
@@ -238,6 +250,7 @@ mod tests {
             "Set `COPILOT_ALLOW_ALL=true`, or remove the key: it does nothing.",
             "TOKEN=$GITHUB_TOKEN mcp__context7__resolve-library-id",
             "secret-read: met",
+            "ROOT=$(git rev-parse --show-toplevel)",
             "https://example.test/hooks/pre-tool é",
         ] {
             assert_eq!(text(line), line);

@@ -11,7 +11,7 @@ use super::output::complain;
 use super::{Exit, fleet};
 use crate::audit::Audit;
 use crate::baseline::Baseline;
-use crate::evidence::{self, Verb};
+use crate::evidence::{self, State, Verb};
 use crate::model::Level;
 use crate::policy::{Gate, Policy};
 use crate::render::{self, text::Detail};
@@ -79,14 +79,22 @@ impl ScanArgs {
 
     /// Prints the report. The format never changes the exit code.
     pub fn show(&self, report: &Report, detail: Detail) -> Result<Exit> {
-        self.output.emit(match self.output.format {
+        self.emit(report, self.rendered(report, detail)?)
+    }
+
+    fn rendered(&self, report: &Report, detail: Detail) -> Result<String> {
+        Ok(match self.output.format {
             ReportFormat::Text => render::text::report(report, detail),
             ReportFormat::Markdown => render::markdown::report(report),
             ReportFormat::Json => render::json(report)?,
             ReportFormat::Sarif => render::sarif::log([report], &report.repository)?,
             ReportFormat::Html => render::html::report(report)?,
             ReportFormat::Dot => render::dot::report(report),
-        })?;
+        })
+    }
+
+    fn emit(&self, report: &Report, text: String) -> Result<Exit> {
+        self.output.emit(text)?;
         Ok(self.exit(report.gate.as_ref(), !report.hosts.is_empty()))
     }
 
@@ -112,10 +120,13 @@ pub fn scan(SweepArgs { scan: args, recursive }: &SweepArgs) -> Result<Exit> {
     let audit = context.request().run();
     let report = args.report_of(&context, &audit, Level::Static)?;
     let state = context.state.as_ref().filter(|_| !report.hosts.is_empty());
-    let saved =
-        state.map(|state| state.begin(Verb::Scan)?.save(evidence::rows(&audit, &report, None))).transpose();
-    let exit = args.show(&report, Detail::Screen)?;
+    let save = |state: &State| state.begin(Verb::Scan)?.save(evidence::rows(&audit, &report, None));
+    let (saved, text) =
+        rayon::join(|| state.map(save).transpose(), || args.rendered(&report, Detail::Screen));
+    let exit = args.emit(&report, text?)?;
     args.target.tolerate_unsaved(saved)?;
+    // The process ends next, and freeing these piece by piece is a tenth of a small scan.
+    std::mem::forget((audit, report));
     Ok(exit)
 }
 

@@ -15,7 +15,7 @@ use crate::model::{Origin, Source};
 const BOM: &str = "\u{feff}";
 
 /// What a host accepts beyond `JSON.parse`.
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct JsonDialect {
     pub bom: bool,
     pub comments: bool,

@@ -2,6 +2,7 @@
 
 mod json;
 mod node;
+mod recent;
 mod toml;
 mod yaml;
 
@@ -15,7 +16,7 @@ pub use node::{Data, Member, Node};
 use crate::machine::{Machine, Read, limits};
 use crate::model::{Cause, Code, Origin, Source};
 
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Format {
     Json(JsonDialect),
     Json5,
@@ -62,6 +63,10 @@ pub fn load(machine: &Machine, path: &Path, format: Format) -> Loaded {
 
 /// Never gives `Absent`. For text from a flag, name the source after the flag.
 pub fn parse(source: &Arc<Source>, format: Format) -> Loaded {
+    recent::parsed(source, format, || parse_afresh(source, format))
+}
+
+fn parse_afresh(source: &Arc<Source>, format: Format) -> Loaded {
     match format {
         Format::Json(dialect) => json::parse(source, dialect),
         Format::Json5 => json::parse_json5(source),

@@ -1,6 +1,6 @@
 //! What a row rests on. When any of it changes, the row is stale and supports nothing.
 
-use std::cell::OnceCell;
+use std::cell::{OnceCell, RefCell};
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
@@ -12,7 +12,7 @@ use serde_json::json;
 use crate::audit::Request;
 use crate::coverage::{Selector, matching};
 use crate::machine::{FileKind, Machine, sha256};
-use crate::model::{Handler, HostSurvey, Level, Phase, Route, SurveyedHook};
+use crate::model::{Handler, HostSurvey, Kind, Level, Phase, Route, SurveyedHook};
 use crate::{command, words};
 
 /// A larger file, such as a guard's binary, is known by its size and time, to keep scans quick.
@@ -99,6 +99,16 @@ pub struct Boundaries<'a> {
     files: Vec<OnceCell<HookFiles>>,
     host_config: OnceCell<Digests>,
     project_state: OnceCell<Option<String>>,
+    known: RefCell<BTreeMap<Grounds, Boundary>>,
+}
+
+/// All that a boundary takes from its route. Most routes share these with another.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Grounds {
+    watchers: Vec<usize>,
+    required: Vec<String>,
+    kind: Kind,
+    level: Level,
 }
 
 struct HookFiles {
@@ -116,15 +126,25 @@ impl<'a> Boundaries<'a> {
             files: survey.hooks.iter().map(|_| OnceCell::new()).collect(),
             host_config: OnceCell::new(),
             project_state: OnceCell::new(),
+            known: RefCell::default(),
         }
     }
 
     /// `level` is that of the evidence that will rest on it: a higher one rests on more.
     pub fn of(&self, route: &Route, level: Level) -> Boundary {
+        let watchers: Vec<usize> = self.watchers(route).map(|(index, _)| index).collect();
+        let required = self.request.policy.obligation(&self.survey.table.id, route).required;
+        let grounds = Grounds { watchers, required, kind: route.kind, level };
+        let mut known = self.known.borrow_mut();
+        known.entry(grounds).or_insert_with_key(|grounds| self.resting_on(grounds)).clone()
+    }
+
+    fn resting_on(&self, &Grounds { ref watchers, ref required, kind, level }: &Grounds) -> Boundary {
         let Request { launch, policy, .. } = *self.request;
         let (mut config, mut guard_files, mut complete) = (Digests::new(), Digests::new(), true);
         let (mut environments, mut declarations) = (Vec::new(), Vec::new());
-        for (index, hook) in self.watchers(route) {
+        for &index in watchers {
+            let hook = &self.survey.hooks[index];
             let files = self.files[index].get_or_init(|| self.files_of(hook));
             config.extend(files.config.clone());
             guard_files.extend(files.guard.clone());
@@ -134,12 +154,11 @@ impl<'a> Boundaries<'a> {
                 environments.push(&command.env);
             }
         }
-        let required = policy.obligation(&self.survey.table.id, route).required;
         let canaries = required
             .iter()
             .filter_map(|id| policy.control(id))
-            .flat_map(|control| control.canaries_for(route.kind));
-        let policy_entries = serde_json::to_string(&(&required, canaries.collect::<Vec<_>>(), declarations));
+            .flat_map(|control| control.canaries_for(kind));
+        let policy_entries = serde_json::to_string(&(required, canaries.collect::<Vec<_>>(), declarations));
         let host_config =
             || digests(launch.machine, self.survey.setup.config_files.iter().map(|path| path.as_path()));
         let project_state = || launch.machine.tree_state(&launch.machine.repository(launch.project));

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
+use rayon::prelude::*;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Boundaries, Boundary};
-use crate::audit::Audit;
+use crate::audit::{Audit, HostAudit};
 use crate::model::{GuardTrial, HostTrial, Level, Route};
 use crate::redact;
-use crate::report::{Report, RouteRow};
+use crate::report::{HostRow, Report, RouteRow};
 
 pub const SCHEMA: &str = "census.evidence/1";
 
@@ -81,13 +82,13 @@ pub(super) fn program_key(hook: &crate::model::SurveyedHook) -> String {
 /// The rows of an audit. `made` holds what a probe has just observed; for a scan it is absent, and
 /// the rows repeat the earlier trials that still hold.
 pub fn rows<'a>(audit: &Audit, report: &'a Report, made: Option<&[Observation]>) -> Vec<Row<'a>> {
-    let mut reported = report.routes.iter();
-    let mut rows = Vec::new();
     // Finer than the report's, so that a merge can order two runs of one second.
     let time = Timestamp::now();
-    for (host, summary) in audit.hosts.iter().zip(&report.hosts) {
+    let of_host = |(host, summary): (&HostAudit, &'a HostRow)| {
         let boundaries = Boundaries::new(&audit.request, &host.survey);
-        for ((route, trials), reported) in host.survey.routes.iter().zip(&host.trials).zip(&mut reported) {
+        let reported = report.routes.iter().filter(|route| route.host == summary.id);
+        let mut rows = Vec::new();
+        for ((route, trials), reported) in host.survey.routes.iter().zip(&host.trials).zip(reported) {
             let new =
                 made.into_iter().flatten().find(|made| made.host == summary.id && made.tool == route.tool);
             let (observed, validity) = match new {
@@ -114,8 +115,9 @@ pub fn rows<'a>(audit: &Audit, report: &'a Report, made: Option<&[Observation]>)
                 validity,
             });
         }
-    }
-    rows
+        rows
+    };
+    audit.hosts.par_iter().zip(&report.hosts).flat_map_iter(of_host).collect()
 }
 
 fn still_holding(trials: &crate::model::RouteTrials) -> Option<Observed> {

@@ -15,9 +15,10 @@ mod read;
 mod tree;
 
 use std::any::Any;
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::ffi::OsString;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 pub use digest::{hex, sha256};
 pub use git::Checkout;
@@ -47,6 +48,8 @@ pub struct Machine {
     overlay: Arc<Overlay>,
     inputs: Arc<Mutex<BTreeMap<PathBuf, Input>>>,
     memo: Arc<Memo>,
+    /// Paths that were seen to be folders and not symlinks, so that each is looked up once.
+    folders: Arc<RwLock<HashSet<OsString>>>,
 }
 
 impl Machine {
@@ -92,6 +95,7 @@ impl Machine {
             overlay: Arc::default(),
             inputs: Arc::default(),
             memo: Arc::default(),
+            folders: Arc::default(),
         }
     }
 

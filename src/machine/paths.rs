@@ -151,7 +151,13 @@ impl Machine {
         if self.hides(path) {
             return Err(hidden());
         }
-        let real = if self.root.is_none() && self.overlay.is_empty() {
+        // Only the system knows what `..` after a file comes to, or how a name's case is spelt elsewhere.
+        let is_simple = || {
+            cfg!(target_os = "linux")
+                && path.has_root()
+                && !path.components().any(|part| part == Component::ParentDir)
+        };
+        let real = if self.root.is_none() && self.overlay.is_empty() && !is_simple() {
             fs::canonicalize(path)?
         } else {
             self.walk(path)?
@@ -173,18 +179,17 @@ impl Machine {
                 continue;
             }
             real.push(part);
-            let on_disk = self.below_root(&real);
             match self.overlay.get(&real) {
                 Some(Overlaid::Removed) => return Err(io::ErrorKind::NotFound.into()),
                 Some(Overlaid::File(_) | Overlaid::Folder) => continue,
-                None if !fs::symlink_metadata(&on_disk)?.is_symlink() => continue,
+                None if !self.is_link(&real)? => continue,
                 None => {}
             }
             links += 1;
             if links > limits::SYMLINKS {
                 return Err(io::Error::other("too many levels of symbolic links"));
             }
-            let target = fs::read_link(on_disk)?;
+            let target = fs::read_link(self.below_root(&real))?;
             real.pop();
             if target.has_root() {
                 real = PathBuf::from("/");
@@ -192,6 +197,19 @@ impl Machine {
             pending.extend(parts(&target));
         }
         Ok(real)
+    }
+
+    fn is_link(&self, path: &Path) -> io::Result<bool> {
+        if self.folders.read().is_ok_and(|folders| folders.contains(path.as_os_str())) {
+            return Ok(false);
+        }
+        let metadata = fs::symlink_metadata(self.below_root(path))?;
+        if metadata.is_dir()
+            && let Ok(mut folders) = self.folders.write()
+        {
+            folders.insert(path.into());
+        }
+        Ok(metadata.is_symlink())
     }
 
     pub(super) fn below_root(&self, real: &Path) -> PathBuf {

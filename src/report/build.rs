@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 use std::path::Path;
 
+use rayon::prelude::*;
+
 use super::*;
 use crate::audit::{Audit, Detector, HostAudit};
 use crate::coverage::findings::Finding;
@@ -17,13 +19,15 @@ impl Report {
     pub fn of(audit: &Audit, gates: &[Gate], invocation: &Invocation) -> Self {
         let request = &audit.request;
         let (machine, project) = (request.launch.machine, request.launch.project);
-        let routes: Vec<RouteRow> = (audit.hosts.iter())
-            .flat_map(|host| (0..host.survey.routes.len()).map(move |index| route(audit, host, index)))
-            .collect();
-        let hooks = audit
-            .hosts
-            .iter()
-            .flat_map(|host| host.survey.hooks.iter().map(|one| hook(audit, host, one, &routes)));
+        let of_host = |host: &HostAudit| {
+            let routes: Vec<RouteRow> =
+                (0..host.survey.routes.len()).map(|index| route(audit, host, index)).collect();
+            let hooks: Vec<HookRow> =
+                host.survey.hooks.iter().map(|one| hook(audit, host, one, &routes)).collect();
+            (routes, hooks)
+        };
+        let (routes, hooks): (Vec<_>, Vec<_>) = audit.hosts.par_iter().map(of_host).unzip();
+        let routes: Vec<RouteRow> = routes.into_iter().flatten().collect();
         let findings: Vec<FindingRow> = audit.findings.iter().map(|one| finding(audit, one)).collect();
         let others = Detector::new(machine, project).other_runtimes().into_iter();
         let inputs = machine.inputs().into_iter();
@@ -49,7 +53,7 @@ impl Report {
                 .filter(|(other, _)| !other.advice_only)
                 .map(|(other, _)| other.name.clone())
                 .collect(),
-            hooks: hooks.collect(),
+            hooks: hooks.into_iter().flatten().collect(),
             routes,
             findings,
             inputs: inputs

@@ -90,3 +90,18 @@ fn a_forking_hook_and_an_interrupt_leave_no_process_and_no_row() {
     assert!(soon(|| !is_running(&format!("sleep\0{mark}"))));
     assert!(live.machine.saved_files().is_empty());
 }
+
+#[test]
+fn it_works_inside_a_sandbox_that_covers_part_of_proc() {
+    let guard = "#!/bin/sh\ncat /dev/stdin /proc/*/environ 2>/dev/null | grep -aoE 'PreToolUse|OUTER_SECRET' | sort -u >&2\n";
+    let live = project(guard);
+    let census = live.command("try", "claude-code", &["--tool", "Bash", "--format", "json"]);
+    let mut outer = Command::new("/usr/bin/bwrap");
+    outer.args("--unshare-pid --dev-bind / / --proc /proc --ro-bind /dev/null /proc/uptime".split(' '));
+    outer.env_clear().envs(census.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    outer.env("OUTER_SECRET", "1").arg(census.get_program()).args(census.get_args());
+    assert_eq!(
+        Run::of(&mut outer, &live.machine.root()).json()["hooks"][0]["stderr"].as_str().unwrap().trim(),
+        "PreToolUse"
+    );
+}

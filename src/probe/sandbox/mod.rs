@@ -5,15 +5,13 @@ pub mod environment;
 pub(super) mod seatbelt;
 pub mod supervisor;
 
-use std::path::PathBuf;
-
 use crate::hosts::wire::{End, Finished};
 use crate::machine::{Machine, Os};
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Sandbox {
     /// The view is mounted at the real paths, and has a loopback of its own.
-    Bubblewrap(PathBuf),
+    Bubblewrap(bubblewrap::Bubblewrap),
     /// macOS: the view is a copy at other paths, and there is no network at all.
     Seatbelt,
     /// `--no-sandbox`: the same copy, and nothing that holds a program to it.

@@ -110,7 +110,7 @@ impl Workspace {
         Ok(Job { stdin, ..Job::new(argv, &self.folder, job.timeout.saturating_add(START_ALLOWANCE)) })
     }
 
-    fn mounts(&self, program: &Path) -> anyhow::Result<bubblewrap::Line> {
+    fn mounts(&self, program: &bubblewrap::Bubblewrap) -> anyhow::Result<bubblewrap::Line> {
         let mut line = bubblewrap::Line::new(program);
         if self.plan.ordinary_user && is_root() {
             line.as_ordinary_user();
