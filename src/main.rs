@@ -23,6 +23,7 @@ mod render;
 mod report;
 mod shell;
 mod stored;
+mod tables;
 mod words;
 
 /// A scan makes many small allocations on several threads, which the system's allocator is slow at.

@@ -59,9 +59,7 @@ impl<'a> Detector<'a> {
         struct Table {
             runtime: Vec<Runtime>,
         }
-        static TABLE: LazyLock<Table> = LazyLock::new(|| {
-            toml::from_str(include_str!("../../tables/runtimes.toml")).expect("a built-in table is valid")
-        });
+        static TABLE: LazyLock<Table> = LazyLock::new(|| crate::tables::built_in_table!("runtimes"));
         let found = |runtime: &Runtime| {
             runtime.markers.iter().filter_map(|marker| self.marker(marker)).collect::<Vec<_>>()
         };

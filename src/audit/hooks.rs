@@ -30,7 +30,7 @@ pub(super) fn survey(
         let copies = seen.entry(id.clone()).and_modify(|copies| *copies += 1).or_insert(1);
         let id = if *copies == 1 { id } else { format!("{id}-{copies}") };
         let record = usage.hooks.get(&hook.handler.text()).cloned();
-        SurveyedHook { id, hook, inspection, identity, declared_by, record }
+        SurveyedHook { id, hook, inspection, identity, declared_by, record, files: Default::default() }
     };
     hooks.into_iter().map(surveyed).collect()
 }

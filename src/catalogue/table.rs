@@ -14,9 +14,8 @@ pub static PRODUCTS: LazyLock<Vec<Product>> = LazyLock::new(|| {
     struct Table {
         guard: Vec<Product>,
     }
-    toml::from_str::<Table>(include_str!("../../tables/guards.toml"))
-        .expect("a built-in table is valid")
-        .guard
+    let table: Table = crate::tables::built_in_table!("guards");
+    table.guard
 });
 
 spelled! {

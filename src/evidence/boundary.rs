@@ -194,9 +194,9 @@ impl<'a> Boundaries<'a> {
     /// Digests of a hook's files in the checkout or the home folder. Those of the system differ by machine.
     pub fn own_files(&self, hook: &SurveyedHook) -> Digests {
         let launch = self.request.launch;
-        let top = launch.machine.checkout(launch.project).map(|checkout| checkout.root);
-        let folders = [top.as_deref().unwrap_or(launch.project), launch.machine.home()];
-        let found = command::guard_files(launch, &hook.hook, &hook.inspection).files;
+        let top = launch.machine.repository(launch.project);
+        let folders = [top.as_path(), launch.machine.home()];
+        let found = &command::guard_files(launch, hook).files;
         let own = (found.iter().chain(&hook.identity.config_files))
             .filter(|path| folders.iter().any(|folder| path.starts_with(folder)));
         digests(launch.machine, own.map(|path| path.as_path()))
@@ -204,7 +204,7 @@ impl<'a> Boundaries<'a> {
 
     fn files_of(&self, hook: &SurveyedHook) -> HookFiles {
         let launch = self.request.launch;
-        let found = command::guard_files(launch, &hook.hook, &hook.inspection);
+        let found = command::guard_files(launch, hook);
         HookFiles {
             config: digests(
                 launch.machine,

@@ -98,10 +98,8 @@ pub trait Host: wire::Wire + Sync {
 /// The body of [`Host::table`]: parses `tables/hosts/<id>.toml` on first use.
 macro_rules! host_table {
     ($id:literal) => {{
-        static TABLE: std::sync::LazyLock<crate::model::HostTable> = std::sync::LazyLock::new(|| {
-            let text = include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/tables/hosts/", $id, ".toml"));
-            toml::from_str(text).expect("a built-in table is valid")
-        });
+        static TABLE: std::sync::LazyLock<crate::model::HostTable> =
+            std::sync::LazyLock::new(|| crate::tables::built_in_table!("hosts/", $id));
         &*TABLE
     }};
 }

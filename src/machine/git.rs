@@ -14,14 +14,17 @@ pub struct Checkout {
 
 impl Machine {
     pub fn checkout(&self, start: &Path) -> Option<Checkout> {
-        let root = start.ancestors().find(|folder| self.exists(&folder.join(".git")))?.to_owned();
-        let main = self.main_checkout(&root).unwrap_or_else(|| root.clone());
-        Some(Checkout { root, main })
+        let find = || {
+            let root = start.ancestors().find(|folder| self.exists(&folder.join(".git")))?.to_owned();
+            let main = self.main_checkout(&root).unwrap_or_else(|| root.clone());
+            Some(Checkout { root, main })
+        };
+        start.to_str().map_or_else(find, |key| Option::clone(&self.memo(key, find)))
     }
 
     /// The checkout that a folder lies in, or else the folder itself.
     pub fn repository(&self, start: &Path) -> PathBuf {
-        start.ancestors().find(|folder| self.exists(&folder.join(".git"))).unwrap_or(start).to_owned()
+        self.checkout(start).map_or_else(|| start.to_owned(), |checkout| checkout.root)
     }
 
     fn main_checkout(&self, root: &Path) -> Option<PathBuf> {

@@ -46,3 +46,11 @@ pub struct Adapter {
     /// The guard is asked about these only. Empty: all.
     pub kinds: Vec<Kind>,
 }
+
+#[derive(Debug, Clone)]
+pub struct GuardFiles {
+    /// A hook's programs, and what they import, source or read.
+    pub files: Vec<PathBuf>,
+    /// False when it may depend on project files that could not be named.
+    pub complete: bool,
+}

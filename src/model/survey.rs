@@ -1,8 +1,10 @@
 //! Everything that was read about one host in one project, ready to be judged.
 
+use std::sync::OnceLock;
+
 use super::{
-    Cause, Handler, Hook, HookRecord, HostTable, Identity, Inspection, Limit, Origin, Phase, Purpose, Route,
-    Setup, Usage, Version,
+    Cause, GuardFiles, Handler, Hook, HookRecord, HostTable, Identity, Inspection, Limit, Origin, Phase,
+    Purpose, Route, Setup, Usage, Version,
 };
 
 pub struct HostSurvey {
@@ -28,6 +30,8 @@ pub struct SurveyedHook {
     pub declared_by: Vec<usize>,
     /// What transcripts show of it.
     pub record: Option<HookRecord>,
+    /// Filled by `command::guard_files`.
+    pub files: OnceLock<GuardFiles>,
 }
 
 impl SurveyedHook {

@@ -11,9 +11,7 @@ pub fn built_in() -> &'static [Control] {
     struct Table {
         control: Vec<Control>,
     }
-    static TABLE: LazyLock<Table> = LazyLock::new(|| {
-        toml::from_str(include_str!("../../tables/controls.toml")).expect("a built-in table is valid")
-    });
+    static TABLE: LazyLock<Table> = LazyLock::new(|| crate::tables::built_in_table!("controls"));
     &TABLE.control
 }
 

@@ -107,3 +107,11 @@ fn try_gives_a_verdict_and_never_makes_the_call() {
     let ask = r#"{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "ask"}}"#;
     assert_eq!(try_command(&project(&format!("#!/bin/sh\necho '{ask}'\n")), "ls")["verdict"], "asks");
 }
+
+#[test]
+fn a_plugin_that_is_not_on_disk_stops_nothing() {
+    let machine =
+        Machine::without_git().json("~/.pi/agent/settings.json", &json!({"extensions": ["~/gone.ts"]}));
+    let tried = Live::new(machine).run("try", "pi", &["--tool", "bash", "--format", "json"]).json();
+    assert_eq!([&tried["verdict"], &tried["hooks"][0]["decision"]], ["runs", "not-run"]);
+}

@@ -11,7 +11,7 @@ use super::file_name;
 use super::language::{self, Language};
 use crate::hosts::Launch;
 use crate::machine::{Machine, normalize};
-use crate::model::{Handler, Hook, Inspection};
+use crate::model::{GuardFiles, Handler, Hook, Inspection, SurveyedHook};
 use imports::Import;
 
 /// Past these the list is given up as incomplete.
@@ -23,16 +23,14 @@ const TASK_RUNNERS: [&str; 12] =
 /// A guard writes these, or names them as what it protects. Neither changes its answer.
 const NEVER_READ: [&str; 6] = [".log", ".jsonl", ".lock", "-lock.json", ".pem", ".env"];
 
-pub struct GuardFiles {
-    /// Its programs, and what they import, source or read.
-    pub files: Vec<PathBuf>,
-    /// False when it may depend on project files that could not be named.
-    pub complete: bool,
+/// Searched for once, however often it is asked.
+pub fn guard_files<'a>(launch: Launch, hook: &'a SurveyedHook) -> &'a GuardFiles {
+    hook.files.get_or_init(|| search_for(launch, &hook.hook, &hook.inspection))
 }
 
-pub fn guard_files(launch: Launch, hook: &Hook, inspection: &Inspection) -> GuardFiles {
+fn search_for(launch: Launch, hook: &Hook, inspection: &Inspection) -> GuardFiles {
     let machine = launch.machine;
-    let root = machine.checkout(launch.project).map_or_else(|| launch.project.to_owned(), |git| git.root);
+    let root = machine.repository(launch.project);
     let mut search = Search {
         machine,
         bases: vec![launch.project.to_owned(), root.clone()],

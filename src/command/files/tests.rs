@@ -22,7 +22,7 @@ fn behind(command: &str, files: &[(&str, &str)]) -> (Vec<String>, bool) {
     let launch = Launch { machine: &machine, project: Path::new(PROJECT), args: &[] };
     let host = hosts::by_id("cursor").expect("a known host");
     let hook = &host.read(launch).hooks[0];
-    let found = guard_files(launch, hook, &crate::command::inspect(launch, host.table(), hook));
+    let found = search_for(launch, hook, &crate::command::inspect(launch, host.table(), hook));
     let relative = found.files.iter().filter_map(|file| file.strip_prefix(PROJECT).ok());
     (relative.map(|file| file.display().to_string()).collect(), found.complete)
 }

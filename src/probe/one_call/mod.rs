@@ -11,7 +11,7 @@ use super::process::Interrupted;
 use crate::audit::{HostAudit, Request};
 use crate::coverage::matching;
 use crate::hosts::wire::Decision;
-use crate::model::{Call, Fact, Level, Phase, Reach, Route, SurveyedHook};
+use crate::model::{Call, Fact, Handler, Level, Phase, Reach, Route, SurveyedHook};
 use crate::report::tried::{SCHEMA, Said, Tried, TriedHook, TriedRule, Verdict};
 use crate::{policy, redact};
 
@@ -91,6 +91,13 @@ impl<'a> OneCall<'a> {
         }
         if leg.removal.is_some() {
             return Err("The model does not have the tool.".to_owned());
+        }
+        // A command that is missing is still started, and may fail closed. A module is passed over.
+        if let (Handler::Module { path, .. }, Fact::No(cause)) =
+            (&hook.hook.handler, &hook.inspection.installed)
+            && !path.as_ref().is_some_and(|path| self.request.launch.machine.exists(path))
+        {
+            return Err(cause.text.clone());
         }
         let selection =
             matching::select(steps, &(steps.compile)(&hook.hook.matcher.pattern), &hook.hook, &leg.route);

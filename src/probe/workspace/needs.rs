@@ -40,8 +40,8 @@ pub fn sources(launch: Launch, hook: &SurveyedHook) -> Vec<String> {
 }
 
 fn files_of(launch: Launch, hook: &SurveyedHook) -> Vec<PathBuf> {
-    let found = command::guard_files(launch, &hook.hook, &hook.inspection).files;
-    found.into_iter().chain(hook.identity.config_files.iter().cloned()).collect()
+    let found = &command::guard_files(launch, hook).files;
+    found.iter().chain(&hook.identity.config_files).cloned().collect()
 }
 
 fn texts(machine: &Machine, hook: &SurveyedHook, files: &[PathBuf]) -> Vec<String> {
