@@ -224,7 +224,11 @@ fn short(text: String) -> String {
 }
 
 fn digests<'a>(machine: &Machine, paths: impl Iterator<Item = &'a Path>) -> Digests {
-    paths.map(|path| (path.to_string_lossy().into_owned(), digest(machine, path))).collect()
+    let entry = |path: &Path| {
+        let digest = machine.memo(&format!("digest of {path:?}"), || digest(machine, path));
+        (path.to_string_lossy().into_owned(), String::clone(&digest))
+    };
+    paths.map(entry).collect()
 }
 
 fn digest(machine: &Machine, path: &Path) -> String {

@@ -45,20 +45,25 @@ impl Machine {
 
     /// A whole file, up to the size limit. Not logged.
     pub fn bytes(&self, path: &Path) -> io::Result<Vec<u8>> {
-        let len = self.try_stat(path)?.len;
+        let stat = self.try_stat(path)?;
+        let len = stat.len;
         let too_large =
             || io::Error::other(format!("it is larger than the limit of {} MiB", limits::FILE_BYTES >> 20));
         if len > limits::FILE_BYTES {
             return Err(too_large());
         }
         let mut bytes = Vec::with_capacity(usize::try_from(len).unwrap_or(0) + 1);
-        let read = self.open(path)?.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
+        let read = self.open_as(path, stat.kind)?.take(limits::FILE_BYTES + 1).read_to_end(&mut bytes)?;
         if read as u64 > limits::FILE_BYTES { Err(too_large()) } else { Ok(bytes) }
     }
 
     /// Opens an ordinary file of any size. Not logged.
     pub fn open(&self, path: &Path) -> io::Result<Box<dyn io::Read + Send>> {
-        match self.try_stat(path)?.kind {
+        self.open_as(path, self.try_stat(path)?.kind)
+    }
+
+    fn open_as(&self, path: &Path, kind: FileKind) -> io::Result<Box<dyn io::Read + Send>> {
+        match kind {
             FileKind::File => {}
             FileKind::Folder => return Err(io::Error::other("it is a folder")),
             FileKind::Special => return Err(io::Error::other("it is a FIFO, socket or device")),

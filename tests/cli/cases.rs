@@ -46,11 +46,11 @@ fn mistake(case: &Case) -> Option<String> {
     })
 }
 
-#[test]
-fn scan_gives_each_case_an_allowed_status() {
-    let cases: Vec<Case> = Case::all().into_iter().filter(|case| case.expect.contains_key("scan")).collect();
+fn assert_allowed_statuses(host: &str) {
+    let is_wanted = |case: &Case| case.host == host && case.expect.contains_key("scan");
+    let cases: Vec<Case> = Case::all().into_iter().filter(is_wanted).collect();
     let mistakes: Vec<String> = cases.par_iter().filter_map(mistake).collect();
-    assert!(cases.len() > 100);
+    assert!(cases.len() > 30);
     assert!(
         mistakes.is_empty(),
         "{} of {} cases are wrong:\n{}",
@@ -59,3 +59,14 @@ fn scan_gives_each_case_an_allowed_status() {
         mistakes.join("\n")
     );
 }
+
+macro_rules! for_each_host {
+    ($($name:ident),+) => {$(
+        #[test]
+        fn $name() {
+            assert_allowed_statuses(&stringify!($name).replace('_', "-"));
+        }
+    )+};
+}
+
+for_each_host!(claude_code, codex, gemini_cli, copilot_cli, cursor, opencode, pi, openclaw);

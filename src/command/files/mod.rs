@@ -168,11 +168,16 @@ impl Search<'_> {
             level.retain(|folder| !folders.contains(folder));
             folders.extend(level.iter().cloned());
             if depth < DEPTH {
-                let entries = level.iter().flat_map(|folder| self.machine.list(folder));
                 let is_named = |name: &str| parts.contains(name) && !matches!(name, ".git" | "node_modules");
-                level = entries
-                    .filter(|entry| is_named(&file_name(entry)) && self.machine.is_dir(entry))
-                    .collect();
+                let named_in = |folder: &PathBuf| -> Vec<PathBuf> {
+                    let entries =
+                        self.machine.memo(&format!("entries of {folder:?}"), || self.machine.list(folder));
+                    let named = entries
+                        .iter()
+                        .filter(|entry| is_named(&file_name(entry)) && self.machine.is_dir(entry));
+                    named.cloned().collect()
+                };
+                level = level.iter().flat_map(named_in).collect();
             }
         }
         folders

@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::guard_files;
+use super::search_for;
 use crate::hosts::{self, Launch};
 use crate::machine::Machine;
 
