@@ -11,6 +11,8 @@ fn scripted(defect: &str, guard: &str) -> Live {
     let host = std::fs::read_to_string(checkout().join("fixtures/scripted-host.py")).unwrap();
     let machine = Machine::without_git()
         .json(".claude/settings.json", &claude_settings("Bash", HOOK))
+        // It has no Monitor, whose effects census would wait for.
+        .json(".claude/settings.local.json", &json!({"permissions": {"deny": ["Monitor"]}}))
         .script(".claude/guard.sh", guard)
         .write("defect", defect);
     Live::new(machine).with_program("claude", "@anthropic-ai/claude-code", "2.1.358", &host)
