@@ -2,6 +2,8 @@
 
 mod detect;
 mod hooks;
+#[cfg(all(test, unix))]
+mod judging;
 mod routes;
 mod waivers;
 
