@@ -25,7 +25,9 @@ row() { awk -v what="$1" -v a="$2" -v peer="$3" -v b="$4" -v most="$5" 'BEGIN {
 small_project() {
   (cd "$project" && env -i HOME="$home" PATH=/usr/bin:/bin "$census" scan --format json) |
     jq -e ".hosts | length == $1" >/dev/null
-  read -r ours theirs < <(means "$home" "$project" 100 "$census scan" "$agnix .")
+  # In turns, so that a change in the machine's speed falls on both.
+  read -r ours theirs < <(for _ in $(seq 10); do means "$home" "$project" 10 "$census scan" "$agnix ."; done |
+    awk '{ a += $1; b += $2 } END { print a / NR, b / NR }')
   row "small project, $1 hosts" "$ours" "agnix ." "$theirs" 1.0
 }
 

@@ -113,6 +113,9 @@ impl ScanArgs {
 }
 
 pub fn scan(SweepArgs { scan: args, recursive }: &SweepArgs) -> Result<Exit> {
+    // In a small scan, handing work to a pool and waiting for it costs as much as some of the work.
+    drop(rayon::ThreadPoolBuilder::new().use_current_thread().build_global());
+    rayon::spawn(crate::catalogue::load);
     if *recursive {
         return fleet::recursive(args, Detail::Screen);
     }
