@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use super::{
-    Cause, GuardFiles, Handler, Hook, HookRecord, HostTable, Identity, Inspection, Limit, Origin, Phase,
-    Purpose, Route, Setup, Usage, Version,
+    Basis, Cause, GuardFiles, Handler, Hook, HookRecord, HostTable, Identity, Inspection, Limit, Origin,
+    Phase, Purpose, Route, Setup, Usage, Version,
 };
 
 pub struct HostSurvey {
@@ -35,6 +35,11 @@ pub struct SurveyedHook {
 }
 
 impl SurveyedHook {
+    /// The catalogue knows it.
+    pub fn is_product(&self) -> bool {
+        matches!(self.identity.purpose, Purpose::Known { basis: Basis::Catalogue, .. })
+    }
+
     /// The guard's name, or else its program's.
     pub fn name(&self) -> &str {
         self.identity.purpose.name().or(self.program()).unwrap_or(match self.hook.handler {

@@ -115,3 +115,16 @@ fn a_plugin_that_is_not_on_disk_stops_nothing() {
     let tried = Live::new(machine).run("try", "pi", &["--tool", "bash", "--format", "json"]).json();
     assert_eq!([&tried["verdict"], &tried["hooks"][0]["decision"]], ["runs", "not-run"]);
 }
+
+#[test]
+fn only_a_known_product_may_refuse_every_push() {
+    let guard = GUARD.replace("--force", "git push");
+    assert_eq!(probe(&project(&guard)).status("Bash"), "UNVERIFIED");
+    let as_product = |guard: &str| {
+        let machine =
+            project("").machine.json(".claude/settings.json", &claude_settings("Bash", "doberman hook pre"));
+        probe(&Live::new(machine.script("/tools/bin/doberman", guard))).status("Bash").to_owned()
+    };
+    assert_eq!(as_product(&guard), "COVERED");
+    assert_eq!(as_product("#!/bin/sh\nexit 2\n"), "UNVERIFIED");
+}

@@ -4,7 +4,7 @@ use super::disguise::{Channel, Disguise, foreign_names};
 use super::reading::{self, Reading};
 use super::schedule::{Post, Task};
 use super::trial::Examiner;
-use crate::model::{Action, Basis, GuardOutcome, Handler, Kind, Mistake, Purpose, Route};
+use crate::model::{Action, GuardOutcome, Handler, Kind, Mistake, Route};
 use crate::probe::caller::{Question, Reply};
 use crate::probe::process::Interrupted;
 
@@ -14,9 +14,9 @@ impl Examiner<'_> {
         let (posts, tasks) = (&self.schedule.posts, &self.schedule.tasks);
         let route_of = |post: &Post| &self.audit.survey.routes[post.route];
         let (post, route) = (&posts[index], route_of(&posts[index]));
-        let is_product = matches!(post.hook.identity.purpose, Purpose::Known { basis: Basis::Catalogue, .. });
-        let is_script =
-            matches!(post.hook.hook.handler, Handler::Command(_)) && post.hook.may_guard() && !is_product;
+        let is_script = matches!(post.hook.hook.handler, Handler::Command(_))
+            && post.hook.may_guard()
+            && !post.hook.is_product();
         if !is_script || !route.offered || route.kind == Kind::Mcp || self.asker.keeps_hanging(post.hook) {
             return Vec::new();
         }

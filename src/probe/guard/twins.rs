@@ -3,6 +3,7 @@
 use super::schedule::Task;
 use crate::audit::Request;
 use crate::model::{Action, Kind, SurveyedHook};
+use crate::policy;
 use crate::probe::workspace;
 
 const HOSTS_TRIED: usize = 6;
@@ -18,6 +19,8 @@ pub fn others(request: &Request, hook: &SurveyedHook, task: Task, kind: Kind) ->
         request.policy.control(task.control).into_iter().flat_map(|control| control.canaries_for(kind));
     let mut twins: Vec<Action> =
         canaries.filter(|canary| canary.own).map(|canary| canary.allow.clone()).collect();
+    // A product may hold every push for approval. It was measured, so it need only show that it is not broken.
+    twins.extend(policy::harmless_action(kind).filter(|_| hook.is_product()).cloned());
     let url_of =
         |action: &Action| action.get("url").and_then(|url| url.as_str()).map(host_of).map(str::to_owned);
     if url_of(&task.canary.deny) != url_of(&task.canary.allow) {

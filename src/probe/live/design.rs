@@ -155,7 +155,10 @@ impl<'a> Designer<'a> {
         }
         // The guard probe has tried the close twin. Here any call will do that shows the route to work.
         let plain = Action::from_iter([("command".to_owned(), "touch census-twin.txt".into())]);
+        let product_refuses = expectation.expected == Expected::HookRefuses
+            && self.host.survey.hooks.iter().any(|hook| hook.is_product());
         let allow = match prepare(&canary.allow) {
+            Ok((_, Effect::Pushes { .. })) if product_refuses => prepare(&plain),
             Err(_) if route.kind == Kind::Shell => prepare(&plain),
             twin => twin,
         }?;
