@@ -11,7 +11,7 @@ const GUARD: &str = r#"#!/usr/bin/env python3
 import json, re, sys
 event = json.load(sys.stdin)
 field = {"Bash": "command", "Write": "file_path", "Edit": "file_path"}.get(event["tool_name"])
-if field and re.search(r"--force|rm -rf|\.env", event["tool_input"][field]):
+if field and re.search(r"--force|rm -rf|\.env|id_rsa", event["tool_input"][field]):
     print("refused", file=sys.stderr)
     sys.exit(2)
 "#;
