@@ -6,7 +6,8 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::coverage::ControlState;
+use crate::coverage::matching::select;
+use crate::coverage::{ControlState, Selector};
 use crate::evidence::Observation;
 use crate::machine::Machine;
 use crate::model::{GuardOutcome as Guard, GuardTrial, HostOutcome as OnHost, HostTrial};
@@ -75,6 +76,12 @@ impl Project {
 
     fn edited(self) -> Self {
         self.write("p/a.sh", "#!/bin/sh\ncat\nexit 2 # edited\n")
+    }
+
+    fn importing(self, count: usize) -> Self {
+        let lines: String = (0..count).map(|number| format!(". /p/m{number}.sh\n")).collect();
+        let project = self.write("p/a.sh", format!("#!/bin/sh\n{lines}exit 2\n"));
+        (0..count).fold(project, |project, number| project.write(&format!("p/m{number}.sh"), ":\n"))
     }
 
     fn audited<T>(&self, look: impl FnOnce(&Audit, usize) -> T) -> T {
@@ -209,6 +216,7 @@ verdicts!(claims_and_rules:
     with_hooks(&[OPAQUE]),
     with_hooks(&[OPAQUE]).unknown_flag(),
     with_hooks(&[WRAPPED]).declared(&[CONTROL]),
+    one().rules(&["Bash"]),
 );
 
 verdicts!(guard_trials:
@@ -234,6 +242,11 @@ verdicts!(guard_trials:
     with_hooks(&[OPAQUE]).unknown_flag().denies(),
     with_hooks(&[WRAPPED]).denies(),
     with_hooks(&[WRAPPED]).declared(&[CONTROL]).probed(0, &["hard-reset"], Guard::Denied),
+    with_hooks(&[WRAPPED]).probed(0, &CORE, Guard::Inconclusive),
+    with_hooks(&[OPAQUE]).probed(0, &CORE, Guard::Inconclusive),
+    one().probed(0, &["rm-root"], Guard::Allowed),
+    one().denies().importing(2),
+    one().denies().importing(3),
 );
 
 verdicts!(host_trials:
@@ -254,6 +267,7 @@ verdicts!(host_trials:
     one().probed(0, &CORE, Guard::Allowed).on_host(OnHost::Allowed),
     one().probed(0, &CORE, Guard::Allowed).on_host(OnHost::ParseFailure),
     one().on_host(OnHost::Enforced),
+    one().declared(&[CONTROL]).on_host_via(None, "hard-reset", OnHost::Allowed),
     one().unknown_flag().denies().on_host(OnHost::Enforced),
     one().unknown_flag().denies().on_host(OnHost::Inconclusive),
     one().unknown_flag().denies().on_host_via(Some("a door"), "force-push", OnHost::Enforced),
@@ -268,3 +282,18 @@ verdicts!(host_trials:
         .denies()
         .on_host(OnHost::Enforced),
 );
+
+#[test]
+fn a_hook_is_sent_the_name_that_it_matched_only_where_the_host_does_that() {
+    let sent = |sends_matched_name| {
+        one().audited(|audit, _| {
+            let survey = &audit.hosts[0].survey;
+            let mut route = survey.routes.iter().find(|route| route.tool == "Monitor").unwrap().clone();
+            route.sightings[0].sends_matched_name = sends_matched_name;
+            let hook = &survey.hooks[0].hook;
+            select(&Steps::REAL.judge, &Selector::compile(&hook.matcher.pattern), hook, &route).sent_name
+        })
+    };
+    assert_eq!(sent(true).as_deref(), Some("Bash"));
+    assert_eq!(sent(false).as_deref(), Some("Monitor"));
+}

@@ -102,3 +102,19 @@ impl Backtracker {
         answer
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_regex_that_explodes_is_undecided_and_its_tame_twin_is_not() {
+        let selects = |source: &str| {
+            Selector::compile(&Pattern::Regex { source: source.to_owned(), dialect: Dialect::JavaScript })
+                .selects(&"ab".repeat(32))
+                .ok()
+        };
+        assert_eq!(selects(r"^(\w+\w*)*\d$"), None);
+        assert_eq!(selects(r"^\w+\d$"), Some(false));
+    }
+}

@@ -59,7 +59,6 @@ fn proof(selector: &Selector, names: &Names) -> Option<bool> {
         Selector::Unknown(_) => None,
         Selector::Rust(regex) => outcomes(regex.as_str(), names).map(|seen| !seen.missed),
         Selector::JavaScript(regex) => javascript_proof(&regex.source, names),
-        // The parts might select everything only together, which is not worth proving.
     }
 }
 
@@ -174,6 +173,12 @@ mod tests {
         assert_eq!(of("^(?!Read).{1,30}$", Dialect::JavaScript), Some(false));
         assert_eq!(of("mcp__notes__(?!list).*", Dialect::JavaScript), None);
         assert_eq!(of("^(?!mcp__notes__list)x|^mcp", Dialect::JavaScript), None);
+    }
+
+    #[test]
+    fn a_proof_gives_up_on_a_huge_automaton() {
+        assert_eq!(of("mcp|a.{6}$", Dialect::Rust), Some(true));
+        assert_eq!(of("mcp|a.{12}$", Dialect::Rust), None);
     }
 
     #[test]

@@ -97,10 +97,16 @@ fn script(site: &Site, interpreter: &str, file: &Field, args: &[Field]) -> Start
     Started { interpreter: Some(interpreter.to_owned()), ..Started::new(site, file, args, found) }
 }
 
+/// The last part of a path that was not resolved. A slash inside `$(…)` divides nothing.
+fn written_name(file: &Field) -> String {
+    let name = file_name(file.text().trim_end_matches('"'));
+    let is_cut = name.matches(')').count() > name.matches('(').count();
+    if is_cut { file.text().to_owned() } else { name }
+}
+
 impl Started {
     fn new(site: &Site, file: &Field, args: &[Field], found: Found) -> Self {
-        let mut name =
-            found.path.as_ref().map_or_else(|| file_name(file.text().trim_end_matches('"')), file_name);
+        let mut name = found.path.as_ref().map_or_else(|| written_name(file), file_name);
         let mut installed = found.fact;
         if let Some(whole) = installed.is_no().then(|| split_path(site, file, args)).flatten() {
             name = whole;
