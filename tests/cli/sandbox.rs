@@ -99,7 +99,8 @@ fn it_works_inside_a_sandbox_that_covers_part_of_proc() {
     let mut outer = Command::new("/usr/bin/bwrap");
     outer.args("--unshare-pid --dev-bind / / --proc /proc --ro-bind /dev/null /proc/uptime".split(' '));
     outer.env_clear().envs(census.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    outer.env("OUTER_SECRET", "1").arg(census.get_program()).args(census.get_args());
+    // Not an on/off value, which a guard that names the variable is meant to get.
+    outer.env("OUTER_SECRET", "private").arg(census.get_program()).args(census.get_args());
     assert_eq!(
         Run::of(&mut outer, &live.machine.root()).json()["hooks"][0]["stderr"].as_str().unwrap().trim(),
         "PreToolUse"
