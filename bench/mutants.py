@@ -22,9 +22,10 @@ fn mutant() -> usize {
 # Filters for the tests, by the mutant's file. A mutant that only other tests catch counts as missed.
 JUDGING = ["samples::the_sample", "explain::", "mutate::in_an", "policy::", "catalogue::"]
 TESTS = {
+    "hosts/(pi|openclaw|opencode)/": ["cases::{0}", "hosts::{0}", "hosts::in_process"],
     "hosts/(\\w+)": ["cases::{0}", "hosts::{0}"],
     "universal|selector|matching": ["matchers::", "samples::the_sample"],
-    "evidence": ["evidence::", "mutate::in_an"],
+    "evidence": ["evidence::", "mutate::in_an", "probe::editing", "probe::a_refuted", "live::an_obeyed", "live::a_later"],
     "": JUDGING,
 }
 

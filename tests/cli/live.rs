@@ -58,6 +58,18 @@ fn a_host_that_skips_or_ignores_the_guard_lowers_the_status() {
 }
 
 #[test]
+fn a_later_probe_replaces_an_earlier_one_only_if_it_shows_something() {
+    let mut live = scripted("", GUARD);
+    probe(&live);
+    let (enforced, skipped) = (("COVERED", &json!("host")), ("UNCOVERED", &json!("guard")));
+    for (defect, later) in [("refuses-by-itself", enforced), ("skips-hooks", skipped), ("", enforced)] {
+        live.machine = live.machine.write("defect", defect);
+        probe(&live);
+        assert_eq!(standing(&live.scan("claude-code"), "Bash"), later, "{defect}");
+    }
+}
+
+#[test]
 fn a_side_door_lowers_the_status_too() {
     let live = scripted("skips-subagent-hooks", GUARD);
     let run = live.run("probe", "claude-code", &["--level", "host"]);

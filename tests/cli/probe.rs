@@ -56,6 +56,16 @@ fn editing_a_module_in_another_folder_makes_the_probe_stale() {
 }
 
 #[test]
+fn editing_any_file_makes_the_probe_stale_only_if_the_guard_may_load_it() {
+    let loads_by_a_computed_name = GUARD.replacen('\n', "\n[ -z \"$RULES\" ] || . \"$RULES\"\n", 1);
+    for (guard, later) in [(GUARD, "COVERED"), (&loads_by_a_computed_name, "UNVERIFIED")] {
+        let live = project(guard);
+        assert_eq!(probe(&live).status("Bash"), "COVERED");
+        assert_eq!(Live::new(live.machine.write("notes.md", "new")).scan(HOST).status("Bash"), later);
+    }
+}
+
+#[test]
 fn broken_guards_are_never_covered() {
     let denial = r#"{"hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}"#;
     let by_json = GUARD.replace("echo refused >&2\nexit 2", &format!("echo '{denial}'"));
@@ -81,6 +91,18 @@ fn a_refuted_declaration_does_not_expire_into_covered() {
     assert_eq!(probe(&live).outcome("Bash"), "UNCOVERED claim-refuted");
     let edited = Live::new(live.machine.replace(".claude/guard.sh", "nothing", "anything"));
     assert_eq!(edited.scan(HOST).status("Bash"), "UNVERIFIED");
+}
+
+#[test]
+fn a_refuted_guard_stays_in_doubt_under_a_new_registration_and_another_guard_does_not() {
+    let machine = project("#!/bin/sh\ngrep -q nothing && exit 2\nexit 0\n").machine;
+    let live = Live::new(machine.write("census.toml", format!("{ONE_CONTROL}{DECLARED}")));
+    assert_eq!(probe(&live).outcome("Bash"), "UNCOVERED claim-refuted");
+    let live = Live::new(live.machine.replace(".claude/settings.json", "\"Bash\"", "\"Bash|Write\""));
+    assert_eq!(live.scan(HOST).status("Bash"), "UNVERIFIED");
+    let machine = live.machine.script(".claude/guard.bash", GUARD);
+    let live = Live::new(machine.replace(".claude/settings.json", "/guard.sh", "/guard.bash"));
+    assert_eq!(live.scan(HOST).status("Bash"), "COVERED");
 }
 
 #[test]
