@@ -181,5 +181,6 @@ fn openclaw_enforces_a_home_made_plugin() {
     let tools = ["exec", "write", "edit", "apply_patch", "read", "my-notes__*"];
     let report = enforced(&Live::new(machine).with_prefix(TOOLS), "openclaw", &tools);
     assert_eq!(outcomes(&report, "exec", Some("code mode")), ["enforced"; 3]);
-    assert_eq!(outcomes(&report, "process", None), ["enforced"; 3], "{:#}", report["host_probes"]);
+    // Typing returns no output, so a read cannot be seen to happen.
+    assert_eq!(outcomes(&report, "process", None), ["enforced", "enforced", "inconclusive"]);
 }
