@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 
 use crate::support::live::GUARD;
-use crate::support::{Machine, Run};
+use crate::support::{HOME, Machine, PROJECT, Run};
 
 pub const PLAN: &str = "[[guard]]\nname = \"mine\"\nrun = [\"./guard.sh\"]\n";
 const ALL: &str = "claude-code,codex,gemini-cli,copilot-cli,cursor,opencode,pi,openclaw";
@@ -95,4 +95,67 @@ fn config_that_leaves_the_plan_is_reported() {
     wire(&machine, ALL, &["--write"]);
     assert!(!drifts(&machine));
     assert!(drifts(&machine.replace(".gemini/settings.json", "./guard.sh", "./other.sh")));
+}
+
+fn wire_in(machine: &Machine, folder: &str, host: &str, flags: &[&str]) {
+    let mut command = machine.command();
+    command.args(["wire", folder, "--write", "--host", host, "--root"]).arg(machine.root()).args(flags);
+    let run = Run::of(&mut command, &machine.root());
+    assert_eq!(run.code, 0, "{run}");
+}
+
+#[test]
+fn a_plan_in_the_home_folder_never_starts_a_projects_file() {
+    let machine = planned().script("~/guard.sh", GUARD).write("~/census.toml", PLAN);
+    wire_in(&machine, HOME, "claude-code", &[]);
+    let settings = machine.read("~/.claude/settings.json");
+    assert!(settings.contains("--name mine -- '~/guard.sh'"), "{settings}");
+}
+
+#[test]
+fn folders_that_share_a_hosts_file_keep_each_others_guards() {
+    let machine = planned().write("a/census.toml", PLAN).write("b/census.toml", PLAN);
+    let has = |folder| machine.read(".github/hooks/census.json").contains(&format!("--project {folder} "));
+    wire_in(&machine, &format!("{PROJECT}/a"), "copilot-cli", &[]);
+    wire_in(&machine, &format!("{PROJECT}/b"), "copilot-cli", &[]);
+    assert!(has("a") && has("b"));
+    wire_in(&machine, &format!("{PROJECT}/b"), "copilot-cli", &["--remove"]);
+    assert!(has("a") && !has("b"));
+}
+
+#[test]
+fn a_user_wide_plugin_goes_only_once_its_project_has_gone() {
+    let machine = planned().write("~/other/census.toml", PLAN);
+    let is_wired = || files(&machine).values().any(|text| text.contains("census-mine"));
+    wire_in(&machine, &format!("{HOME}/other"), "openclaw", &[]);
+    wire_in(&machine, PROJECT, "openclaw", &["--remove"]);
+    assert!(is_wired());
+    std::fs::rename(machine.path("~/other"), machine.path("~/moved")).unwrap();
+    wire_in(&machine, &format!("{HOME}/moved"), "openclaw", &["--remove"]);
+    assert!(!is_wired());
+}
+
+#[test]
+fn keys_and_comments_that_were_added_to_a_wired_entry_stay() {
+    let machine = planned();
+    wire(&machine, "gemini-cli", &["--write"]);
+    let added = "\"name\": \"ours\", /* why */ \"type\"";
+    let machine = machine.replace(".gemini/settings.json", "\"type\"", added);
+    let machine = machine.write("census.toml", format!("{PLAN}kinds = [\"shell\"]\n"));
+    wire(&machine, "gemini-cli", &["--write"]);
+    let settings = machine.read(".gemini/settings.json");
+    assert!([added, "--kinds shell", "\"matcher\""].iter().all(|it| settings.contains(it)), "{settings}");
+    let machine = machine.write("census.toml", PLAN);
+    wire(&machine, "gemini-cli", &["--write"]);
+    assert!(!machine.read(".gemini/settings.json").contains("matcher"));
+}
+
+#[test]
+fn two_hosts_that_link_to_one_file_are_refused() {
+    let machine = planned().remove(".gemini/settings.json");
+    std::os::unix::fs::symlink("../.claude/settings.json", machine.path(".gemini/settings.json")).unwrap();
+    let before = files(&machine);
+    let run = wire(&machine, "claude-code,gemini-cli", &["--write"]);
+    assert!(run.code == 2 && run.stderr.contains("are one file"), "{run}");
+    assert_eq!(files(&machine), before);
 }

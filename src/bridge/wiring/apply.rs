@@ -4,7 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::NamedTempFile;
 
 use super::Edit;
@@ -12,6 +12,14 @@ use crate::hosts::Launch;
 
 pub fn apply(launch: Launch, edits: &[&Edit]) -> Result<()> {
     let targets: Vec<PathBuf> = edits.iter().map(|edit| target(launch, edit)).collect::<Result<_>>()?;
+    for (index, target) in targets.iter().enumerate() {
+        if let Some(earlier) = targets[..index].iter().position(|other| other == target) {
+            let (one, other) = (edits[earlier].path.display(), edits[index].path.display());
+            bail!(
+                "{one} and {other} are one file, and their hosts need different entries. Nothing was written"
+            );
+        }
+    }
     let stage = |(edit, target): (&&Edit, &PathBuf)| {
         let staged = edit.after.as_deref().map(|text| staged(target, text)).transpose();
         staged.with_context(|| format!("cannot write {}", edit.path.display()))

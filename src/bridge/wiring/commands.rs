@@ -1,6 +1,6 @@
 //! Brings a host's file of command hooks in line with the plan.
 
-use jsonc_parser::cst::{CstArray, CstNode};
+use jsonc_parser::cst::{CstArray, CstNode, CstObjectProp};
 use serde_json::{Value, json};
 
 use super::json_file::{JsonFile, input};
@@ -12,6 +12,7 @@ use crate::machine::Machine;
 use crate::model::{Kind, Phase, TOOL_CHANNEL};
 
 const HOOKS: &str = "hooks";
+const MATCHER: &str = "matcher";
 /// The matcher of an empty group that holds a position, so that the approvals after it stay valid.
 const VACATED: &str = "removed_by_census_wire";
 
@@ -40,7 +41,8 @@ pub fn register(
         let wanted: Vec<&Invocation> =
             guards.iter().filter(|it| events_of(it, config).contains(&event)).collect();
         let entries = file.value[HOOKS][event].as_array().map_or(&[][..], Vec::as_slice);
-        let ours = find_ours(entries, config.layout);
+        let mut ours = find_ours(entries, config.layout);
+        ours.retain(|it| plan.owns(&it.wired.invocation));
         if wanted.is_empty() && ours.is_empty() {
             continue;
         }
@@ -100,18 +102,26 @@ impl List<'_> {
                 continue;
             };
             let written = &self.entries[present.entry];
-            match present.inner.filter(|_| written[HOOKS].as_array().is_some_and(|all| all.len() > 1)) {
-                None if *written == entry => continue,
-                None => replace(Some(self.nodes[present.entry].clone()), &entry),
+            let is_shared = written[HOOKS].as_array().is_some_and(|all| all.len() > 1);
+            let node = &self.nodes[present.entry];
+            let is_changed = match present.inner {
                 // Somebody added hooks to the group, and its matcher is now theirs too.
-                Some(_) if written["matcher"] != entry["matcher"] => {
+                Some(_) if is_shared && written[MATCHER] != entry[MATCHER] => {
                     displaced.push(present);
                     appended.push(entry);
+                    true
                 }
-                Some(inner) if written[HOOKS][inner] == entry[HOOKS][0] => continue,
-                Some(inner) => replace(self.handlers(present.entry).get(inner).cloned(), &entry[HOOKS][0]),
+                Some(inner) => {
+                    let handler = self.handlers(present.entry).into_iter().nth(inner);
+                    let of_handler =
+                        handler.is_some_and(|it| merge(&it, &written[HOOKS][inner], &entry[HOOKS][0]));
+                    merge(node, written, &entry) || of_handler
+                }
+                None => merge(node, written, &entry),
+            };
+            if is_changed {
+                wiring.differs(guard.name.as_deref(), How::Changed, path);
             }
-            wiring.differs(guard.name.as_deref(), How::Changed, path);
         }
         ours.iter().for_each(|it| wiring.differs(it.wired.invocation.name.as_deref(), How::Unplanned, path));
         self.remove(ours.into_iter().chain(displaced).collect());
@@ -126,7 +136,7 @@ impl List<'_> {
         let phase = guard.phase.unwrap_or(Phase::PreAction);
         let mut entry = serde_json::Map::new();
         if !self.config.shell_side_doors.contains(&self.event) {
-            entry.extend(matcher(guard, self.config).map(|matcher| ("matcher".to_owned(), matcher.into())));
+            entry.extend(matcher(guard, self.config).map(|matcher| (MATCHER.to_owned(), matcher.into())));
         }
         match ((self.config.handler)(&wired.line(), phase, guard.host_time_limit()), self.config.layout) {
             (Value::Object(handler), Layout::Flat) => entry.extend(handler),
@@ -142,14 +152,14 @@ impl List<'_> {
 
     /// From the end, so that it is known whether anything that stays comes later.
     fn remove(&self, gone: Vec<Ours>) {
-        let vacated = json!({"matcher": VACATED, HOOKS: []});
+        let vacated = json!({MATCHER: VACATED, HOOKS: []});
         let mut holds_position = false;
         for (index, node) in self.nodes.iter().enumerate().rev() {
             let here: Vec<&Ours> = gone.iter().filter(|ours| ours.entry == index).collect();
             let handlers = self.handlers(index);
             let is_emptied = !here.is_empty() && here.len() >= handlers.len();
             if is_emptied && holds_position {
-                replace(Some(node.clone()), &vacated);
+                node.as_object().and_then(|group| group.replace_with(input(&vacated)));
             } else if is_emptied || (self.entries[index] == vacated && !holds_position) {
                 node.clone().remove();
             } else {
@@ -160,8 +170,24 @@ impl List<'_> {
     }
 }
 
-fn replace(node: Option<CstNode>, value: &Value) {
-    node.and_then(|node| node.as_object()?.replace_with(input(value)));
+/// Sets the keys that census writes, and keeps the user's own keys and comments. Says whether any differed.
+fn merge(node: &CstNode, written: &Value, wanted: &Value) -> bool {
+    let (Some(object), Some(members)) = (node.as_object(), wanted.as_object()) else { return false };
+    let keys =
+        members.keys().map(String::as_str).filter(|key| ![HOOKS, MATCHER].contains(key)).chain([MATCHER]);
+    let differing: Vec<&str> = keys.filter(|key| written.get(key) != wanted.get(key)).collect();
+    for key in &differing {
+        // Of a duplicate, the host would take the one that is not set here.
+        let mut named =
+            object.properties().into_iter().filter(|it| it.decoded_name().as_deref() == Some(key));
+        match (named.next(), wanted.get(key)) {
+            (Some(member), Some(value)) => member.set_value(input(value)),
+            (None, Some(value)) => drop(object.append(key, input(value))),
+            (member, None) => member.into_iter().for_each(CstObjectProp::remove),
+        }
+        named.for_each(CstObjectProp::remove);
+    }
+    !differing.is_empty()
 }
 
 /// `None` selects every tool. Only the table's tools can be listed, so for the other kinds the adapter chooses.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::bridge::{Invocation, Wired};
 use crate::hosts::bridge::usual_event;
 use crate::hosts::{Host, Launch};
-use crate::machine::Machine;
+use crate::machine::{Machine, normalize};
 use crate::model::{Adapter, Kind, Phase, Reach};
 use crate::policy::{GuardEntry, Policy};
 use crate::words;
@@ -66,12 +66,22 @@ impl<'a> Plan<'a> {
                 name: Some(name.clone()),
                 kinds: entry.kinds.clone(),
                 timeout: entry.timeout,
-                project: Some(if relative.as_os_str().is_empty() { ".".into() } else { relative.to_owned() }),
+                project: (!is_home(self.machine, &self.folder))
+                    .then(|| if relative.as_os_str().is_empty() { ".".into() } else { relative.to_owned() }),
                 anywhere: false,
                 guard: run_words(self.machine, &self.folder, entry),
             });
         }
         (guards, not_carried)
+    }
+
+    /// Whether a registration is this plan's to change. Several folders can share a host's file, and
+    /// one whose folder is gone has no other plan to remove it.
+    pub(super) fn owns(&self, present: &Invocation) -> bool {
+        present.project.as_ref().is_none_or(|project| {
+            let folder = normalize(&self.machine.repository(self.start).join(project));
+            folder == self.folder || folder == self.start || !self.machine.is_dir(&folder)
+        })
     }
 
     /// `present` is the registration that this one replaces.
@@ -98,16 +108,29 @@ fn folder(launch: Launch, policy: &Policy) -> PathBuf {
     own.filter(is_above).unwrap_or_else(|| launch.project.to_owned())
 }
 
+fn is_home(machine: &Machine, folder: &Path) -> bool {
+    machine.real(machine.home()).is_some_and(|home| home == folder)
+}
+
 /// No shell reads `run`, so the two spellings that people bring from one are put right.
 fn run_words(machine: &Machine, folder: &Path, entry: &GuardEntry) -> Vec<String> {
     let word = |(index, word): (usize, &String)| {
         let anchored =
             ["$CLAUDE_PROJECT_DIR/", "${CLAUDE_PROJECT_DIR}/"].iter().find_map(|it| word.strip_prefix(it));
         let is_own_file = || index == 0 && !word.contains('/') && machine.is_file(&folder.join(word));
-        match anchored {
+        let word = match anchored {
             Some(rest) => format!("./{rest}"),
             None if is_own_file() => format!("./{word}"),
             None => word.clone(),
+        };
+        // The home folder's config applies in every project, where a relative path would name that project's file.
+        let is_path = || {
+            word.starts_with("./") || (Path::new(&word).is_relative() && machine.is_file(&folder.join(&word)))
+        };
+        if is_home(machine, folder) && is_path() {
+            format!("~/{}", word.trim_start_matches("./"))
+        } else {
+            word
         }
     };
     entry.run.iter().flatten().enumerate().map(word).collect()
@@ -118,7 +141,7 @@ pub fn is_planned(launch: Launch, policy: &Policy, entry: &GuardEntry, adapter: 
     let folder = folder(launch, policy);
     entry.run.is_some()
         && adapter.name.as_ref().is_none_or(|name| *name == entry.name)
-        && adapter.cwd == folder
+        && (adapter.cwd == folder || is_home(launch.machine, &folder))
         && adapter.guard == run_words(launch.machine, &folder, entry)
 }
 

@@ -20,7 +20,7 @@ pub fn register(
     mut guards: Vec<Invocation>,
     folder: &PluginFolder,
 ) -> Result<(), String> {
-    // Where all projects share the folder, each keeps only the plugins that bear its own mark.
+    // Where all projects share the folder, each marks its plugins' names.
     let mark = folder.shared.as_ref().map(|_| format!("-{}", &sha256(&*plan.folder.to_string_lossy())[..8]));
     let mark = mark.unwrap_or_default();
     if folder.shared.is_some() {
@@ -36,9 +36,14 @@ pub fn register(
         guards.iter().map(|it| (id_of(it), Some(it))).collect();
     for path in machine.list(&folder.path) {
         let id = path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default();
+        let is_this_plans = |text: &str| match shim::claimed(text) {
+            Some(present) => plan.owns(&present.invocation),
+            None => id.ends_with(&mark),
+        };
         let is_ours = id.starts_with(shim::PREFIX)
-            && id.ends_with(&mark)
-            && machine.peek(&entry_file(folder, id)).is_some_and(|text| shim::is_generated(&text));
+            && machine
+                .peek(&entry_file(folder, id))
+                .is_some_and(|text| shim::is_generated(&text) && is_this_plans(&text));
         if is_ours && plugins.iter().all(|(known, _)| known != id) {
             plugins.push((id.to_owned(), None));
         }
