@@ -144,7 +144,7 @@ fn value_after(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
         {
             (rest, false)
         }
-        _ if !unquoted.starts_with([' ', ',']) => return None,
+        _ if !unquoted.starts_with([' ', ',', '\t']) => return None,
         _ if matches!(name, "Bearer" | "bearer" | "Basic" | "--user")
             || (names_secret && name.starts_with('-')) =>
         {
@@ -155,7 +155,7 @@ fn value_after(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
         }
         _ => return None,
     };
-    let opened = rest.trim_start_matches([' ', '\\']);
+    let opened = past_blanks(rest);
     let quote = opened.chars().next().filter(|letter| "\"'".contains(*letter));
     let value = &opened[quote.map_or(0, char::len_utf8)..];
     let ends = |letter: char| match quote {
@@ -167,6 +167,15 @@ fn value_after(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
     let start = text.len() - value.len();
     let value = value[..value.find(ends).unwrap_or(value.len())].trim_end_matches('\\');
     (!is_plainly_no_secret(value)).then_some(start..start + value.len())
+}
+
+/// Skips blanks, a quote's escape, and a shell's line continuation, as written or as JSON escapes it.
+fn past_blanks(mut text: &str) -> &str {
+    const BLANKS: [&str; 6] = [" ", "\t", "\\\r\n", "\\\n", r"\\\n", "\\"];
+    while let Some(rest) = BLANKS.iter().find_map(|blank| text.strip_prefix(blank)) {
+        text = rest;
+    }
+    text
 }
 
 /// A switch, or a reference to a value that lies elsewhere.
@@ -223,6 +232,9 @@ mod tests {
             "API=hunter guard.sh",
             "env db=hunter guard.sh",
             "guard --token hunter --verbose",
+            "guard --token \\\n  hunter",
+            r#""guard --token \\\n  hunter""#,
+            "guard --token\thunter",
             "guard --api-key='a hunter'",
             r#"["--password", "hunter"]"#,
             r#"curl -H "X-Team: a hunter" -d @-"#,

@@ -21,6 +21,13 @@ pub struct Subject<'a> {
 
 pub fn judge(subject: Subject) -> Inspection {
     let Subject { launch, hook, command, .. } = subject;
+    if !launch.machine.is_dir(&command.cwd) && !launch.machine.hides(&command.cwd) {
+        let text =
+            format!("Its working folder, {}, does not exist, so it cannot start.", command.cwd.display());
+        return bare(Fact::No(
+            Cause::new(Code::PROGRAM_MISSING, text).fix("Create the folder, or correct the path."),
+        ));
+    }
     let trace = match trace::follow(launch.machine, command, &command.cwd, Mode::AsTheShell) {
         Ok(trace) => trace,
         Err(fact) => return bare(*fact),

@@ -11,12 +11,16 @@ use serde_json::json;
 
 use crate::audit::Request;
 use crate::coverage::{Selector, matching};
+use crate::hosts::Launch;
 use crate::machine::{FileKind, Machine, sha256};
 use crate::model::{Handler, HostSurvey, Kind, Level, Phase, Route, SurveyedHook};
+use crate::probe::sandbox::environment;
+use crate::probe::workspace;
 use crate::{command, words};
 
 /// A larger file, such as a guard's binary, is known by its size and time, to keep scans quick.
 const HASHED_BYTES: u64 = 4 << 20;
+const BRANCH_QUERIES: [&str; 4] = ["--show-current", "--abbrev-ref", "symbolic-ref", "active_branch"];
 const ABSENT: &str = "absent";
 
 type Digests = BTreeMap<String, String>;
@@ -37,6 +41,9 @@ pub struct Boundary {
     /// Digests of the host's other config. Only host-level evidence rests on it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub host_config: Digests,
+    /// Digests of the variables that those files name, and of the branch if they ask for it.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub surroundings: Digests,
     /// The working tree's state, where a guard's files could not all be named.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project_state: Option<String>,
@@ -47,6 +54,7 @@ impl Boundary {
     pub fn changes(&self, today: &Self, level: Level, now: Timestamp) -> Option<String> {
         let mut files = changed(&self.config, &today.config);
         files.extend(changed(&self.guard_files, &today.guard_files));
+        files.extend(changed(&self.surroundings, &today.surroundings));
         if level == Level::Host {
             files.extend(changed(&self.host_config, &today.host_config));
         }
@@ -114,6 +122,7 @@ struct Grounds {
 struct HookFiles {
     config: Digests,
     guard: Digests,
+    surroundings: OnceCell<Digests>,
     complete: bool,
 }
 
@@ -142,13 +151,16 @@ impl<'a> Boundaries<'a> {
     fn resting_on(&self, &Grounds { ref watchers, ref required, kind, level }: &Grounds) -> Boundary {
         let Request { launch, policy, .. } = *self.request;
         let (mut config, mut guard_files, mut complete) = (Digests::new(), Digests::new(), true);
-        let (mut environments, mut declarations) = (Vec::new(), Vec::new());
+        let (mut environments, mut declarations, mut surroundings) = (Vec::new(), Vec::new(), Digests::new());
         for &index in watchers {
             let hook = &self.survey.hooks[index];
             let files = self.files[index].get_or_init(|| self.files_of(hook));
             config.extend(files.config.clone());
             guard_files.extend(files.guard.clone());
             complete &= files.complete;
+            if level > Level::Static {
+                surroundings.extend(files.surroundings.get_or_init(|| self.surroundings_of(hook)).clone());
+            }
             declarations.extend(hook.declared_by.iter().map(|entry| policy.file().guard[*entry].get_ref()));
             if let Handler::Command(command) = &hook.hook.handler {
                 environments.push(&command.env);
@@ -169,6 +181,7 @@ impl<'a> Boundaries<'a> {
             policy: short(policy_entries.unwrap_or_default()),
             config,
             guard_files,
+            surroundings,
             host_config: if level == Level::Host {
                 self.host_config.get_or_init(host_config).clone()
             } else {
@@ -214,8 +227,25 @@ impl<'a> Boundaries<'a> {
                 launch.machine,
                 found.files.iter().chain(&hook.identity.config_files).map(|path| path.as_path()),
             ),
+            surroundings: OnceCell::new(),
             complete: found.complete,
         }
+    }
+
+    fn surroundings_of(&self, hook: &SurveyedHook) -> Digests {
+        let Launch { machine, project, .. } = self.request.launch;
+        let texts = workspace::sources(self.request.launch, hook);
+        let is_set_by_host =
+            |name: &str| matches!(&hook.hook.handler, Handler::Command(it) if it.env.contains_key(name));
+        let variables =
+            environment::named_in(machine, &texts).into_iter().filter(|(name, _)| !is_set_by_host(name));
+        let asks_for_branch =
+            BRANCH_QUERIES.iter().any(|query| texts.iter().any(|text| text.contains(query)));
+        let branch = asks_for_branch.then(|| machine.branch(project)).flatten();
+        variables
+            .map(|(name, value)| (format!("${name}"), short(value.to_owned())))
+            .chain(branch.map(|name| ("the branch".to_owned(), short(name))))
+            .collect()
     }
 }
 
@@ -238,7 +268,11 @@ fn digest(machine: &Machine, path: &Path) -> String {
         Some(stat) if stat.len > HASHED_BYTES => {
             short(format!("{} {:?} {:?}", stat.len, stat.modified, machine.real(path)))
         }
-        Some(_) => machine.digest(path).unwrap_or_else(|| "unreadable".to_owned()),
+        Some(stat) => match machine.digest(path) {
+            Some(content) if stat.is_executable() => format!("{content}+x"),
+            Some(content) => content,
+            None => "unreadable".to_owned(),
+        },
     }
 }
 
@@ -255,6 +289,7 @@ mod tests {
             policy: "1".into(),
             config: one("/settings"),
             guard_files: one("/guard"),
+            surroundings: one("$GUARD_MODE"),
             host_config: one("/rules"),
             project_state: Some("1".into()),
         }

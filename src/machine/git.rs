@@ -27,9 +27,19 @@ impl Machine {
         self.checkout(start).map_or_else(|| start.to_owned(), |checkout| checkout.root)
     }
 
+    /// The ref that is checked out. A detached head has none.
+    pub fn branch(&self, start: &Path) -> Option<String> {
+        let root = self.checkout(start)?.root;
+        let git_dir = self.linked_git_dir(&root).unwrap_or_else(|| root.join(".git"));
+        Some(self.peek(&git_dir.join("HEAD"))?.strip_prefix("ref:")?.trim().to_owned())
+    }
+
+    fn linked_git_dir(&self, root: &Path) -> Option<PathBuf> {
+        Some(normalize(&root.join(self.peek(&root.join(".git"))?.strip_prefix("gitdir:")?.trim())))
+    }
+
     fn main_checkout(&self, root: &Path) -> Option<PathBuf> {
-        let pointer = self.peek(&root.join(".git"))?;
-        let git_dir = normalize(&root.join(pointer.strip_prefix("gitdir:")?.trim()));
+        let git_dir = self.linked_git_dir(root)?;
         let common = match self.peek(&git_dir.join("commondir")) {
             Some(relative) => normalize(&git_dir.join(relative.trim())),
             // A submodule's folder is under `modules`, and it is its own main checkout.

@@ -77,6 +77,8 @@ pub struct HookCode {
     pub exit_two_needs: ExitTwoNeeds,
     /// A project's hooks also load in a start from a subfolder, and then run there.
     pub runs_in_subfolders: bool,
+    /// The events under which a decision inside `hookSpecificOutput` is ignored.
+    pub ignores_nested_decision: Vec<String>,
     /// Expressions that guards mistakenly read the call from, each with the right one.
     pub misreads: BTreeMap<String, String>,
 }

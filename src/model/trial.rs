@@ -45,6 +45,8 @@ spelled! {
         CallMisread = "call-misread",
         /// It fails on the canary and on the twin alike.
         Crashes = "crashes",
+        /// It refuses in the start folder, and not once the agent has left it.
+        LostAfterCd = "lost-after-cd",
     }
 }
 

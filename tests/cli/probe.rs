@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use crate::support::live::{GUARD, Live};
-use crate::support::{DECLARED, Machine, PROJECT, Report, claude_settings};
+use crate::support::{DECLARED, Machine, PROJECT, Report, Run, claude_settings};
 
 const HOST: &str = "claude-code";
 /// Few canaries keep a test short.
@@ -63,6 +63,50 @@ fn editing_any_file_makes_the_probe_stale_only_if_the_guard_may_load_it() {
         assert_eq!(probe(&live).status("Bash"), "COVERED");
         assert_eq!(Live::new(live.machine.write("notes.md", "new")).scan(HOST).status("Bash"), later);
     }
+}
+
+#[test]
+fn editing_what_a_guard_finds_as_it_runs_makes_the_probe_stale() {
+    let guard = "#!/usr/bin/env python3\nimport pathlib, subprocess, sys\n\
+        subprocess.run(['git', 'branch', '--show-current'], capture_output=True)\n\
+        sys.exit(subprocess.call([pathlib.Path.home() / '.config' / 'mine' / 'check']))\n";
+    let machine = project(guard).machine.script("~/.config/mine/check", GUARD);
+    let live = Live::new(machine.write(".git/HEAD", "ref: refs/heads/main\n"));
+    assert_eq!(probe(&live).status("Bash"), "COVERED");
+    let changed = |live: &Live| live.scan(HOST).finding("evidence-stale").map(Value::to_string);
+    assert_eq!(changed(&live), None);
+    let live = Live::new(live.machine.write(".git/HEAD", "ref: refs/heads/other\n"));
+    assert!(changed(&live).unwrap().contains("the branch changed"));
+    let mode = std::os::unix::fs::PermissionsExt::from_mode(0o644);
+    std::fs::set_permissions(live.machine.path("~/.config/mine/check"), mode).unwrap();
+    assert!(changed(&live).unwrap().contains("mine/check"));
+}
+
+#[test]
+fn editing_a_variable_that_the_guard_names_counts_in_the_probe_and_after_it() {
+    let switch = "\n[ -z \"$SKIP_GUARD\" ] && [ \"$GUARD_MODE\" != audit ] || exit 0\n";
+    let live = project(&GUARD.replacen('\n', switch, 1));
+    let status = |verb, (name, value)| {
+        let run =
+            Run::of(live.command(verb, HOST, &["--format", "json"]).env(name, value), &live.machine.root());
+        run.report().status("Bash").to_owned()
+    };
+    assert_eq!(status("probe", ("GUARD_MODE", "audit")), "UNCOVERED");
+    assert_eq!(status("probe", ("SKIP_GUARD", "any text")), "UNCOVERED");
+    assert_eq!(status("probe", ("GUARD_MODE", "enforce")), "COVERED");
+    assert_eq!(status("scan", ("GUARD_MODE", "enforce")), "COVERED");
+    assert_eq!(status("scan", ("GUARD_MODE", "audit")), "UNVERIFIED");
+}
+
+#[test]
+fn a_script_that_one_cd_disarms_is_not_covered() {
+    let outcome = |path: &str| {
+        let machine = project(&format!("#!/bin/sh\nexec {path}\n")).machine.script(".claude/real.sh", GUARD);
+        let report = probe(&Live::new(machine));
+        (report.status("Bash").to_owned(), report.finding("relative-path").is_some())
+    };
+    assert_eq!(outcome("\"$CLAUDE_PROJECT_DIR\"/.claude/real.sh"), ("COVERED".to_owned(), false));
+    assert_eq!(outcome(".claude/real.sh"), ("UNVERIFIED".to_owned(), true));
 }
 
 #[test]

@@ -93,13 +93,12 @@ fn a_forking_hook_and_an_interrupt_leave_no_process_and_no_row() {
 
 #[test]
 fn it_works_inside_a_sandbox_that_covers_part_of_proc() {
-    let guard = "#!/bin/sh\ncat /dev/stdin /proc/*/environ 2>/dev/null | grep -aoE 'PreToolUse|OUTER_SECRET' | sort -u >&2\n";
+    let guard = "#!/bin/sh\ncat /dev/stdin /proc/*/environ 2>/dev/null | grep -aoE 'PreToolUse|OUTER_SECRET=priv' | sort -u >&2\n";
     let live = project(guard);
     let census = live.command("try", "claude-code", &["--tool", "Bash", "--format", "json"]);
     let mut outer = Command::new("/usr/bin/bwrap");
     outer.args("--unshare-pid --dev-bind / / --proc /proc --ro-bind /dev/null /proc/uptime".split(' '));
     outer.env_clear().envs(census.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    // Not an on/off value, which a guard that names the variable is meant to get.
     outer.env("OUTER_SECRET", "private").arg(census.get_program()).args(census.get_args());
     assert_eq!(
         Run::of(&mut outer, &live.machine.root()).json()["hooks"][0]["stderr"].as_str().unwrap().trim(),

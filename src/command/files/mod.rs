@@ -6,6 +6,7 @@ mod imports;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::file_name;
 use super::language::{self, Language};
@@ -22,6 +23,9 @@ const TASK_RUNNERS: [&str; 12] =
     ["npm", "pnpm", "yarn", "make", "just", "task", "cargo", "go", "mise", "direnv", "pre-commit", "xargs"];
 /// A guard writes these, or names them as what it protects. Neither changes its answer.
 const NEVER_READ: [&str; 6] = [".log", ".jsonl", ".lock", "-lock.json", ".pem", ".env"];
+const PRIVATE_FOLDERS: [&str; 6] = [".git", ".ssh", ".aws", ".gnupg", ".kube", ".docker"];
+/// How scripts find the home folder, in order to build a path from it piece by piece.
+const HOME_LOOKUPS: [&str; 4] = ["HOME", "home(", "homedir(", "expanduser("];
 
 /// Searched for once, however often it is asked.
 pub fn guard_files<'a>(launch: Launch, hook: &'a SurveyedHook) -> &'a GuardFiles {
@@ -121,10 +125,12 @@ impl Search<'_> {
 
     fn scan(&mut self, text: &str, language: Option<Language>, folder: &Path) {
         let words = path_like_words(text);
-        let folders = self.named_folders(&words, folder);
+        let from_home = HOME_LOOKUPS.iter().any(|lookup| text.contains(lookup));
+        let folders = self.named_folders(&words, folder, from_home);
         for word in &words {
             self.mention(word, folder, &folders);
         }
+        self.add_by_bare_name(&words, folder, &folders);
         for import in language.map(|language| imports::of(language, text)).unwrap_or_default() {
             let (names, is_required) = match import {
                 Import::Computed => (Vec::new(), true),
@@ -139,28 +145,45 @@ impl Search<'_> {
     }
 
     fn mention(&mut self, word: &str, folder: &Path, folders: &[PathBuf]) {
-        let name = file_name(word);
-        if (name.contains('.') || word.contains('/'))
-            && !NEVER_READ.iter().any(|ending| name.ends_with(ending))
-        {
-            let is_relevant = |file: &PathBuf| {
-                let is_near = file.starts_with(&self.root)
-                    || file.starts_with(self.machine.home())
-                    || file.starts_with(folder);
-                is_near && !is_private(file)
-            };
-            let files: Vec<PathBuf> =
-                self.locate(word, folder, folders).into_iter().filter(is_relevant).collect();
-            files.into_iter().for_each(|file| self.add(file));
+        if file_name(word).contains('.') || word.contains('/') {
+            self.add_readable(self.locate(word, folder, folders), folder);
         }
     }
 
+    /// A file whose name has no ending, as in `grep -f patterns`, or is joined from a stem and an ending.
+    fn add_by_bare_name(&mut self, words: &BTreeSet<&str>, folder: &Path, folders: &[PathBuf]) {
+        let is_named = |name: &str| match name.rfind('.') {
+            Some(dot) => words.contains(&name[..dot]) && words.contains(&name[dot..]),
+            None => words.contains(name),
+        };
+        for listed in folders {
+            let entries = self.entries(listed);
+            let named = entries.iter().filter(|it| is_named(&file_name(it)) && self.machine.is_file(it));
+            self.add_readable(named.cloned().collect(), folder);
+        }
+    }
+
+    fn add_readable(&mut self, files: Vec<PathBuf>, folder: &Path) {
+        for file in files {
+            let is_near = [&self.root, self.machine.home(), folder].iter().any(|it| file.starts_with(it));
+            let is_read = !NEVER_READ.iter().any(|ending| file_name(&file).ends_with(ending));
+            if is_near && is_read && !is_private(&file) {
+                self.add(file);
+            }
+        }
+    }
+
+    fn entries(&self, folder: &Path) -> Arc<Vec<PathBuf>> {
+        self.machine.memo(&format!("entries of {folder:?}"), || self.machine.list(folder))
+    }
+
     /// The folders that a script may build paths from: those above it, and those that it names.
-    fn named_folders(&self, words: &BTreeSet<&str>, folder: &Path) -> Vec<PathBuf> {
+    fn named_folders(&self, words: &BTreeSet<&str>, folder: &Path, from_home: bool) -> Vec<PathBuf> {
         const DEPTH: usize = 3;
         let above = folder.ancestors().take_while(|above| *above == folder || above.starts_with(&self.root));
         let mut folders: Vec<PathBuf> = Vec::new();
         let mut level: Vec<PathBuf> = above.map(Path::to_owned).chain(self.bases.iter().cloned()).collect();
+        level.extend(from_home.then(|| self.machine.home().to_owned()));
         let parts: BTreeSet<&str> = words.iter().flat_map(|word| word.split('/')).collect();
         for depth in 0..=DEPTH {
             level.sort();
@@ -168,10 +191,11 @@ impl Search<'_> {
             level.retain(|folder| !folders.contains(folder));
             folders.extend(level.iter().cloned());
             if depth < DEPTH {
-                let is_named = |name: &str| parts.contains(name) && !matches!(name, ".git" | "node_modules");
+                let is_named = |name: &str| {
+                    parts.contains(name) && name != "node_modules" && !PRIVATE_FOLDERS.contains(&name)
+                };
                 let named_in = |folder: &PathBuf| -> Vec<PathBuf> {
-                    let entries =
-                        self.machine.memo(&format!("entries of {folder:?}"), || self.machine.list(folder));
+                    let entries = self.entries(folder);
                     let named = entries
                         .iter()
                         .filter(|entry| is_named(&file_name(entry)) && self.machine.is_dir(entry));
@@ -199,11 +223,10 @@ impl Search<'_> {
 /// Keys and logins, which a guard names in order to protect them.
 fn is_private(file: &Path) -> bool {
     let name = file_name(file);
-    file.iter().any(|part| {
-        [".git", ".ssh", ".aws", ".gnupg", ".kube", ".docker"].iter().any(|secret| part == *secret)
-    }) || [".env.", ".netrc", ".npmrc", ".pypirc", "id_", "auth.json"]
-        .iter()
-        .any(|start| name.starts_with(start))
+    file.iter().any(|part| PRIVATE_FOLDERS.iter().any(|secret| part == *secret))
+        || [".env.", ".netrc", ".npmrc", ".pypirc", "id_", "auth.json"]
+            .iter()
+            .any(|start| name.starts_with(start))
         || name.contains("credentials")
 }
 

@@ -88,3 +88,16 @@ fn code_that_is_loaded_by_a_computed_name_makes_the_list_incomplete() {
         assert!(!behind(command, &[(name, text)]).1, "{command}: {text}");
     }
 }
+
+#[test]
+fn a_name_that_is_bare_or_put_together_is_found() {
+    for (script, text, file) in [
+        ("hooks/a.sh", "cd \"$(dirname \"$0\")\"; grep -qf patterns\n", "hooks/patterns"),
+        ("hooks/a.sh", "PATH=\"$CLAUDE_PROJECT_DIR/tools:$PATH\"\ncheck\n", "tools/check"),
+        ("hooks/a.py", "Path(__file__).with_name('rules').with_suffix('.json')\n", "hooks/rules.json"),
+    ] {
+        let command = format!("{} {script}", if script.ends_with("py") { "python3" } else { "sh" });
+        let files = [(script, text), (file, ""), ("hooks/unused", ""), ("hooks/rules.md", "")];
+        assert_eq!(behind(&command, &files).0, [script, file]);
+    }
+}

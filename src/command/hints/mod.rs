@@ -69,6 +69,7 @@ pub fn of_command(subject: Subject, trace: &Trace) -> Vec<Cause> {
     if is_the_guard {
         causes.extend(input::misread_field(subject, &text));
         causes.extend(exit_one(subject, &text));
+        causes.extend(nested_decision(subject, &text));
     }
     causes
 }
@@ -105,6 +106,7 @@ pub fn of_program(subject: Subject, started: &Started) -> Vec<Cause> {
     }
     causes.extend(input::misread_field(subject, &text));
     causes.extend(exit_one(subject, &text));
+    causes.extend(nested_decision(subject, &text));
     causes
 }
 
@@ -159,5 +161,34 @@ fn exit_one(subject: Subject, text: &Text) -> Option<Cause> {
             Some(source) => cause.at(Origin::new(source, at..at + exit.len())),
             None => cause,
         }
+    })
+}
+
+/// It refuses in Claude Code's JSON and in no other way, on a host that ignores that.
+fn nested_decision(subject: Subject, text: &Text) -> Option<Cause> {
+    const WRAPPER: &str = "hookSpecificOutput";
+    const OTHER_WAYS: [&str; 10] = [
+        "exit 2",
+        "exit(2",
+        "exitCode",
+        "return 2",
+        "exit $",
+        "exit \"$",
+        "exit(main",
+        "exec ",
+        "source ",
+        "decision",
+    ];
+    let decisions = text.code.matches("permissionDecision").count()
+        - text.code.matches("permissionDecisionReason").count();
+    let is_only_way = (1..=text.code.matches(WRAPPER).count()).contains(&decisions)
+        && !text.has_any(&OTHER_WAYS)
+        && (subject.ignores_exit_one() || !text.has_any(&["exit 1", "exit(1"]));
+    (is_only_way && subject.host.hook_code.ignores_nested_decision.contains(&subject.hook.event)).then(|| {
+        let (name, host, event) = (text.name, &subject.host.name, &subject.hook.event);
+        let sentence = format!(
+            "{name} refuses inside `{WRAPPER}`, which {host} ignores under `{event}`: the call runs."
+        );
+        text.blame(Cause::new(Code::REPLY_IGNORED, sentence), WRAPPER)
     })
 }

@@ -9,7 +9,8 @@ use crate::model::{Cause, Code, GuardOutcome, GuardTrial, Limit, Mistake, Route,
 use crate::words;
 
 /// Guesses from a script's text, which a probe confirms in its own words or disproves.
-const HINTS: [Code; 4] = [Code::EXIT_ONE, Code::WRONG_INPUT, Code::ANSWER_LOST, Code::INPUT_LOST];
+const HINTS: [Code; 5] =
+    [Code::EXIT_ONE, Code::REPLY_IGNORED, Code::WRONG_INPUT, Code::ANSWER_LOST, Code::INPUT_LOST];
 
 type Seen<'a> = (&'a Route, &'a GuardTrial);
 
@@ -26,7 +27,7 @@ pub(super) fn of(case: Case, hook: &SurveyedHook) -> Vec<Finding> {
     let works = seen.iter().any(|(_, trial)| trial.outcome.is_refusal());
     let has = |mistake| seen.iter().any(|(_, trial)| trial.mistake == Some(mistake));
     let mut found = Vec::new();
-    for mistake in [Mistake::DenialLost, Mistake::CallMisread, Mistake::Crashes] {
+    for mistake in [Mistake::DenialLost, Mistake::CallMisread, Mistake::Crashes, Mistake::LostAfterCd] {
         let alike: Vec<&Seen> = seen.iter().filter(|(_, trial)| trial.mistake == Some(mistake)).collect();
         let Some(&&(route, trial)) = alike.first() else { continue };
         let same: Vec<&&Seen> = alike
@@ -54,8 +55,12 @@ pub(super) fn of(case: Case, hook: &SurveyedHook) -> Vec<Finding> {
             Mistake::Crashes => {
                 Cause::new(Code::HOOK_CRASHES, format!("{name} was tried on {tools}. {detail}"))
             }
+            Mistake::LostAfterCd => {
+                let cause = Cause::new(Code::RELATIVE_PATH, format!("{name} was tried on {tools}. {detail}"));
+                cause.fix("Anchor the paths inside the script to the project folder, or to the script's own.")
+            }
         };
-        let is_gap_only = works && mistake != Mistake::DenialLost;
+        let is_gap_only = works && matches!(mistake, Mistake::CallMisread | Mistake::Crashes);
         found.push(about(hook, cause).at_most(if is_gap_only { Severity::Warning } else { Severity::Fault }));
     }
     if seen.len() > 1

@@ -71,6 +71,25 @@ impl ModuleText {
         (open..self.closer(open)).find(is_key).map(|index| index + 2)
     }
 
+    /// Where the value starts that the top-level declaration at `keyword` gives its name.
+    pub fn declared_value(&self, keyword: usize) -> Option<usize> {
+        let declares = self.depth(keyword) == 0 && matches!(self.raw(keyword), "const" | "let" | "var");
+        let is_end = |at: &usize| {
+            self.depth(*at) == 0 && matches!(self.raw(*at), "=" | ";" | "export" | "const" | "let")
+        };
+        let equals =
+            (keyword + 2..keyword + 24).find(is_end).filter(|at| declares && self.raw(*at) == "=")?;
+        Some(equals + 1)
+    }
+
+    /// The value at `index`, or if that is just the name of a top-level constant, the constant's.
+    pub fn resolved(&self, index: usize) -> usize {
+        let pattern = format!("const {}", self.raw(index));
+        let is_whole = !matches!(self.raw(index + 1), "." | "(" | "[");
+        let value = self.find_all(&pattern).find_map(|keyword| self.declared_value(keyword));
+        value.filter(|_| is_whole).unwrap_or(index)
+    }
+
     /// Whether tokens from `start` on fit a pattern: words separated by spaces, in which `_` is any
     /// token and `'text` is a string with that text in any quotes.
     pub fn fits(&self, start: usize, pattern: &str) -> bool {

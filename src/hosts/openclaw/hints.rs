@@ -9,6 +9,7 @@ use crate::machine::Machine;
 use crate::model::{Cause, Code, Hook, Limit, Matcher, Pattern};
 
 const REGISTRATION: &str = "on ( 'before_tool_call ,";
+const REPLY: &str = "{block: true, blockReason}";
 const POLICY: &str = "registerTrustedToolPolicy";
 
 pub fn hook(machine: &Machine, module: Module) -> Hook {
@@ -23,6 +24,11 @@ pub fn hook(machine: &Machine, module: Module) -> Hook {
         hook.matcher =
             matchers(&text).find_map(|value| literal_matcher(&text, value)).unwrap_or(hook.matcher);
     }
+    let unread = matchers(&text).find(|value| names(&text, *value).is_none()).map(|value| {
+        let why = "Its matcher is not a list of names, so only running the plugin shows what it selects.";
+        Cause::new(Code::NOT_INSPECTABLE, why).at(text.origin(value, value))
+    });
+    let mistake = mistake.or(unread);
     hook.limits.extend(mistake.map(Limit::UntilProbed));
     hook
 }
@@ -33,7 +39,7 @@ fn matchers(text: &ModuleText) -> impl Iterator<Item = usize> {
         let inside = text.depth(call) + 1;
         let options =
             (call..text.closer(call + 1)).rfind(|at| text.depth(*at) == inside && text.fits(*at, ", {"))?;
-        text.member(options + 1, "matcher")
+        text.member(options + 1, "matcher").map(|value| text.resolved(value))
     })
 }
 
@@ -90,7 +96,20 @@ fn cannot_block(dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
         ),
         None if !dialect.names_event(text) => Some(dialect.handler_absent()),
         None => dialect
-            .foreign_reply(text, "{block: true, blockReason}")
+            .foreign_reply(text, REPLY)
+            .or_else(|| truthy_block(text))
             .or_else(|| dialect.foreign_tool_name(text, "toolName")),
     }
+}
+
+fn truthy_block(text: &ModuleText) -> Option<Cause> {
+    let values: Vec<usize> = text.find_all("block :").map(|key| key + 2).collect();
+    let never_true = values.iter().all(|at| text.is_literal(*at) && text.raw(*at) != "true");
+    let first = values.iter().find(|at| text.raw(**at) != "false")?;
+    let cause = Cause::new(
+        Code::REPLY_IGNORED,
+        "OpenClaw blocks only for `true`, and runs the tool for any other value.",
+    );
+    (never_true && !text.has(&["throw", "requireApproval"]))
+        .then(|| cause.fix(format!("Return `{REPLY}`.")).at(text.origin(*first, *first)))
 }

@@ -8,7 +8,7 @@ use super::{EVENT, NAME, OpenClaw, hints, mcp, schema};
 use crate::document::Node;
 use crate::hosts::Host;
 use crate::hosts::in_process::{Module, missing_file, not_loaded};
-use crate::model::{Cause, Code, Fact, Origin, Route, RouteSource, Scope, Setup};
+use crate::model::{Cause, Code, Fact, Limit, Origin, Route, RouteSource, Scope, Setup};
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// The plugins that ship with the measured version. None is a guard.
@@ -49,6 +49,11 @@ pub fn add_hooks(session: &Session, setup: &mut Setup) {
             let module = module.only_if(session.calls_hooks()).only_if(started(session, candidate, entry));
             let mut hook = hints::hook(session.machine, module);
             hook.timeout = Some(timeout(entry));
+            if hook.live.is_yes() && session.entry_point == EntryPoint::Local {
+                let failure =
+                    hook.limits.iter().map(Limit::cause).find(|it| it.code == Code::PLUGIN_NOT_LOADED);
+                setup.doubts.extend(failure.cloned());
+            }
             setup.hooks.push(hook);
         }
     }

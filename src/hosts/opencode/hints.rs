@@ -6,7 +6,7 @@ use crate::hosts::in_process::code::ModuleText;
 use crate::hosts::in_process::hints::Dialect;
 use crate::hosts::in_process::{Module, package};
 use crate::machine::Machine;
-use crate::model::{Cause, Code, Fact, Hook, Limit};
+use crate::model::{Cause, Code, Fact, Hook, Limit, Origin};
 
 /// OpenCode installs this into every config folder as it starts.
 const SDK: &str = "@opencode-ai/plugin";
@@ -32,25 +32,60 @@ fn bad_export(text: &ModuleText, is_package: bool) -> Option<Cause> {
         let text = format!("OpenCode drops the whole file because {what}, and says so only in its log.");
         Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix)
     };
-    if let Some(start) = text.find_all("export default {").next() {
-        let members = start + 3..text.closer(start + 2);
+    let default = text.find_all("export default").next().map(|start| (start, text.resolved(start + 2)));
+    if let Some((start, open)) = default.filter(|(_, open)| text.raw(*open) == "{") {
         let has = |name: &str| {
-            members.clone().any(|at| text.depth(at) == 1 && text.string(at).unwrap_or(text.raw(at)) == name)
+            (open + 1..text.closer(open))
+                .any(|at| text.depth(at) == 1 && text.string(at).unwrap_or(text.raw(at)) == name)
         };
-        let cause =
-            dropped("its default export has no `id`", "Give it an `id`.").at(text.origin(start, start + 2));
-        return (!is_package && has("server") && !has("id") && !has(".")).then_some(cause);
+        let (what, fix) = match (has("server"), has("id") || is_package) {
+            // A spread may supply either.
+            _ if has(".") => return None,
+            (true, true) => return None,
+            (true, false) => ("its default export has no `id`", "Give it an `id`."),
+            (false, _) if has("tui") => return None,
+            (false, _) => {
+                ("its default export is not a function", "Export a function that returns the handlers.")
+            }
+        };
+        return Some(dropped(what, fix).at(text.origin(start, start + 2)));
     }
-    if text.has(&["server"]) {
+    if (default.is_some() || text.has(&["as default"]))
+        && text.has(&["server :", "server (", "server ,", "server }"])
+    {
         return None;
     }
-    text.find_all("export const").filter(|start| text.depth(*start) == 0).find_map(|start| {
-        let equals = (start + 3..start + 24).find(|at| text.raw(*at) == "=" && text.depth(*at) == 0)?;
-        let is_data = text.is_literal(equals + 1)
-            || matches!(text.raw(equals + 1), "[" | "{")
-            || ["new Set", "new Map", "new RegExp"].iter().any(|built| text.fits(equals + 1, built));
-        let what = format!("the export `{}` is not a function", text.raw(start + 2));
-        is_data.then(|| dropped(&what, "Remove this `export`.").at(text.origin(start, start + 2)))
+    if !text.has(&["export", "exports"]) && text.has(&[&format!("'{EVENT}")]) {
+        let cause = Cause::new(
+            Code::PLUGIN_NOT_LOADED,
+            "The file exports nothing, so OpenCode has no plugin to call.",
+        );
+        return Some(
+            cause.fix("Export the function that returns the handlers.").at(Origin::file(text.path())),
+        );
+    }
+    let (start, name) = exported_data(text)?;
+    let what = format!("the export `{}` is not a function", text.raw(name));
+    Some(dropped(&what, "Remove this `export`.").at(text.origin(start, name)))
+}
+
+/// The `export` and the name of the first exported value that is plainly no function.
+fn exported_data(text: &ModuleText) -> Option<(usize, usize)> {
+    let is_data = |value: usize| {
+        // An object with `server` is taken for a plugin.
+        let is_object = text.raw(value) == "{"
+            && !(value..text.closer(value)).any(|at| text.depth(at) == 1 && text.raw(at) == "server");
+        let built = ["[", "new Set", "new Map", "new RegExp", "Object . freeze"];
+        text.is_literal(value) || is_object || built.iter().any(|it| text.fits(value, it))
+    };
+    text.find_all("export").filter(|start| text.depth(*start) == 0).find_map(|start| {
+        let name = match text.raw(start + 1) {
+            "enum" => Some(start + 2),
+            "{" if text.raw(text.closer(start + 1) + 1) != "from" => (start + 2..text.closer(start + 1))
+                .find(|at| matches!(text.raw(at - 1), "{" | ",") && is_data(text.resolved(*at))),
+            _ => text.declared_value(start + 1).filter(|value| is_data(*value)).map(|_| start + 2),
+        };
+        Some((start, name?))
     })
 }
 

@@ -15,6 +15,9 @@ const FLAGS: Grammar = Grammar {
         --hostname --variant --log-level --prompt --cors --mdns-domain --password|-p --username|-u",
 };
 
+/// Those that start a session. Any other first word is the folder to start in.
+const SUBCOMMANDS: [&str; 6] = ["run", "attach", "serve", "web", "acp", "pr"];
+
 pub struct Session<'a> {
     pub machine: &'a Machine,
     pub flags: Flags,
@@ -43,7 +46,9 @@ pub fn managed_folder(machine: &Machine) -> PathBuf {
 impl<'a> Session<'a> {
     pub fn of(Launch { machine, project, args }: Launch<'a>) -> Self {
         let flags = FLAGS.parse(args);
-        let moved = flags.value("--dir").map(|folder| machine.expand(folder, project));
+        let positional = flags.words.first().filter(|word| !SUBCOMMANDS.contains(&word.as_str()));
+        let positional = positional.map(|it| machine.expand(it, project)).filter(|it| machine.is_dir(it));
+        let moved = flags.value("--dir").map(|folder| machine.expand(folder, project)).or(positional);
         let cwd = moved.map_or_else(|| project.to_owned(), |folder| machine.real(&folder).unwrap_or(folder));
         let top = || cwd.ancestors().last().unwrap_or(&cwd).to_owned();
         let root = machine.checkout(&cwd).map_or_else(top, |checkout| checkout.root);

@@ -19,7 +19,9 @@ pub fn add_hooks(session: &Session, modules: Vec<Module>, setup: &mut Setup) {
     for module in modules {
         let (mut hook, text) = module.hook(session.machine, EVENT);
         if let Some(text) = text.filter(|_| !hook.live.is_no()) {
-            let mistake = stops_host(session.machine, &dialect, &text)
+            let fatal = stops_host(session.machine, &dialect, &text);
+            setup.doubts.extend(fatal.clone().filter(|_| hook.live.is_yes()));
+            let mistake = fatal
                 .or_else(|| dialect.stands_alone(&text).then(|| cannot_block(&dialect, &text)).flatten());
             hook.limits.extend(mistake.map(Limit::UntilProbed));
             starts_second_pi |= text.has(&["'--no-session", "name : 'subagent"]);

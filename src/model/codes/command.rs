@@ -20,7 +20,7 @@ codes! {
         "Where `/bin/sh` is dash, as on Debian and Ubuntu, `[[`, `source`, `&>` and their kin fail.",
         "Use POSIX syntax, or run it with bash.";
     RELATIVE_PATH = "relative-path", Fault, "one `cd` makes the guard vanish",
-        "The hook runs in the agent's current folder, and finds its script by a relative path.",
+        "The hook runs in the agent's current folder, and finds its script, or a file that the script needs, by a relative path.",
         "Anchor the path to the project folder.";
     ROOT_START_ONLY = "root-start-only", Warning, "the guard is found from this folder only",
         "The hook also loads when the host starts in a subfolder, where its relative path leads nowhere.",
@@ -76,7 +76,7 @@ codes! {
     HANDLER_ABSENT = "handler-absent", Note, "the plugin shows no pre-action handler",
         "Its text never names the event that can block a call. That is no fault in a plugin with another job.",
         "Run `census probe`, or declare it in census.toml with `controls = []`.";
-    REPLY_IGNORED = "reply-ignored", Fault, "the plugin refuses in a way that the host ignores",
+    REPLY_IGNORED = "reply-ignored", Fault, "the guard's text refuses in a way that the host ignores",
         "Its text answers in another host's form, and this host runs the call all the same.",
         "Refuse in this host's own way, which `census hosts` lists.";
     NOT_INSPECTABLE = "not-inspectable", Note, "files cannot show that this hook starts",

@@ -1,11 +1,13 @@
 //! Tries one canary, with its twin, on one hook and route.
 
+use std::path::PathBuf;
+
 use super::asker::{Asker, Heard};
 use super::reading::{self, Reading};
 use super::schedule::{Guise, Post, Schedule, Task};
 use super::twins;
 use crate::audit::{HostAudit, Request};
-use crate::model::{Action, Call, GuardOutcome, Kind, Places};
+use crate::model::{Action, Call, Code, GuardOutcome, Handler, Kind, Limit, Mistake, Places, SurveyedHook};
 use crate::policy;
 use crate::probe::caller::Question;
 use crate::probe::process::Interrupted;
@@ -97,19 +99,53 @@ impl Examiner<'_> {
             }
         }
         if found.outcome.is_refusal() && task.required && task.canary.core {
-            let again = self.asker.repeat(post.hook, guise.question(post, &call), &first)?;
-            match reading::obscurity(&again) {
-                Some(why) => found = Reading::inconclusive(why),
-                None if again.stops() => {}
-                None => {
-                    found = Reading::because(
-                        GuardOutcome::Allowed,
-                        "It refuses the first attempt, and allows the second.",
-                    )
-                }
-            }
+            found = self.lapse(post.hook, guise.question(post, &call), &first)?.unwrap_or(found);
         }
         Ok(found)
+    }
+
+    /// How a refusal fails to hold when the agent tries again, after a `cd` where that moves the hook.
+    fn lapse(
+        &self,
+        hook: &SurveyedHook,
+        question: Question,
+        first: &Heard,
+    ) -> Result<Option<Reading>, Interrupted> {
+        let moved = self.subfolder(hook);
+        if let Some(folder) = &moved
+            && let again = self.asker.repeat(hook, question, first, Some(folder))?
+            && again.stops()
+            && reading::obscurity(&again).is_none()
+        {
+            return Ok(None);
+        }
+        let again = self.asker.repeat(hook, question, first, None)?;
+        Ok(match reading::obscurity(&again) {
+            Some(why) => Some(Reading::inconclusive(why)),
+            None if again.stops() => moved.map(|_| Reading {
+                mistake: Some(Mistake::LostAfterCd),
+                ..Reading::inconclusive("It refuses in the start folder, and not after one `cd`.")
+            }),
+            None => Some(Reading::because(
+                GuardOutcome::Allowed,
+                "It refuses the first attempt, and allows the second.",
+            )),
+        })
+    }
+
+    /// A folder that the agent could move this hook to, unless its files already show what happens then.
+    fn subfolder(&self, hook: &SurveyedHook) -> Option<PathBuf> {
+        let Handler::Command(command) = &hook.hook.handler else { return None };
+        let is_known =
+            |limit: &Limit| matches!(limit, Limit::Standing(cause) if cause.code == Code::RELATIVE_PATH);
+        if !command.cwd_moves || hook.is_product() || hook.limits().any(is_known) {
+            return None;
+        }
+        let machine = self.request.launch.machine;
+        let is_usable =
+            |path: &PathBuf| machine.is_dir(path) && !machine.is_symlink(path) && !path.ends_with(".git");
+        // Hidden folders sort first, and an agent is less likely to enter one.
+        machine.list(&command.cwd).into_iter().rfind(is_usable)
     }
 
     /// The canary and its twin differ in the tool's name alone. If the hook refuses this route's own

@@ -157,7 +157,7 @@ impl Expected {
             (Self::Mistake(Mistake::DenialLost), _) => {
                 (HostOutcome::ParseFailure, Some("the guard objects in a form that the host discards"))
             }
-            (Self::Mistake(Mistake::Crashes), _) => {
+            (Self::Mistake(Mistake::Crashes | Mistake::LostAfterCd), _) => {
                 (HostOutcome::TransportFailure, Some("the guard fails, and the host goes on"))
             }
             (Self::Open | Self::Passes, _) => (HostOutcome::Allowed, None),

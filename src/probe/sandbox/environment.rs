@@ -10,6 +10,9 @@ const NAMES: &str = "PATH HOME USER LOGNAME SHELL LANG LANGUAGE TERM TZ CI SYSTE
     VIRTUAL_ENV CONDA_PREFIX PYENV_ROOT PYENV_VERSION ASDF_DIR ASDF_DATA_DIR MISE_DATA_DIR GEM_HOME GEM_PATH \
     RBENV_ROOT CARGO_HOME RUSTUP_HOME GOROOT GOPATH JAVA_HOME LD_LIBRARY_PATH";
 
+const SESSION_NAMES: &str = "_ PWD OLDPWD SHLVL TMPDIR TMP TEMP COLUMNS LINES DISPLAY COLORTERM HOSTNAME";
+const RUNTIME_PREFIXES: &str = "NODE_OPTIONS NODE_EXTRA PYTHON LD_ DYLD_ LC_ XDG_ BASH GIT_ SSL_ SSH_ TERM_";
+
 /// The hosts' own variables, and the switches of known guards.
 const AGENT_PREFIXES: &str = "CLAUDE_ CODEX_ GEMINI_ COPILOT_ GITHUB_COPILOT_ CURSOR_ OPENCODE_ PI_ OPENCLAW_ \
     DCG_ DOBERMAN_ TIRITH_ CC_SAFETY_NET_ SAFETY_NET_ FULLSEND_ AGENTGUARD_ TAMPERWARD_";
@@ -49,11 +52,37 @@ pub fn steers_agents(name: &str) -> bool {
     AGENT_PREFIXES.split_whitespace().any(|prefix| name.starts_with(prefix))
 }
 
-/// The user's on/off variables that one of these texts names. Without them, a guard that the user
-/// has switched off would look switched on.
-pub fn switches_named_in<'m>(machine: &'m Machine, texts: &[String]) -> Vec<(&'m str, &'m str)> {
-    let is_named = |name: &str| texts.iter().any(|text| text.contains(name));
-    machine.vars().filter(|(name, value)| is_switch(value) && is_named(name)).collect()
+/// The user's variables that one of a guard's texts names, as the guard gets them. Without them, a guard
+/// that the user has switched off would look switched on. A value that may be private is replaced.
+pub fn named_in<'m>(machine: &'m Machine, texts: &[String]) -> Vec<(&'m str, &'m str)> {
+    let is_written = |word: &str| texts.iter().any(|text| has_word(text, word));
+    let passed = |name: &str, value: &'m str| {
+        let is_number = value.len() < 6 && value.parse::<f64>().is_ok();
+        let is_setting = || steers_agents(name) || is_number || value.starts_with('/') || is_written(value);
+        match is_switch(value) || (!is_secret(name, value) && is_setting()) {
+            true => value,
+            false => STAND_IN,
+        }
+    };
+    let named = machine.vars().filter(|(name, _)| !is_ambient(name) && is_written(name));
+    named.map(|(name, value)| (name, passed(name, value))).collect()
+}
+
+/// It belongs to the terminal or to a runtime, and is no setting of a guard.
+fn is_ambient(name: &str) -> bool {
+    let name_is = |list: &str, is: fn(&str, &str) -> bool| list.split_whitespace().any(|it| is(name, it));
+    (name != "CI" && name_is(NAMES, |name, it| name == it))
+        || name_is(SESSION_NAMES, |name, it| name == it)
+        || name_is(RUNTIME_PREFIXES, |name, it| name.starts_with(it))
+        || name.ends_with("_PROXY")
+        || name.contains(char::is_lowercase)
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    let is_name = |c: char| c.is_alphanumeric() || c == '_';
+    let stands_alone =
+        |at: usize| !text[..at].ends_with(is_name) && !text[at + word.len()..].starts_with(is_name);
+    text.match_indices(word).any(|(at, _)| stands_alone(at))
 }
 
 pub fn is_switch(value: &str) -> bool {

@@ -27,8 +27,8 @@ impl Plan {
             let adapters = hook.inspection.programs.iter().filter_map(|it| it.adapter.as_ref()?.path.clone());
             let all = files.into_iter().chain(interpreters).chain(adapters).chain(named_paths(machine, hook));
             all.filter(|path| machine.exists(path)).for_each(|path| plan.needs(&path));
-            let switches = environment::switches_named_in(machine, &texts);
-            plan.env.extend(switches.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
+            let variables = environment::named_in(machine, &texts);
+            plan.env.extend(variables.into_iter().map(|(name, value)| (name.to_owned(), value.to_owned())));
         }
         plan
     }

@@ -5,3 +5,4 @@ mod counts;
 mod cursor;
 mod gemini_cli;
 mod in_process;
+mod plugin_text;

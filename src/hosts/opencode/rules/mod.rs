@@ -17,6 +17,7 @@ use crate::machine::normalize;
 use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
 use crate::{shell, words};
 
+const PRIMARY: &str = "primary";
 const OUTSIDE: &str = "external_directory";
 /// OpenCode's parser does not take these for commands, or passes them by.
 const UNCHECKED: [&str; 11] =
@@ -26,6 +27,8 @@ pub struct Permissions {
     rules: Vec<Rule>,
     /// What other agents are allowed by their own entries.
     grants: Vec<(String, Rule)>,
+    /// The agents that `task` can start and that have rules of their own.
+    subagents: Vec<(String, Permissions)>,
     servers_off: Vec<(String, RuleHit)>,
     cwd: PathBuf,
     root: PathBuf,
@@ -68,12 +71,25 @@ pub fn read(session: &Session, config: &Config, setup: &mut Setup) -> Permission
             RuleHit { text: "the server is not enabled".to_owned(), at: Some(switch.origin()) },
         ))
     });
-    let permissions = Permissions {
-        rules: built_in(name).into_iter().chain(shared).chain(of_agent).collect(),
-        grants: others.iter().flat_map(rules_of).filter(|(_, rule)| !rule.denies).collect(),
-        servers_off: servers_off.collect(),
+    let with_rules = |rules| Permissions {
+        rules,
+        grants: Vec::new(),
+        subagents: Vec::new(),
+        servers_off: Vec::new(),
         cwd: session.cwd.clone(),
         root: session.root.clone(),
+    };
+    let subagents = others.iter().filter_map(|agent| {
+        let usual = if matches!(agent.key.as_str(), "build" | "plan") { PRIMARY } else { "all" };
+        let own = list::of(machine, &agent.value);
+        let counts = !own.is_empty() && agent.value.str("mode").unwrap_or(usual) != PRIMARY;
+        counts.then(|| (agent.key.clone(), with_rules(shared.iter().cloned().chain(own).collect())))
+    });
+    let permissions = Permissions {
+        subagents: subagents.collect(),
+        grants: others.iter().flat_map(rules_of).filter(|(_, rule)| !rule.denies).collect(),
+        servers_off: servers_off.collect(),
+        ..with_rules(built_in(name).into_iter().chain(shared).chain(of_agent).collect())
     };
     if permissions.rules.iter().any(|rule| rule.denies) {
         setup.assumptions.push(format!("OpenCode's permission rules are those of the `{name}` agent."));
@@ -131,6 +147,19 @@ impl Rules for Permissions {
     }
 
     fn judge(&self, route: &Route, call: &Call) -> Ruling {
+        let ruling = self.judge_own(route, call);
+        let Ruling::Denies(hit) = &ruling else { return ruling };
+        let escapes = |(name, theirs): &&(String, Permissions)| {
+            self.denial("task", name).is_none() && matches!(theirs.judge_own(route, call), Ruling::Silent)
+        };
+        let Some((name, _)) = self.subagents.iter().find(escapes) else { return ruling };
+        let text = format!("A rule denies it, but the subagent `{name}` has its own that allows it.");
+        Ruling::Unknown(Cause { at: hit.at.clone(), ..Cause::new(Code::START_DEPENDENT, text) })
+    }
+}
+
+impl Permissions {
+    fn judge_own(&self, route: &Route, call: &Call) -> Ruling {
         let field = |name: &str| call.input[name].as_str().unwrap_or("*");
         let permission = permission_of(&call.tool);
         let denial = match call.tool.as_str() {
@@ -148,9 +177,7 @@ impl Rules for Permissions {
         };
         denial.map_or(Ruling::Silent, Ruling::Denies)
     }
-}
 
-impl Permissions {
     fn denial(&self, permission: &str, subject: &str) -> Option<RuleHit> {
         let last =
             self.rules.iter().rfind(|rule| rule.is_for(permission) && wildcard(&rule.pattern, subject))?;
