@@ -22,10 +22,10 @@ fn mutant() -> usize {
 # Filters for the tests, by the mutant's file. A mutant that only other tests catch counts as missed.
 JUDGING = ["samples::the_sample", "explain::", "mutate::in_an", "policy::", "catalogue::"]
 TESTS = {
-    "hosts/(pi|openclaw|opencode)/": ["cases::{0}", "hosts::{0}", "hosts::in_process"],
+    "hosts/(pi|openclaw|opencode)/": ["cases::{0}", "hosts::in_process"],
     "hosts/(\\w+)": ["cases::{0}", "hosts::{0}"],
     "universal|selector|matching": ["matchers::", "samples::the_sample"],
-    "evidence": ["evidence::", "mutate::in_an", "probe::editing", "probe::a_refuted", "live::an_obeyed", "live::a_later"],
+    "evidence": ["evidence::", "mutate::in_an", "probe::editing", "probe::a_refuted", "live::an_obeyed", "live::a_later", "samples::the_sample"],
     "": JUDGING,
 }
 
@@ -46,11 +46,14 @@ def rewrite(file, text, mutants):
     pieces, done = [], 0
     for (start, end), theirs in sorted(of_function.items()):
         body = re.compile(r"\bfn \w+.*?\{\n", re.S).search(text, start).end()
-        pieces.append((text[done:body] + "match crate::mutant() {\n", None))
+        # Copies of a body that returns `impl Iterator` differ in type until they are collected.
+        is_lazy = "impl Iterator" in theirs[0]["function"]["return_type"]
+        gather, scatter = (".collect::<Vec<_>>()", ".into_iter()") if is_lazy else ("", "")
+        pieces.append((text[done:body] + "(match crate::mutant() {\n", None))
         for mutant in theirs:
             first, last = (offset(text, mutant["span"][end]) for end in ("start", "end"))
-            pieces.append((f"{mutant['id']} => {{ {text[body:first]}{mutant['replacement']} {text[last:end]}\n", mutant))
-        pieces.append((f"_ => {{ {text[body:end]} }} }}\n", None))
+            pieces.append((f"{mutant['id']} => {{ {text[body:first]}{mutant['replacement']} {text[last:end]}{gather},\n", mutant))
+        pieces.append((f"_ => {{ {text[body:end]}{gather} }}){scatter} }}\n", None))
         done = end
     pieces.append((text[done:], None))
     Path(file).write_text("".join(piece for piece, _ in pieces))
@@ -95,8 +98,8 @@ def main():
     results = json.loads(saved.read_text()) if saved.exists() else {}
     listed = [dict(mutant, id=number + 1) for number, mutant in enumerate(json.loads(cargo("mutants", "--list", "--json")))]
     sources = {mutant["file"]: Path(mutant["file"]).read_text() for mutant in listed}
-    # Copies of a body that returns `impl Trait` differ in type, so `cargo mutants -F` must run those.
-    is_apart = lambda mutant: not mutant["function"] or "impl " in mutant["function"]["return_type"]
+    # A constant has no body to copy, so `cargo mutants -F` must run its mutants.
+    is_apart = lambda mutant: not mutant["function"]
     results = {m["name"]: results.get(m["name"], "apart" if is_apart(m) else "untried") for m in listed}
     with open("src/main.rs", "a") as root:
         root.write(SWITCH % NUMBERS)

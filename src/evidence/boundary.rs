@@ -326,6 +326,26 @@ mod tests {
     }
 
     #[test]
+    fn a_file_is_known_by_content_a_large_one_by_size_and_time_and_a_folder_by_its_names() {
+        let root = tempfile::tempdir().unwrap();
+        let machine = Machine::rooted(root.path().to_owned(), "/home".into());
+        let written = |name: &str, bytes: &[u8], seconds| {
+            std::fs::write(root.path().join(name), bytes).unwrap();
+            let file = std::fs::File::open(root.path().join(name)).unwrap();
+            file.set_modified(std::time::UNIX_EPOCH + std::time::Duration::from_secs(seconds)).unwrap();
+            digest(&machine.fork(), &Path::new("/").join(name))
+        };
+        assert_ne!(written("small", b"a", 1), written("small", b"b", 1));
+        assert_eq!(written("small", b"a", 1), written("small", b"a", 2));
+        let large = vec![0; (4 << 20) + 1];
+        assert_ne!(written("large", &large, 1), written("large", &large, 2));
+        assert_eq!(written("limit", &large[1..], 1), written("limit", &large[1..], 2));
+        let before = digest(&machine.fork(), Path::new("/"));
+        written("new", b"", 1);
+        assert_ne!(digest(&machine.fork(), Path::new("/")), before);
+    }
+
+    #[test]
     fn a_guard_probe_does_not_rest_on_the_hosts_other_config() {
         assert_eq!(after(|b| b.host_config.clear(), Level::Guard, "2027-01-30"), None);
     }

@@ -328,3 +328,30 @@ fn only_this_projects_real_calls_are_counted() {
     assert_eq!(report["hosts"][0]["skipped_lines"], 2);
     assert_eq!(machine.report(&[&HOST[..], &["--since", "2026-01-04"]].concat()).route("Bash")["calls"], 0);
 }
+
+fn with_handler(handler: Value) -> Machine {
+    Machine::claude("Bash").json(SETTINGS, &json!({"hooks": {"PreToolUse": [{"hooks": [handler]}]}}))
+}
+
+#[test]
+fn an_http_hook_is_called_only_at_a_listed_url() {
+    let status = |listed| {
+        let machine = with_handler(json!({"type": "http", "url": "https://guard.example/check"}));
+        let machine = machine.json("~/.claude/settings.json", &json!({"allowedHttpHookUrls": [listed]}));
+        machine.report(&HOST).status("Bash").to_owned()
+    };
+    assert_eq!(
+        [status("https://guard.example/*"), status("https://other.example/*")],
+        ["UNVERIFIED", "UNCOVERED"]
+    );
+}
+
+#[test]
+fn an_mcp_hook_needs_its_server_unless_that_may_be_a_connector_or_the_hook_fails_closed() {
+    let status = |server, on_failure| {
+        let handler = json!({"type": "mcp_tool", "server": server, "tool": "check", "onFailure": on_failure});
+        with_handler(handler).report(&HOST).status("Bash").to_owned()
+    };
+    assert_eq!(status("absent", "continue"), "UNCOVERED");
+    assert_eq!([status("claude.ai Guard", "continue"), status("absent", "block")], ["UNVERIFIED"; 2]);
+}

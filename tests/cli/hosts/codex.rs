@@ -1,6 +1,7 @@
 //! Codex: rollouts, approvals and the exec policy.
 
 use serde_json::json;
+use sha2::{Digest, Sha256};
 
 use crate::support::Machine;
 
@@ -103,4 +104,23 @@ fn reads_the_version_of_a_native_build() {
         .json("/opt/codex/codex-package.json", &json!({"version": "0.150.0"}))
         .symlink("/usr/bin/codex", "/opt/codex/bin/codex");
     assert_eq!(machine.report(&HOST)["hosts"][0]["version"], "0.150.0");
+}
+
+#[test]
+fn an_unapproved_hook_is_told_why_its_approval_does_not_count() {
+    let handler = json!({"async": false, "command": "true", "timeout": 600, "type": "command"});
+    let hash = Sha256::digest(json!({"event_name": "pre_tool_use", "hooks": [handler]}).to_string());
+    let reason = |config: &str, key: &str| {
+        let machine = Machine::new()
+            .json("~/.codex/hooks.json", &json!({"hooks": {"PreToolUse": [{"hooks": [handler]}]}}))
+            .write(config, format!("[hooks.state.\"{key}\"]\ntrusted_hash = \"sha256:{hash:x}\"\n"));
+        machine.report(&HOST).finding("hook-unapproved").map(ToString::to_string).unwrap_or_default()
+    };
+    let (user, own) = ("~/.codex/config.toml", "/home/dev/.codex/hooks.json:pre_tool_use");
+    assert_eq!(reason(user, &format!("{own}:0:0")), "");
+    assert!(reason(user, &format!("{own}:1:0")).contains("moved within its file"));
+    assert!(reason(user, "/other/hooks.json:pre_tool_use:0:0").contains("never been approved"));
+    assert!(
+        reason("/etc/codex/config.toml", &format!("{own}:0:0")).contains("only the user's config counts")
+    );
 }

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use crate::support::{DECLARED, Machine, PROJECT};
+use crate::support::live::GUARD;
+use crate::support::{DECLARED, HOME, Machine, PROJECT, Run};
 
 const HOST: [&str; 2] = ["--host", "gemini-cli"];
 const POLICY: &str = r#"[[rule]]
@@ -80,4 +81,35 @@ fn the_advice_for_a_missed_search_names_its_alias() {
     assert_eq!(report.problems(), [""; 0]);
     let fix = report.finding("matcher-misses").unwrap()["fix"].as_str().unwrap();
     assert!(fix.contains("list_directory|grep_search|search_file_content`"), "{fix}");
+}
+
+fn with_user_guard() -> Machine {
+    let hooks =
+        json!({"hooks": {"BeforeTool": [{"hooks": [{"type": "command", "command": "$HOME/guard.sh"}]}]}});
+    let machine = Machine::new().json("~/.gemini/settings.json", &hooks).script("~/guard.sh", GUARD);
+    machine.write("census.toml", DECLARED)
+}
+
+#[test]
+fn the_longest_entry_that_covers_the_folder_decides_its_trust() {
+    let status = |entries| {
+        let machine = with_user_guard().json("~/.gemini/trustedFolders.json", &entries);
+        machine.report(&HOST).status("run_shell_command").to_owned()
+    };
+    assert_eq!(status(json!({"/home": "DO_NOT_TRUST", PROJECT: "TRUST_FOLDER"})), "COVERED");
+    assert_eq!(status(json!({"/home": "TRUST_FOLDER", PROJECT: "DO_NOT_TRUST"})), "UNCOVERED");
+    assert_eq!(status(json!({"/home/dev/elsewhere": "TRUST_FOLDER"})), "UNCOVERED");
+}
+
+#[test]
+fn restricted_mode_beats_every_other_source_of_trust() {
+    let machine = with_user_guard();
+    let status = |restricted| {
+        let mut command = machine.command();
+        command.env("HOME", machine.path(HOME)).env("PATH", "/usr/bin:/bin");
+        command.env("GEMINI_CLI_TRUST_WORKSPACE", "true").env("GEMINI_RESTRICTED_MODE", restricted);
+        command.arg("report").arg(machine.path(PROJECT)).args(HOST).args(["--format", "json"]);
+        Run::of(&mut command, &machine.root()).report().status("run_shell_command").to_owned()
+    };
+    assert_eq!([status("false"), status("true")], ["COVERED", "UNCOVERED"]);
 }

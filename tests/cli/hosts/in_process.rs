@@ -1,12 +1,12 @@
-//! OpenCode, pi and OpenClaw: their transcripts. `cases` has their plugins.
+//! OpenCode, pi and OpenClaw: their transcripts and trust. `cases` has their plugins.
 
 use std::collections::BTreeMap;
 
 use rusqlite::Connection;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::counts::{assert_recorded, calls};
-use crate::support::{Machine, checkout};
+use crate::support::{DECLARED, Machine, PROJECT, checkout};
 
 const OPENCODE: &str = ".local/share/opencode/opencode.db";
 
@@ -74,4 +74,18 @@ fn a_damaged_database_is_named_and_the_scan_goes_on() {
         report.list("inputs").iter().find(|input| input["file"].as_str().unwrap().ends_with(OPENCODE));
     assert!(input.unwrap().to_string().contains("not a database"), "{input:?}");
     assert_eq!(report.status("bash"), "UNCOVERED");
+}
+
+#[test]
+fn pi_trusts_a_folder_only_by_a_sound_store_or_by_assumption() {
+    let guard = r#"export default (pi) => pi.on("tool_call", () => ({ block: true }))"#;
+    let report = |store: Value, flags: &[&str]| {
+        let machine = Machine::new().write(".pi/extensions/guard.ts", guard).write("census.toml", DECLARED);
+        machine.json("~/.pi/agent/trust.json", &store).report(&[&["--host", "pi"], flags].concat())
+    };
+    assert_eq!(report(json!({PROJECT: true, "/other": null}), &[]).status("bash"), "COVERED");
+    assert_eq!(report(json!({PROJECT: true, "/other": "yes"}), &[]).status("bash"), "UNVERIFIED");
+    assert_eq!(report(json!({}), &["--project-only"]).status("bash"), "COVERED");
+    let refused = report(json!({PROJECT: false}), &[]);
+    assert!(refused.finding("folder-untrusted").unwrap().to_string().contains("trust.json"));
 }

@@ -41,3 +41,15 @@ pub fn selects(pattern: &Pattern, name: &str) -> bool {
         Pattern::Never(_) | Pattern::Code | Pattern::Unknown(_) => false,
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_list_is_exact_and_a_regex_searches() {
+        let at = Origin::file(std::path::Path::new("/hooks.json"));
+        let selected = ["*", "Bash|Edit", "Bas", "as.", "("].map(|text| selects(&pattern(text, &at), "Bash"));
+        assert_eq!(selected, [true, true, false, true, false]);
+    }
+}
