@@ -68,6 +68,8 @@ fn hostile_names_stay_text() {
     for format in FORMATS {
         assert!(outputs.iter().any(|(name, text)| name == format && text.contains("alert")), "{format}");
     }
+    let code = regex::Regex::new(r"``.*?``|`[^`\n]*`").unwrap();
+    let markup = regex::Regex::new(r"[^\\](<script|\]\(http)").unwrap();
     for (format, text) in outputs {
         assert!(!text.contains('\u{1b}'), "{format}");
         assert!(!text.lines().any(|line| line.trim_start().starts_with("::error")), "{format}:\n{text}");
@@ -75,11 +77,7 @@ fn hostile_names_stay_text() {
             "html" => assert!(!text.contains("<script>alert"), "{text}"),
             "json" | "sarif" => drop(serde_json::from_str::<Value>(&text).unwrap()),
             "markdown" => {
-                let prose = regex::Regex::new(r"``.*?``|`[^`\n]*`")
-                    .unwrap()
-                    .replace_all(&text.replace("\\`", ""), "")
-                    .into_owned();
-                let markup = regex::Regex::new(r"[^\\](<script|\]\(http)").unwrap();
+                let prose = code.replace_all(&text.replace("\\`", ""), "").into_owned();
                 assert!(!markup.is_match(&prose), "{prose}");
             }
             _ => {}
