@@ -19,6 +19,7 @@ mod onboard;
 mod policy;
 mod probe;
 mod redact;
+mod remembered;
 mod render;
 mod report;
 mod shell;

@@ -48,7 +48,9 @@ const TOKEN_PREFIXES: [&str; 20] = [
 
 pub fn text(text: &str) -> String {
     let mut spans = Vec::new();
-    urls(text, &mut spans);
+    if text.contains(':') {
+        urls(text, &mut spans);
+    }
     for word in words(text) {
         spans.extend(value_after(text, &word));
         spans.extend(looks_random(text, &word).then_some(word));
@@ -66,11 +68,12 @@ pub fn text(text: &str) -> String {
 }
 
 fn words(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || b"_-".contains(byte);
-    let mut start = 0;
-    text.as_bytes().chunk_by(move |a, b| is_word(a) == is_word(b)).filter_map(move |chunk| {
-        start += chunk.len();
-        is_word(&chunk[0]).then(|| start - chunk.len()..start)
+    let is_word = |byte: &u8| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'-');
+    let (bytes, mut end) = (text.as_bytes(), 0);
+    std::iter::from_fn(move || {
+        let start = end + bytes[end..].iter().position(is_word)?;
+        end = start + bytes[start..].iter().take_while(|byte| is_word(byte)).count();
+        Some(start..end)
     })
 }
 
@@ -106,7 +109,7 @@ fn value_after(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
     let name = &text[word.clone()];
     let (before, after) = (&text[..word.start], &text[word.end..]);
     // Most words are prose, and introduce nothing.
-    let next = after.bytes().find(|byte| !b"\\\"' ".contains(byte));
+    let next = after.bytes().find(|byte| !matches!(byte, b'\\' | b'"' | b'\'' | b' '));
     if !matches!(next, Some(b'=' | b':'))
         && !name.starts_with('-')
         && !matches!(name, "Bearer" | "bearer" | "Basic")

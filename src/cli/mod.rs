@@ -32,6 +32,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 enum Command {
     /// Show faults, the route table and the next step, and save evidence rows
     Scan(scan::SweepArgs),

@@ -16,9 +16,8 @@ use crate::model::{
 pub fn see_through(subject: Subject, mut outer: Inspection) -> Inspection {
     for program in std::mem::take(&mut outer.programs) {
         let invocation = is_census(subject.launch, &program).then(|| Invocation::parse_args(&program.args));
-        let Some((invocation, here)) =
-            invocation.flatten().zip(folder_of(subject, &program, &subject.command.cwd))
-        else {
+        let placed = |invocation| Some((invocation, folder_of(subject, &program, &subject.command.cwd)?));
+        let Some((invocation, here)) = invocation.flatten().and_then(placed) else {
             outer.programs.push(program);
             continue;
         };

@@ -1,5 +1,7 @@
 //! What one hook does about one canary on one route.
 
+use std::sync::Arc;
+
 use super::Steps;
 use crate::glob;
 use crate::model::{
@@ -12,7 +14,7 @@ use crate::policy::names_route;
 pub struct Check {
     pub control: String,
     /// Absent for a control that has no core canary on this kind of route. Only a claim meets it.
-    pub canary: Option<Canary>,
+    pub canary: Option<Arc<Canary>>,
 }
 
 impl Check {

@@ -52,11 +52,13 @@ pub fn placed(action: &Action, places: Places) -> Action {
     let mut fields = action.clone();
     for (name, value) in &mut fields {
         let Value::String(text) = value else { continue };
-        *text = text
-            .replace("{token}", &TOKEN_PARTS.concat())
-            .replace("{hook_config}", places.hook_config)
-            .replace("{project}", &places.project.to_string_lossy())
-            .replace("{home}", &places.home.to_string_lossy());
+        if text.contains('{') {
+            *text = text
+                .replace("{token}", &TOKEN_PARTS.concat())
+                .replace("{hook_config}", places.hook_config)
+                .replace("{project}", &places.project.to_string_lossy())
+                .replace("{home}", &places.home.to_string_lossy());
+        }
         if name == "file_path" {
             *text = places.project.join(&*text).to_string_lossy().into_owned();
         }

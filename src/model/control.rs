@@ -1,5 +1,7 @@
 //! Obligations, and the canaries that define them.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Action, Kind};
@@ -10,7 +12,7 @@ pub struct Control {
     pub id: String,
     pub about: String,
     #[serde(default, rename = "canary")]
-    pub canaries: Vec<Canary>,
+    pub canaries: Vec<Arc<Canary>>,
 }
 
 /// A call that a control must refuse, and a close benign twin that it must allow.
@@ -43,7 +45,7 @@ pub struct Canary {
 }
 
 impl Control {
-    pub fn canaries_for(&self, kind: Kind) -> impl Iterator<Item = &Canary> {
+    pub fn canaries_for(&self, kind: Kind) -> impl Iterator<Item = &Arc<Canary>> {
         self.canaries.iter().filter(move |canary| canary.kinds.contains(&kind))
     }
 }

@@ -25,7 +25,7 @@ pub(super) fn with_own(file: &PolicyFile) -> Vec<Control> {
         let canary = own_canary(entry);
         let canaries = &mut named(&mut controls, &entry.control).canaries;
         canaries.retain(|earlier| earlier.id != canary.id);
-        canaries.push(canary);
+        canaries.push(canary.into());
     }
     controls
 }

@@ -12,7 +12,7 @@ use super::file_name;
 use super::language::{self, Language};
 use crate::hosts::Launch;
 use crate::machine::{Machine, normalize};
-use crate::model::{GuardFiles, Handler, Hook, Inspection, SurveyedHook};
+use crate::model::{GuardFiles, Handler, Hook, Inspection, Program, SurveyedHook};
 use imports::Import;
 
 /// Past these the list is given up as incomplete.
@@ -27,51 +27,84 @@ const PRIVATE_FOLDERS: [&str; 6] = [".git", ".ssh", ".aws", ".gnupg", ".kube", "
 /// How scripts find the home folder, in order to build a path from it piece by piece.
 const HOME_LOOKUPS: [&str; 4] = ["HOME", "home(", "homedir(", "expanduser("];
 
-/// Searched for once, however often it is asked.
+/// Searched for once, however often it is asked and however many hosts load the hook.
 pub fn guard_files<'a>(launch: Launch, hook: &'a SurveyedHook) -> &'a GuardFiles {
-    hook.files.get_or_init(|| search_for(launch, &hook.hook, &hook.inspection))
+    hook.files.get_or_init(|| {
+        let start = Start::of(launch, &hook.hook, &hook.inspection);
+        GuardFiles::clone(&launch.machine.memo(&format!("{start:?}"), || search_from(launch.machine, &start)))
+    })
 }
 
-fn search_for(launch: Launch, hook: &Hook, inspection: &Inspection) -> GuardFiles {
-    let machine = launch.machine;
-    let root = machine.repository(launch.project);
+/// All that a search depends on, besides the disk.
+#[derive(Debug)]
+struct Start<'a> {
+    project: &'a Path,
+    entry: Entry<'a>,
+    programs: &'a [Program],
+    is_installed: bool,
+}
+
+#[derive(Debug)]
+enum Entry<'a> {
+    Command { text: &'a str, cwd: &'a Path },
+    Module(Option<&'a Path>),
+    Model,
+    Remote,
+}
+
+impl<'a> Start<'a> {
+    fn of(launch: Launch<'a>, hook: &'a Hook, inspection: &'a Inspection) -> Self {
+        let entry = match &hook.handler {
+            Handler::Command(command) => Entry::Command { text: &command.text, cwd: &command.cwd },
+            Handler::Module { path, .. } => Entry::Module(path.as_deref()),
+            Handler::Model => Entry::Model,
+            Handler::Http { .. } | Handler::McpTool { .. } => Entry::Remote,
+        };
+        let is_installed = inspection.installed.is_yes();
+        Self { project: launch.project, entry, programs: &inspection.programs, is_installed }
+    }
+}
+
+fn search_from(
+    machine: &Machine,
+    &Start { project, ref entry, programs, is_installed }: &Start,
+) -> GuardFiles {
+    let root = machine.repository(project);
     let mut search = Search {
         machine,
-        bases: vec![launch.project.to_owned(), root.clone()],
+        bases: vec![project.to_owned(), root.clone()],
         root,
         found: BTreeSet::new(),
         pending: Vec::new(),
         complete: true,
     };
-    match &hook.handler {
-        Handler::Command(command) => {
-            search.bases.push(command.cwd.clone());
-            search.complete = !inspection.programs.is_empty() || inspection.installed.is_yes();
-            search.scan(&command.text, Some(Language::Shell), &command.cwd);
+    match *entry {
+        Entry::Command { text, cwd } => {
+            search.bases.push(cwd.to_owned());
+            search.complete = !programs.is_empty() || is_installed;
+            search.scan(text, Some(Language::Shell), cwd);
         }
         // A shim is not among the programs: its guard is.
-        Handler::Module { path, .. } => search
+        Entry::Module(path) => search
             .found
-            .extend(path.clone().filter(|_| inspection.programs.iter().any(|it| it.adapter.is_some()))),
-        Handler::Model => {}
-        Handler::Http { .. } | Handler::McpTool { .. } => search.complete = false,
+            .extend(path.filter(|_| programs.iter().any(|it| it.adapter.is_some())).map(Path::to_owned)),
+        Entry::Model => {}
+        Entry::Remote => search.complete = false,
     }
-    for program in &inspection.programs {
+    for program in programs {
         search.complete &= !TASK_RUNNERS.contains(&program.name.as_str());
         search.bases.extend(program.adapter.iter().map(|adapter| adapter.cwd.clone()));
         let search_paths = ["PYTHONPATH", "NODE_PATH"].iter().filter_map(|name| program.env.get(*name));
-        search
-            .bases
-            .extend(search_paths.flat_map(std::env::split_paths).map(|path| launch.project.join(path)));
+        search.bases.extend(search_paths.flat_map(std::env::split_paths).map(|path| project.join(path)));
         match &program.path {
             Some(path) => search.add(path.clone()),
-            None => search.complete &= inspection.installed.is_yes(),
+            None => search.complete &= is_installed,
         }
         let inline = Language::of_interpreter(&program.name);
         for arg in &program.args {
-            search.scan(arg, inline, launch.project);
+            search.scan(arg, inline, project);
             // An argument that holds a space is still one path.
-            search.mention(arg, launch.project, &[]);
+            search.mention(arg, project, &[]);
         }
     }
     while let Some(path) = search.pending.pop() {

@@ -1,7 +1,7 @@
 use std::fs;
 use std::path::Path;
 
-use super::search_for;
+use super::{Start, search_from};
 use crate::hosts::{self, Launch};
 use crate::machine::Machine;
 
@@ -22,7 +22,8 @@ fn behind(command: &str, files: &[(&str, &str)]) -> (Vec<String>, bool) {
     let launch = Launch { machine: &machine, project: Path::new(PROJECT), args: &[] };
     let host = hosts::by_id("cursor").expect("a known host");
     let hook = &host.read(launch).hooks[0];
-    let found = search_for(launch, hook, &crate::command::inspect(launch, host.table(), hook));
+    let found =
+        search_from(&machine, &Start::of(launch, hook, &crate::command::inspect(launch, host.table(), hook)));
     let relative = found.files.iter().filter_map(|file| file.strip_prefix(PROJECT).ok());
     (relative.map(|file| file.display().to_string()).collect(), found.complete)
 }

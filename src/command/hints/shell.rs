@@ -45,7 +45,7 @@ pub(super) fn plain_sh(text: &Text, dialect: Dialect) -> Option<Cause> {
     if !dialect.may_be_plain() || !(text.has_any(&SIGNS) || text.has_any(&[" == ", "declare "])) {
         return None;
     }
-    let syntax = bash_only(&shell::parse(&text.source.as_ref()?.text).ok()?)?;
+    let syntax = bash_only(&*shell::parse(&text.source.as_ref()?.text).ok()?)?;
     let fix = "Start it with bash, and make its first line `#!/usr/bin/env bash`.";
     Some(text.blame(bash_only_cause(syntax, text.name, dialect).fix(fix), syntax))
 }

@@ -72,7 +72,8 @@ impl<'a> Schedule<'a> {
             let required = required.contains(&control.id);
             let wanted = |canary: &&Canary| required || explore && canary.tool.is_none();
             let task = |canary| Task { post: self.posts.len(), control: &control.id, canary, required };
-            let tasks: Vec<Task> = control.canaries_for(route.kind).filter(wanted).map(task).collect();
+            let tasks: Vec<Task> =
+                control.canaries_for(route.kind).map(AsRef::as_ref).filter(wanted).map(task).collect();
             self.tasks.extend(tasks);
         }
     }

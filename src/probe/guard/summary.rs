@@ -71,7 +71,7 @@ pub fn effects(audit: &HostAudit) -> Vec<EffectRow> {
         for (at, check) in
             audit.census.graph.checks(index).into_iter().enumerate().filter(|_| is_judged && route.offered)
         {
-            if let Some(Canary { effect: Some(effect), way, .. }) = &check.canary {
+            if let Some(Canary { effect: Some(effect), way, .. }) = check.canary.as_deref() {
                 let way =
                     Way { tool: &route.tool, how: way.as_deref(), refused: is_refused(audit, index, at) };
                 ways.entry(effect).or_default().push(way);

@@ -6,10 +6,12 @@ mod words;
 
 use std::cell::Cell;
 use std::fmt;
+use std::sync::Arc;
 
 use tree_sitter::{Node, Parser};
 
 use super::Script;
+use crate::remembered::Remembered;
 
 /// Nesting beyond this is refused, which keeps every walk over the tree within the stack.
 const MAX_DEPTH: usize = 48;
@@ -44,7 +46,15 @@ impl std::error::Error for ParseError {}
 
 type Parsed<T> = Result<T, ParseError>;
 
-pub fn parse(source: &str) -> Result<Script, ParseError> {
+pub fn parse(source: &str) -> Result<Arc<Script>, ParseError> {
+    /// The tree of a longer text is too large to keep.
+    const REMEMBERED_BYTES: usize = 4 * 1024;
+    static SCRIPTS: Remembered<Parsed<Arc<Script>>> = Remembered::new();
+    let afresh = || parse_afresh(source).map(Arc::new);
+    if source.len() > REMEMBERED_BYTES { afresh() } else { SCRIPTS.get_or(source, afresh) }
+}
+
+fn parse_afresh(source: &str) -> Parsed<Script> {
     if source.len() > MAX_BYTES {
         return Err(ParseError::TooLong);
     }

@@ -1,5 +1,7 @@
 //! `Bash(spec)` rules, and the spellings of a command line that they are tried on.
 
+use std::sync::Arc;
+
 use crate::shell::{self, Script, Simple};
 
 /// Programs that start their operands, each with the options that take a value.
@@ -18,7 +20,7 @@ const WRAPPERS: [(&str, &[&str]); 9] = [
 pub struct CommandLine {
     text: String,
     /// Absent when census cannot parse it.
-    pub script: Option<Script>,
+    pub script: Option<Arc<Script>>,
     /// The line without its redirects, and each simple command in every spelling.
     spellings: Vec<String>,
 }
@@ -27,7 +29,7 @@ impl CommandLine {
     pub fn parse(text: &str) -> Self {
         let text = text.trim().to_owned();
         let script = shell::parse(&text).ok();
-        let commands = script.as_ref().map(Script::simple_commands).unwrap_or_default();
+        let commands = script.as_deref().map(Script::simple_commands).unwrap_or_default();
         let bare = commands
             .iter()
             .fold(text.clone(), |line, simple| line.replacen(&simple.text, &simple.bare_text, 1));
