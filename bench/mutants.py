@@ -47,8 +47,8 @@ def rewrite(file, text, mutants):
     for (start, end), theirs in sorted(of_function.items()):
         body = re.compile(r"\bfn \w+.*?\{\n", re.S).search(text, start).end()
         # Copies of a body that returns `impl Iterator` differ in type until they are collected.
-        is_lazy = "impl Iterator" in theirs[0]["function"]["return_type"]
-        gather, scatter = (".collect::<Vec<_>>()", ".into_iter()") if is_lazy else ("", "")
+        lazy = re.search(r"impl Iterator<Item = ?(.*)>$", theirs[0]["function"]["return_type"])
+        gather, scatter = (f".collect::<Vec<{lazy[1]}>>()", ".into_iter()") if lazy else ("", "")
         pieces.append((text[done:body] + "(match crate::mutant() {\n", None))
         for mutant in theirs:
             first, last = (offset(text, mutant["span"][end]) for end in ("start", "end"))
