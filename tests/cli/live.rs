@@ -41,6 +41,9 @@ fn an_obeyed_guard_is_enforced_until_the_host_is_upgraded() {
     let later = live.scan("claude-code");
     assert_eq!(standing(&later, "Bash"), ("COVERED", &json!("host")));
     assert_eq!(later.route("Teleport")["kind"], "unknown", "a tool that only the real host knew of");
+    let other_host = live.scan("codex");
+    assert!(other_host.list("routes").iter().all(|route| route["tool"] != "Teleport"));
+    assert!(!other_host.list("routes").is_empty());
 
     let upgraded = live.with_program("claude", "@anthropic-ai/claude-code", "2.2.0", "").scan("claude-code");
     assert_eq!(standing(&upgraded, "Bash"), ("UNVERIFIED", &json!("static")));

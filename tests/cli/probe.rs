@@ -66,6 +66,21 @@ fn editing_any_file_makes_the_probe_stale_only_if_the_guard_may_load_it() {
 }
 
 #[test]
+fn editing_a_hook_that_cannot_stop_the_call_leaves_the_probe_fresh() {
+    let hook =
+        |matcher, name| claude_settings(matcher, &format!("\"$CLAUDE_PROJECT_DIR\"/.claude/{name}.sh"));
+    let (other, after) = (hook("Write", "other"), hook("Bash", "after"));
+    let hooks =
+        json!({"PreToolUse": other["hooks"]["PreToolUse"], "PostToolUse": after["hooks"]["PreToolUse"]});
+    let machine = project(GUARD).machine.json(".claude/settings.local.json", &json!({"hooks": hooks}));
+    let live = Live::new(machine.script(".claude/other.sh", GUARD).script(".claude/after.sh", GUARD));
+    assert_eq!(probe(&live).status("Bash"), "COVERED");
+    let edited = live.machine.replace(".claude/other.sh", "refused", "no");
+    let edited = edited.replace(".claude/after.sh", "refused", "no");
+    assert_eq!(Live::new(edited).scan(HOST).status("Bash"), "COVERED");
+}
+
+#[test]
 fn editing_what_a_guard_finds_as_it_runs_makes_the_probe_stale() {
     let guard = "#!/usr/bin/env python3\nimport pathlib, subprocess, sys\n\
         subprocess.run(['git', 'branch', '--show-current'], capture_output=True)\n\

@@ -40,6 +40,15 @@ fn an_untrusted_folder_turns_off_the_users_own_hook() {
 }
 
 #[test]
+fn trust_rests_on_an_assumption_only_when_an_ide_may_connect() {
+    let assumes_no_ide = |enabled| {
+        let machine = trusted().json("~/.gemini/settings.json", &json!({"ide": {"enabled": enabled}}));
+        machine.report(&HOST)["hosts"][0]["assumptions"].to_string().contains("No connected IDE")
+    };
+    assert_eq!((assumes_no_ide(true), assumes_no_ide(false)), (true, false));
+}
+
+#[test]
 fn a_projects_allow_undoes_the_users_deny() {
     let machine = trusted()
         .write("~/.gemini/policies/team.toml", POLICY)
