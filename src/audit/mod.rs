@@ -2,7 +2,8 @@
 
 mod detect;
 mod hooks;
-#[cfg(all(test, unix))]
+#[cfg(test)]
+#[cfg(unix)]
 mod judging;
 mod routes;
 mod waivers;
