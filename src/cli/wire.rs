@@ -50,7 +50,7 @@ pub fn run(args: &WireArgs) -> Result<Exit> {
     let edits: Vec<_> = wirings.iter().flat_map(|wiring| &wiring.edits).collect();
     ensure!(
         args.remove || !plan.is_empty() || !edits.is_empty(),
-        "there is no plan. Add one to census.toml:\n\n[[guard]]\nname = \"my-guard\"\nrun = [\"./guard.sh\"]"
+        r#"there is no plan. Add a [[guard]] to census.toml, with name = "my-guard" and run = ["./guard.sh"]"#
     );
     let mut document = Document::new(args.write, args.remove, context.invocation().arguments);
     for wiring in &wirings {

@@ -49,6 +49,13 @@ fn writing_twice_changes_nothing_and_removing_restores_every_byte() {
 }
 
 #[test]
+fn without_a_plan_it_says_what_to_add() {
+    let run = wire(&planned().write("census.toml", ""), ALL, &[]);
+    assert_eq!(run.code, 2, "{run}");
+    insta::assert_snapshot!(run.stderr, @r#"census: there is no plan. Add a [[guard]] to census.toml, with name = "my-guard" and run = ["./guard.sh"]"#);
+}
+
+#[test]
 fn a_file_that_cannot_be_parsed_stops_every_write() {
     let machine = planned().write(".codex/hooks.json", "{");
     let before = files(&machine);
