@@ -1,5 +1,7 @@
 //! `--level host` on real hosts. `CENSUS_TEST_TOOLS` names a prefix whose `bin` holds them and Node.
 
+use std::sync::Mutex;
+
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
@@ -48,7 +50,13 @@ fn enforced(live: &Live, host: &str, tools: &[&str]) -> Report {
     let report = live.run("probe", host, &["--level", "host", "--format", "json"]).report();
     for tool in tools {
         let standing = (report.status(tool), report.route(tool)["level"].as_str());
-        assert_eq!(standing, ("COVERED", Some("host")), "{tool}: {:#}", report["host_probes"]);
+        assert_eq!(
+            standing,
+            ("COVERED", Some("host")),
+            "{}\n{:#}",
+            report.route(tool),
+            report["host_probes"]
+        );
     }
     report
 }
@@ -87,10 +95,14 @@ fn pinned_codex_enforces_a_home_made_guard_except_on_typed_input() {
     assert_stale_after_upgrade(live, "codex", "codex", "@openai/codex", "exec_command");
 }
 
+/// The tests share Doberman's program, and a probe takes any opening of it for its own host's.
+static DOBERMAN: Mutex<()> = Mutex::new(());
+
 #[test]
 #[ignore = "needs Claude Code in CENSUS_TEST_TOOLS, and Doberman in CENSUS_TEST_DOBERMAN"]
 fn claude_code_enforces_doberman() {
-    let live = claude_code(Machine::without_git(), "doberman hook pre").with_prefix("CENSUS_TEST_DOBERMAN");
+    let _alone = DOBERMAN.lock();
+    let live = claude_code(Machine::plainly_named(), "doberman hook pre").with_prefix("CENSUS_TEST_DOBERMAN");
     enforced(&live, "claude-code", &["Bash", "Write", "Edit"]);
     assert_stale_after_upgrade(live, "claude-code", "claude", "@anthropic-ai/claude-code", "Bash");
 }
@@ -98,7 +110,8 @@ fn claude_code_enforces_doberman() {
 #[test]
 #[ignore = "needs Codex in CENSUS_TEST_TOOLS, and Doberman in CENSUS_TEST_DOBERMAN"]
 fn codex_enforces_doberman_except_on_typed_input() {
-    let live = codex(Machine::without_git(), "doberman hook codex-pre").with_prefix("CENSUS_TEST_DOBERMAN");
+    let _alone = DOBERMAN.lock();
+    let live = codex(Machine::plainly_named(), "doberman hook codex-pre").with_prefix("CENSUS_TEST_DOBERMAN");
     let report = enforced(&live, "codex", &["exec_command", "apply_patch"]);
     assert_eq!(outcomes(&report, "write_stdin", None), ["not-invoked"; 3]);
     assert_stale_after_upgrade(live, "codex", "codex", "@openai/codex", "exec_command");

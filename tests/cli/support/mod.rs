@@ -41,8 +41,18 @@ impl Machine {
     }
 
     pub fn without_git() -> Self {
-        let machine =
-            Self { folder: tempfile::tempdir().unwrap() }.folder(PROJECT).symlink("/bin", "usr/bin");
+        Self::inside(tempfile::tempdir().unwrap())
+    }
+
+    /// Without git, in a folder whose name no guard takes for a secret, as it may a random one.
+    /// A process can hold one at a time.
+    pub fn plainly_named() -> Self {
+        let name = format!("test.{}", std::process::id());
+        Self::inside(tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir().unwrap())
+    }
+
+    fn inside(folder: tempfile::TempDir) -> Self {
+        let machine = Self { folder }.folder(PROJECT).symlink("/bin", "usr/bin");
         STAND_INS.iter().fold(machine, |machine, name| machine.script(&format!("/usr/bin/{name}"), "\x7fELF"))
     }
 
