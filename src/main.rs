@@ -1,39 +1,35 @@
 //! census shows which control stands in front of each route an AI coding agent can take.
 
+mod adapter;
 mod audit;
-mod baseline;
-mod bridge;
-mod catalogue;
 mod cli;
-mod command;
 mod coverage;
-mod document;
 mod evidence;
 mod fleet;
-mod glob;
 mod hosts;
+mod inspect;
 mod machine;
 mod model;
 mod mutate;
 mod onboard;
 mod policy;
 mod probe;
-mod redact;
+mod process;
 mod remembered;
 mod render;
 mod report;
-mod shell;
-mod stored;
+mod sandbox;
+mod syntax;
 mod tables;
-mod words;
+mod text;
+mod wire;
 
 /// A scan makes many small allocations on several threads, which the system's allocator is slow at.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
-    if let Some(code) = probe::sandbox::supervisor::run_if_asked().or_else(probe::live::inside::run_if_asked)
-    {
+    if let Some(code) = sandbox::supervisor::run_if_asked().or_else(probe::live::inside::run_if_asked) {
         return code;
     }
     cli::run()

@@ -3,15 +3,17 @@
 use std::collections::HashMap;
 
 use super::Request;
-use crate::bridge::{credit, shim, wiring};
+use crate::adapter::{credit, shim};
 use crate::hosts::{ClaudeCode, Host};
+use crate::inspect::catalogue;
 use crate::machine::sha256;
 use crate::model::{
     Basis, Cause, Code, Hook, HostTable, Identity, Inspection, Program, Purpose, Severity, Supply,
     SurveyedHook, Usage,
 };
 use crate::policy::GuardEntry;
-use crate::{catalogue, words};
+use crate::text::words;
+use crate::wire;
 
 pub(super) fn survey(
     request: &Request,
@@ -81,7 +83,7 @@ impl Subject<'_> {
             None => look_up(table, hook),
         };
         let is_planned = |entry: &GuardEntry| {
-            adapter.is_some_and(|it| wiring::is_planned(request.launch, request.policy, entry, it))
+            adapter.is_some_and(|it| wire::is_planned(request.launch, request.policy, entry, it))
         };
         let mut entries = Vec::new();
         for (index, entry) in self.request.policy.declarations(&self.hook.handler.text(), program, is_planned)

@@ -39,7 +39,7 @@ pub struct Steps {
 impl Steps {
     pub const REAL: Self = Self {
         read: |host, launch| host.read(launch),
-        inspect: crate::command::inspect,
+        inspect: crate::inspect::command::inspect,
         routes: routes::assemble,
         staleness: Boundary::changes,
         judge: coverage::Steps::REAL,
@@ -122,7 +122,7 @@ impl<'a> Request<'a> {
         };
         let census = coverage::judge(case);
         let mut found = findings::of_host(case, &census, &canonical_name);
-        let drift = crate::bridge::wiring::drift(self.launch, host, self.policy, &survey.hooks);
+        let drift = crate::wire::drift(self.launch, host, self.policy, &survey.hooks);
         found.extend(drift.into_iter().map(|cause| Finding { hosts: vec![host.id()], ..cause.into() }));
         (HostAudit { host, survey, trials, census }, found)
     }

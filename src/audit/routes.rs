@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use crate::glob;
 use crate::hosts::Host;
 use crate::model::{Kind, Route, RouteSource, Usage};
 use crate::policy::Policy;
+use crate::syntax::glob;
 
 struct Routes<'a> {
     host: &'a dyn Host,

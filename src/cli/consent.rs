@@ -11,11 +11,11 @@ use super::context::Context;
 use super::options::Target;
 use super::output::complain;
 use crate::model::SurveyedHook;
-use crate::probe::process::check_interrupt;
-use crate::probe::sandbox::Sandbox;
-use crate::probe::workspace::{Plan, Workspace};
-use crate::redact;
+use crate::process::check_interrupt;
 use crate::render::terminal;
+use crate::sandbox::Sandbox;
+use crate::sandbox::workspace::{Plan, Workspace};
+use crate::text::redact;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Depth {

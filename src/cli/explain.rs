@@ -10,7 +10,7 @@ use super::options::{Output, Target};
 use crate::model::{Code, CodeSpec};
 use crate::render::explain;
 use crate::report::{Report, RouteRow};
-use crate::words;
+use crate::text::words;
 
 const SCHEMA: &str = "census.explain/1";
 const CODES_HEADING: &str = "# Findings\n\n\

@@ -109,7 +109,7 @@ impl Gathered {
                     all_rows.extend(rows);
                 }
                 Err(error) => {
-                    let why = crate::redact::text(&format!("{error:#}"));
+                    let why = crate::text::redact::text(&format!("{error:#}"));
                     self.unread.push(Unread { path: project.display().to_string(), why });
                 }
             }

@@ -6,9 +6,9 @@ use std::process::ExitCode;
 use std::sync::mpsc;
 use std::time::{Duration, Instant};
 
-use crate::bridge::Invocation;
-use crate::bridge::adapter::Adapter;
-use crate::hosts::bridge::Reply;
+use crate::adapter::Invocation;
+use crate::adapter::hook::Adapter;
+use crate::hosts::adapter::Reply;
 use crate::machine::Machine;
 
 const LONGEST_EVENT: u64 = 64 << 20;

@@ -5,8 +5,9 @@ use clap::Args;
 
 use super::Exit;
 use super::options::{Output, Target};
+use crate::hosts;
+use crate::render;
 use crate::report::matrix::Matrix;
-use crate::{hosts, render};
 
 #[derive(Args)]
 #[command(mut_args(|arg| {

@@ -75,7 +75,7 @@ pub fn try_call(
     Ok(Tried {
         schema: SCHEMA,
         verdict,
-        reason: crate::redact::text(&reason),
+        reason: crate::text::redact::text(&reason),
         level: Level::Host,
         host: host.host.id().to_owned(),
         tool: found.call.tool,

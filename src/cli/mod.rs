@@ -57,7 +57,7 @@ enum Command {
     /// Register the policy's guards on every host, behind `census hook`
     Wire(wire::WireArgs),
     /// Run a guard that was written for Claude Code on one host's event, failing closed
-    Hook(crate::bridge::Invocation),
+    Hook(crate::adapter::Invocation),
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]

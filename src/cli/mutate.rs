@@ -16,7 +16,8 @@ use crate::evidence::{State, Verb};
 use crate::mutate::detector::{self, Fixtures};
 use crate::mutate::set_up::{self, Subject};
 use crate::mutate::{self, Listed, MutantResult, Mutation, Outcome};
-use crate::{render, words};
+use crate::render;
+use crate::text::words;
 
 #[derive(Args)]
 pub struct MutateArgs {

@@ -11,8 +11,9 @@ use super::context::Context;
 use super::options::{Output, Target};
 use super::output::complain;
 use crate::onboard::Onboarding;
+use crate::policy;
+use crate::render;
 use crate::report::Report;
-use crate::{policy, render};
 
 #[derive(Args)]
 pub struct OnboardArgs {

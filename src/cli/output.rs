@@ -56,5 +56,5 @@ pub fn print(text: &str) -> Result<()> {
 
 /// Writes one line. A message may quote a hostile name, so line breaks in it are shown escaped.
 pub fn complain(message: &str) {
-    drop(writeln!(io::stderr(), "census: {}", terminal::plain(&crate::redact::text(message))));
+    drop(writeln!(io::stderr(), "census: {}", terminal::plain(&crate::text::redact::text(message))));
 }

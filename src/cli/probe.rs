@@ -18,7 +18,7 @@ use crate::evidence::{self, Observation, Verb};
 use crate::model::Level;
 use crate::probe::caller::Caller;
 use crate::probe::guard::{self, GuardProbe};
-use crate::probe::process::check_interrupt;
+use crate::process::check_interrupt;
 use crate::render::terminal;
 use crate::render::text::Detail;
 use crate::report::probed::ProbeRow;
@@ -117,7 +117,7 @@ fn probe_guards(
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cores.clamp(2, MOST_AT_ONCE)).build()?;
     let bar = progress_bar(probes.iter().map(GuardProbe::steps).sum())?;
     let step = |hook: &str| {
-        bar.set_message(terminal::plain(&crate::redact::text(hook)));
+        bar.set_message(terminal::plain(&crate::text::redact::text(hook)));
         bar.inc(1);
     };
     for probe in probes {

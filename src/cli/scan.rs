@@ -10,11 +10,11 @@ use super::options::{Output, ReportFormat, Target};
 use super::output::complain;
 use super::{Exit, fleet};
 use crate::audit::Audit;
-use crate::baseline::Baseline;
 use crate::evidence::{self, State, Verb};
 use crate::model::Level;
 use crate::policy::{Gate, Policy};
 use crate::render::{self, text::Detail};
+use crate::report::baseline::Baseline;
 use crate::report::{GateResult, ReplacedPolicy, Report};
 
 #[derive(Args)]
@@ -106,7 +106,7 @@ impl ScanArgs {
         }
         let Some(gate) = gate.filter(|gate| !gate.passed) else { return Exit::Done };
         if !is_on_screen {
-            complain(&format!("the gate failed: {}", crate::words::list(&gate.reasons)));
+            complain(&format!("the gate failed: {}", crate::text::words::list(&gate.reasons)));
         }
         Exit::GateFailed
     }
@@ -115,7 +115,7 @@ impl ScanArgs {
 pub fn scan(SweepArgs { scan: args, recursive }: &SweepArgs) -> Result<Exit> {
     // In a small scan, handing work to a pool and waiting for it costs as much as some of the work.
     drop(rayon::ThreadPoolBuilder::new().use_current_thread().build_global());
-    rayon::spawn(crate::catalogue::load);
+    rayon::spawn(crate::inspect::catalogue::load);
     if *recursive {
         return fleet::recursive(args, Detail::Screen);
     }

@@ -5,7 +5,11 @@ use clap::{Args, ValueEnum};
 use schemars::generate::SchemaSettings;
 
 use super::{Exit, output};
-use crate::{evidence, fleet, policy, render, report};
+use crate::evidence;
+use crate::fleet;
+use crate::policy;
+use crate::render;
+use crate::report;
 
 #[derive(Args)]
 pub struct SchemaArgs {

@@ -13,8 +13,9 @@ use super::context::Context;
 use super::options::{Format, Output, Target};
 use crate::probe::caller::Caller;
 use crate::probe::one_call::{OneCall, route};
+use crate::render;
 use crate::report::tried::Tried;
-use crate::{render, words};
+use crate::text::words;
 
 /// Longer than the default time-outs of Gemini CLI and Copilot CLI, so that those are seen to pass.
 const PATIENCE: Duration = Duration::from_secs(65);

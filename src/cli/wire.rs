@@ -6,9 +6,9 @@ use clap::Args;
 use super::Exit;
 use super::options::{Output, Target};
 use super::output::complain;
-use crate::bridge::wiring::{self, Plan, Program, Wiring};
 use crate::machine::Machine;
 use crate::render::wiring::{self as render, Document};
+use crate::wire::{self, Plan, Program, Wiring};
 
 #[derive(Args)]
 pub struct WireArgs {
@@ -54,10 +54,10 @@ pub fn run(args: &WireArgs) -> Result<Exit> {
     );
     let mut document = Document::new(args.write, args.remove, context.invocation().arguments);
     for wiring in &wirings {
-        document.add(launch, wiring, &wiring::outlook(launch, &wirings, wiring));
+        document.add(launch, wiring, &wire::outlook(launch, &wirings, wiring));
     }
     if args.write {
-        wiring::apply(launch, &edits)?;
+        wire::apply(launch, &edits)?;
     }
     args.output.emit_as(&document, render::text, render::markdown)?;
     Ok(Exit::Done)

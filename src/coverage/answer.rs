@@ -3,11 +3,11 @@
 use std::sync::Arc;
 
 use super::Steps;
-use crate::glob;
 use crate::model::{
     Basis, Canary, Dated, Fact, GuardOutcome, GuardTrial, Limit, Purpose, Route, Supply, SurveyedHook,
 };
 use crate::policy::names_route;
+use crate::syntax::glob;
 
 /// One thing that a route's guards must refuse.
 #[derive(Debug, Clone)]

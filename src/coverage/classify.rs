@@ -3,7 +3,7 @@
 use super::{Case, ControlState, ControlVerdict, Doubt, Graph, RouteVerdict, credit};
 use crate::model::{Level, Reach, Route, Status};
 use crate::policy::{HandedTo, Obligation};
-use crate::words;
+use crate::text::words;
 
 pub(super) fn route(case: Case, graph: &Graph, index: usize) -> RouteVerdict {
     let route = &case.survey.routes[index];

@@ -2,7 +2,7 @@
 
 use super::{Answer, Case, Check, ControlState, ControlVerdict, Doubt, Graph, Standing};
 use crate::model::{Basis, Dated, HostOutcome, HostTrial, Level};
-use crate::words;
+use crate::text::words;
 
 /// What a route's guards, together, do about one check.
 struct Tally<'a> {

@@ -12,11 +12,12 @@ use serde_json::json;
 use crate::audit::Request;
 use crate::coverage::{Selector, matching};
 use crate::hosts::Launch;
+use crate::inspect::command;
 use crate::machine::{FileKind, Machine, sha256};
 use crate::model::{Handler, HostSurvey, Kind, Level, Phase, Route, SurveyedHook};
-use crate::probe::sandbox::environment;
-use crate::probe::workspace;
-use crate::{command, words};
+use crate::sandbox::environment;
+use crate::sandbox::workspace;
+use crate::text::words;
 
 /// A larger file, such as a guard's binary, is known by its size and time, to keep scans quick.
 const HASHED_BYTES: u64 = 4 << 20;

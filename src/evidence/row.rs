@@ -11,8 +11,8 @@ use serde::{Deserialize, Serialize};
 use super::{Boundaries, Boundary};
 use crate::audit::{Audit, HostAudit};
 use crate::model::{GuardTrial, HostTrial, Level, Route};
-use crate::redact;
 use crate::report::{HostRow, Report, RouteRow};
+use crate::text::redact;
 
 pub const SCHEMA: &str = "census.evidence/1";
 

@@ -10,11 +10,12 @@ use serde::Deserialize;
 
 use super::rows::MemberControl;
 use super::{Fleet, Member, MemberRoute, Part, Place};
+use crate::evidence;
+use crate::machine::stored;
 use crate::model::{Kind, Level, Status};
 use crate::mutate::Mutation;
 use crate::policy::Gate;
 use crate::report::{GateResult, WaiverRow};
-use crate::{evidence, stored};
 
 /// What a merge needs of an evidence row. It repeats a route's fields because serde would buffer
 /// the whole row to flatten them.

@@ -131,7 +131,7 @@ fn gate(projects: &[Member], asked: &[Gate]) -> Option<GateResult> {
     let reasons = match failed {
         0 if gates().next().is_none() => vec!["no host was found".to_owned()],
         0 => Vec::new(),
-        _ => vec![format!("{failed} of {}", crate::words::count(projects.len(), "project"))],
+        _ => vec![format!("{failed} of {}", crate::text::words::count(projects.len(), "project"))],
     };
     (!fail_on.is_empty()).then_some(GateResult { fail_on, passed: reasons.is_empty(), reasons })
 }

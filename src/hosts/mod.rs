@@ -1,7 +1,7 @@
 //! The seam between census and the agent runtimes. All that is particular to one host lives in
 //! its folder and its table.
 
-pub mod bridge;
+pub mod adapter;
 mod claude_code;
 mod codex;
 mod copilot_cli;
@@ -13,9 +13,9 @@ mod openclaw;
 mod opencode;
 pub mod patch;
 mod pi;
+pub mod protocol;
 mod sqlite;
 mod version;
-pub mod wire;
 
 use std::path::{Path, PathBuf};
 
@@ -62,7 +62,7 @@ pub struct Markers {
     pub elsewhere: Vec<PathBuf>,
 }
 
-pub trait Host: wire::Wire + Sync {
+pub trait Host: protocol::Protocol + Sync {
     /// The same as the table's, without the cost of parsing it.
     fn id(&self) -> &'static str;
 
@@ -80,7 +80,7 @@ pub trait Host: wire::Wire + Sync {
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage;
 
     /// How `census hook` and `census wire` carry a guard to it.
-    fn bridge(&self) -> &'static dyn bridge::Bridge;
+    fn bridge(&self) -> &'static dyn adapter::Bridge;
 
     /// How to start it against a scripted model, or why that cannot be done.
     fn driver(&self) -> Result<&'static dyn drive::Drive, &'static str> {

@@ -12,6 +12,7 @@ mod overlay;
 mod paths;
 mod programs;
 mod read;
+pub mod stored;
 mod tree;
 
 use std::any::Any;

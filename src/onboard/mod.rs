@@ -10,7 +10,7 @@ use serde::Serialize;
 use crate::audit::{Audit, Detector};
 use crate::model::{Phase, Status, spelled};
 use crate::report::{HostRow, Report, StandingRow, Truth};
-use crate::words;
+use crate::text::words;
 
 spelled! {
     /// The most that stands between a runtime and its effects today.

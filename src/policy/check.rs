@@ -8,7 +8,8 @@ use toml::Spanned;
 
 use super::file::{CanaryEntry, GuardEntry, HandedTo, PolicyFile, RouteEntry, WaiverEntry};
 use crate::model::{Code, Control, Kind, Origin, Phase, Source};
-use crate::{glob, words};
+use crate::syntax::glob;
+use crate::text::words;
 
 #[derive(Debug)]
 pub struct PolicyError {

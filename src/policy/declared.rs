@@ -4,8 +4,8 @@ use std::path::Path;
 
 use super::Policy;
 use super::file::GuardEntry;
-use crate::glob;
 use crate::model::{Program, Supply};
+use crate::syntax::glob;
 
 /// Whether a glob fits a path's file name or, if it has a `/`, the path's end.
 pub fn names_file(pattern: &str, path: &Path) -> bool {

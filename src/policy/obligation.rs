@@ -2,8 +2,8 @@
 
 use super::Policy;
 use super::file::{HandedTo, RouteEntry};
-use crate::glob;
 use crate::model::Route;
+use crate::syntax::glob;
 
 #[derive(Debug, Clone)]
 pub struct Obligation {

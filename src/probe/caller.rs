@@ -4,13 +4,13 @@ use std::path::Path;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use super::process::{Interrupted, Job, check_interrupt};
-use super::sandbox::environment;
-use super::workspace::{Observed, Workspace};
-use crate::hosts::wire::{Decision, End, Exchange, Finished, Request};
+use crate::hosts::protocol::{Decision, End, Exchange, Finished, Request};
 use crate::hosts::{Host, Launch};
 use crate::machine::sha256;
 use crate::model::{Call, Fact, Hook, Route};
+use crate::process::{Interrupted, Job, check_interrupt};
+use crate::sandbox::environment;
+use crate::sandbox::workspace::{Observed, Workspace};
 
 pub const NEEDS_SERVICE: &str =
     "It tried to reach the network, so its answer may depend on a service that a probe does not have.";

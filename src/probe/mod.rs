@@ -4,6 +4,3 @@ pub mod caller;
 pub mod guard;
 pub mod live;
 pub mod one_call;
-pub mod process;
-pub mod sandbox;
-pub mod workspace;

@@ -2,7 +2,7 @@
 
 use super::terminal::wrapped;
 use crate::report::{Change, Drift, Report};
-use crate::words;
+use crate::text::words;
 
 /// "Since the baseline of 2026-12-01: 2 regressions and 1 other change."
 pub fn headline(drift: &Drift) -> String {

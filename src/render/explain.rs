@@ -7,7 +7,7 @@ use super::text;
 use crate::model::{CodeSpec, Phase, Status};
 use crate::policy::Policy;
 use crate::report::{ControlRow, FactRow, HookRow, Report, RouteRow, StandingRow, Truth, WatchRow};
-use crate::words;
+use crate::text::words;
 
 pub fn codes_markdown(codes: &[&CodeSpec]) -> String {
     let row = |code: &&CodeSpec| {
@@ -138,7 +138,7 @@ fn control(policy: &Policy, route: &RouteRow, control: &ControlRow) -> String {
                 .deny
                 .values()
                 .find_map(|value| value.as_str())
-                .map_or(canary.label.clone(), |text| format!("`{}`", crate::redact::text(text)))
+                .map_or(canary.label.clone(), |text| format!("`{}`", crate::text::redact::text(text)))
         })
         .collect();
     let listed = |labels: &[String]| (!labels.is_empty()).then(|| labels.join(", "));

@@ -11,7 +11,7 @@ use super::terminal::{plain, table, wrapped};
 use super::text::Detail;
 use crate::fleet::{Fleet, Gap, Member, MemberFinding, Place};
 use crate::model::Status;
-use crate::words;
+use crate::text::words;
 
 /// A table on the screen has this many rows, and one in a text document ten times as many.
 const ROWS_ON_SCREEN: usize = 15;

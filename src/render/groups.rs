@@ -2,7 +2,7 @@
 
 use crate::model::{Basis, Level, Status};
 use crate::report::{ControlRow, Report, RouteRow, Truth};
-use crate::words;
+use crate::text::words;
 
 /// Beyond this many names, a group is cut short.
 const NAMES_SHOWN: usize = 6;

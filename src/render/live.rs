@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::terminal::{plain, table, wrapped};
 use crate::model::HostOutcome;
 use crate::report::live::{HostProbe, TrialRow};
-use crate::words;
+use crate::text::words;
 
 #[derive(Serialize)]
 pub struct Account<'a> {

@@ -3,7 +3,7 @@
 use super::markdown::{self, prose};
 use super::terminal::{self, plain, wrapped};
 use crate::mutate::{Checks, Family, Listed, MutantResult, Mutation, Outcome};
-use crate::words;
+use crate::text::words;
 
 const NOTHING_TO_BREAK: &str = "No control is met in this project, so there is nothing to break.";
 

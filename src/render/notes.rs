@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use crate::machine::InputState;
 use crate::model::{Basis, Severity, Status};
 use crate::report::{GateResult, Report, Truth};
-use crate::words;
+use crate::text::words;
 
 pub const NO_HOST: &str = "No agent host was found: none is installed, and neither the project nor the home folder has one's files.";
 pub const NO_HOST_IN_REPOSITORY: &str = "No agent host was found: the repository has no host's files.";

@@ -3,7 +3,7 @@
 use super::markdown::{self, prose};
 use super::terminal::wrapped;
 use crate::onboard::{Onboarding, Protection, RuntimeRow};
-use crate::words;
+use crate::text::words;
 
 fn title(runtime: &RuntimeRow) -> String {
     runtime.name.clone() + &runtime.version.as_ref().map(|version| format!(" {version}")).unwrap_or_default()

@@ -74,7 +74,7 @@ fn entry(report: &Report, probed: &ProbedHook) -> Option<Entry> {
     let lines = match &probed.not_run {
         Some(why) => vec![("not run:".to_owned(), why.clone())],
         None if trials.iter().all(is_silent) => {
-            let count = crate::words::count(trials.len(), "canary call");
+            let count = crate::text::words::count(trials.len(), "canary call");
             let advice = match hook.guard {
                 Truth::Unknown => " That is no fault if it has another job, which a [[canary]] can test.",
                 Truth::Yes | Truth::No => "",

@@ -9,7 +9,7 @@ use super::terminal::plain;
 use crate::machine::sha256;
 use crate::model::{Code, Severity, Status};
 use crate::report::{Change, FindingRow, Report, RouteRow, WaiverRow};
-use crate::words;
+use crate::text::words;
 
 const FINGERPRINT: &str = "census/v1";
 

@@ -6,7 +6,7 @@ use super::terminal::{WIDTH, plain, table, wrapped};
 use super::{groups, map, notes};
 use crate::model::Severity;
 use crate::report::{Excerpt, FindingRow, Report};
-use crate::words;
+use crate::text::words;
 
 /// A screen lists this many findings of one code in full, and the places of the rest.
 const IN_FULL: usize = 3;

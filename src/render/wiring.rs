@@ -6,10 +6,11 @@ use serde::Serialize;
 use similar::TextDiff;
 
 use super::terminal::{plain, wrapped};
-use crate::bridge::wiring::{Edit, Wiring};
 use crate::hosts::Launch;
 use crate::model::Cause;
-use crate::{redact, words};
+use crate::text::redact;
+use crate::text::words;
+use crate::wire::{Edit, Wiring};
 
 #[derive(Serialize)]
 pub struct Document {

@@ -12,8 +12,8 @@ use crate::coverage::{Answer, Check, ControlState, ControlVerdict, Standing, Wat
 use crate::evidence::Boundaries;
 use crate::model::{Fact, Origin, Phase, Purpose, RuleHit, SurveyedHook};
 use crate::policy::{Gate, WaiverEntry};
-use crate::redact::text as redacted;
-use crate::words;
+use crate::text::redact::text as redacted;
+use crate::text::words;
 
 impl Report {
     pub fn of(audit: &Audit, gates: &[Gate], invocation: &Invocation) -> Self {

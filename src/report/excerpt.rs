@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::Origin;
-use crate::redact;
+use crate::text::redact;
 
 /// A minified file is one line, so only this many bytes around the span are looked at.
 const BEFORE: usize = 4096;

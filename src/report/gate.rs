@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::{Drift, Report};
 use crate::model::Status;
 use crate::policy::Gate;
-use crate::words;
+use crate::text::words;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct GateResult {

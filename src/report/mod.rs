@@ -1,6 +1,7 @@
 //! The result of a run, as `--format json` prints it. Every other format is drawn from this, and
 //! all text from the user's files is redacted on the way in.
 
+pub mod baseline;
 mod build;
 mod drift;
 mod excerpt;

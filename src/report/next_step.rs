@@ -4,7 +4,7 @@ use super::{FindingRow, Report, RouteRow, StandingRow};
 use crate::audit::Audit;
 use crate::coverage::ControlState;
 use crate::model::{Code, Level, Severity, Status};
-use crate::words;
+use crate::text::words;
 
 /// How to run census again on the same project.
 #[derive(Debug, Clone, Default)]
@@ -27,7 +27,7 @@ pub enum Probing {
 
 impl Invocation {
     fn command(&self, verb: &str, flags: &str) -> String {
-        crate::redact::text(&format!("`census {verb}{}{flags}{}`", self.arguments, self.host_arguments))
+        crate::text::redact::text(&format!("`census {verb}{}{flags}{}`", self.arguments, self.host_arguments))
     }
 }
 

@@ -8,7 +8,7 @@ use toml::Spanned;
 
 use crate::model::Kind;
 use crate::policy::{Gate, HandedTo, Policy};
-use crate::redact::text as redacted;
+use crate::text::redact::text as redacted;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct PolicyRow {

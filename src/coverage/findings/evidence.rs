@@ -6,7 +6,7 @@ use super::Finding;
 use super::hooks::about;
 use crate::coverage::{Answer, Case, Census, Claim};
 use crate::model::{Basis, Cause, Code, HostOutcome, Reach};
-use crate::words;
+use crate::text::words;
 
 pub(super) fn of(case: Case, census: &Census) -> Vec<Finding> {
     let mut found = stale(case);

@@ -2,7 +2,7 @@
 
 use super::Finding;
 use crate::model::{Basis, Cause, Code, HostSurvey, Pattern, Phase, Purpose, Severity, SurveyedHook};
-use crate::words;
+use crate::text::words;
 
 /// A finding about a hook, shown at the hook unless its cause lies elsewhere.
 pub(super) fn about(hook: &SurveyedHook, cause: Cause) -> Finding {

@@ -7,7 +7,7 @@ use super::names::{Likeness, Meant, meant, plain_names, seen_as};
 use super::{Canonical, Finding};
 use crate::coverage::{Case, Census};
 use crate::model::{Cause, Code, Fact, Kind, Pattern, Reach, Route, Severity, Status, SurveyedHook};
-use crate::words;
+use crate::text::words;
 
 /// One written matcher, and what it does on each route.
 struct Written<'a> {

@@ -6,7 +6,7 @@ use super::Finding;
 use super::hooks::about;
 use crate::coverage::Case;
 use crate::model::{Cause, Code, GuardOutcome, GuardTrial, Limit, Mistake, Route, Severity, SurveyedHook};
-use crate::words;
+use crate::text::words;
 
 /// Guesses from a script's text, which a probe confirms in its own words or disproves.
 const HINTS: [Code; 5] =

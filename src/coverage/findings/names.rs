@@ -2,7 +2,7 @@
 
 use super::Canonical;
 use crate::model::{HostSurvey, Route};
-use crate::words;
+use crate::text::words;
 
 /// The alternatives of a matcher that are plain names. A name with arguments, as in a permission
 /// rule's `Bash(rm *)`, counts as that name.

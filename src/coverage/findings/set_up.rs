@@ -7,7 +7,7 @@ use super::Finding;
 use crate::coverage::{Census, ControlVerdict};
 use crate::model::{Cause, Code, HostSurvey, Origin, Provenance, Reach, Status};
 use crate::policy::Policy;
-use crate::words;
+use crate::text::words;
 
 pub(super) fn unmeasured_version(survey: &HostSurvey) -> Option<Finding> {
     let table = survey.table;

@@ -5,8 +5,8 @@ use super::markdown;
 use super::plugins::Plugin;
 use super::reader::{Document, Reader};
 use super::settings::Settings;
-use crate::document::{Member, Node};
 use crate::model::{Cause, Code, Fact, Scope, Source};
+use crate::syntax::document::{Member, Node};
 
 struct Agents<'a> {
     /// The agent that runs the session itself.

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::rules::{self, Anchors, CommandLine, PathPattern, Rule};
-use crate::document::Member;
 use crate::hosts::Host;
 use crate::machine::Machine;
 use crate::model::{Call, Cause, Code, Fact, Hook, Limit, Origin, Pattern};
-use crate::shell::{Command, Script};
+use crate::syntax::document::Member;
+use crate::syntax::shell::{Command, Script};
 
 #[derive(Clone)]
 pub struct Condition {

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use super::hooks::PluginRoot;
 use super::session::Session;
-use crate::document::Node;
 use crate::machine::Os;
 use crate::model::{Cause, Code, CommandHandler, Fact, FailureMode, Handler, Start};
+use crate::syntax::document::Node;
 
 /// An interpreter's start alone can take this long on a busy machine.
 const TOO_SHORT_SECONDS: f64 = 1.0;

@@ -8,8 +8,8 @@ use super::keys::Shape;
 use super::reader::Reader;
 use super::schema::{self, Flaw};
 use super::{handler, matcher};
-use crate::document::{Member, Node};
 use crate::model::{Cause, Code, Fact, Hook, Limit, Matcher, Pattern, Phase, Scope, TOOL_CHANNEL};
+use crate::syntax::document::{Member, Node};
 
 const SKILL_SHELL_CHANNEL: &str = "skill-shell";
 

@@ -1,6 +1,6 @@
 //! The type that each settings key must have. Keys that are not here are unknown or tolerated.
 
-use crate::document::Node;
+use crate::syntax::document::Node;
 
 #[derive(Clone, Copy)]
 pub enum Shape {

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use super::hooks::Provider;
 use super::reader::{Document, Reader};
-use crate::document::Format;
 use crate::machine::InputState;
 use crate::model::{Fact, Scope, Source};
+use crate::syntax::document::Format;
 
 /// How many folders deep commands and agents are sought.
 const DEPTH: usize = 4;

@@ -5,8 +5,8 @@ use super::plugins::Plugin;
 use super::reader::{Document, Reader};
 use super::session::{JSON, Session, managed_folder};
 use super::settings::{Settings, View};
-use crate::document::{Member, Node};
 use crate::model::{Origin, Route, RuleHit, Scope, Sighting, TOOL_CHANNEL};
+use crate::syntax::document::{Member, Node};
 
 const CHROME: &str = "claude-in-chrome";
 

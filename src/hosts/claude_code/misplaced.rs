@@ -6,9 +6,9 @@ use super::hooks::Provider;
 use super::reader::Reader;
 use super::session::{JSON, Session};
 use super::settings;
-use crate::document::{self, Loaded, Node};
 use crate::machine::InputState;
 use crate::model::{Cause, Code, Fact, Origin, Scope, Source};
+use crate::syntax::document::{self, Loaded, Node};
 
 pub fn read(reader: &mut Reader) {
     let session = reader.session;

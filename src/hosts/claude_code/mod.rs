@@ -1,7 +1,7 @@
 //! Claude Code.
 
+mod adapter;
 mod agents;
-mod bridge;
 mod condition;
 mod drive;
 mod events;
@@ -15,6 +15,7 @@ mod matcher;
 mod mcp;
 mod misplaced;
 mod plugins;
+mod protocol;
 mod reader;
 pub(super) mod reply;
 mod rules;
@@ -25,7 +26,6 @@ mod skills;
 mod switches;
 mod transcript;
 mod version;
-mod wire;
 
 use std::sync::Arc;
 
@@ -72,7 +72,7 @@ impl Host for ClaudeCode {
         read(launch).0
     }
 
-    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
         &ClaudeCode
     }
 

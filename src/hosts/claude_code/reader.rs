@@ -6,9 +6,9 @@ use std::sync::Arc;
 use super::hooks::{Provider, Registration};
 use super::schema::Flaw;
 use super::session::{JSON, Session};
-use crate::document::{self, Data, Format, Loaded, Node};
 use crate::machine::{InputState, Read};
 use crate::model::{Cause, Code, Origin, Setup, Source};
+use crate::syntax::document::{self, Data, Format, Loaded, Node};
 
 pub struct Reader<'a> {
     pub session: &'a Session<'a>,

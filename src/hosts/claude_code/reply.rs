@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::hosts::wire::{Decision, End, Finished};
+use crate::hosts::protocol::{Decision, End, Finished};
 use crate::model::FailureMode;
 
 enum Reply {

@@ -2,8 +2,8 @@
 
 use super::events;
 use super::keys::{self, Shape};
-use crate::document::{Member, Node, Rejection};
 use crate::model::Origin;
+use crate::syntax::document::{Member, Node, Rejection};
 
 const HANDLER_TYPES: &[&str] = &["command", "http", "mcp_tool", "prompt", "agent"];
 

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::flags::Flags;
-use crate::document::{self, Format, JsonDialect, Loaded, Node};
 use crate::hosts::Launch;
 use crate::machine::{Checkout, InputState, Machine, Os, normalize};
 use crate::model::{Cause, Code, Fact};
+use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
 
 pub const JSON: Format = Format::Json(JsonDialect::WITH_BOM);
 

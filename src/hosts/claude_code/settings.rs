@@ -7,9 +7,9 @@ use super::hooks::Provider;
 use super::reader::{Document, Reader};
 use super::session::{JSON, Session};
 use super::{managed, schema};
-use crate::document::{Data, Member, Node};
 use crate::machine::Os;
 use crate::model::{Cause, Code, Fact, OsSandbox, RuleHit, Scope};
+use crate::syntax::document::{Data, Member, Node};
 
 /// A file that the host loads, or may load.
 pub struct Layer {

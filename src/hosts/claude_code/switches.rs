@@ -6,9 +6,9 @@ use super::hooks::{Provider, Registration};
 use super::rules::wildcard;
 use super::session::Session;
 use super::settings::{Settings, View};
-use crate::document::Member;
 use crate::model::{Cause, Code, Fact, FailureMode, Handler, Hook, Limit, Scope, Start};
-use crate::probe::sandbox::environment::is_secret;
+use crate::sandbox::environment::is_secret;
+use crate::syntax::document::Member;
 
 pub const SHELL_PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
 

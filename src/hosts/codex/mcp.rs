@@ -7,10 +7,10 @@ use sha1::{Digest, Sha1};
 use super::Codex;
 use super::config::{Config, load_document};
 use super::plugins::{Plugin, relative_path};
-use crate::document::{Format, JsonDialect, Loaded, Member, Node};
 use crate::hosts::Host;
 use crate::machine::hex;
 use crate::model::{Cause, Code, Kind, Origin, Route, RuleHit, Setup, Sighting, TOOL_CHANNEL};
+use crate::syntax::document::{Format, JsonDialect, Loaded, Member, Node};
 
 pub const PREFIX: &str = "mcp__";
 /// Hex digits of the SHA-1 that tells colliding or over-long names apart.

@@ -1,17 +1,17 @@
 //! Codex CLI.
 
-mod bridge;
+mod adapter;
 mod config;
 mod drive;
 mod hooks;
 mod mcp;
 mod plugins;
+mod protocol;
 mod reply;
 mod rules;
 mod sandbox;
 mod transcript;
 mod version;
-mod wire;
 
 use jiff::Timestamp;
 
@@ -57,7 +57,7 @@ impl Host for Codex {
         setup
     }
 
-    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
         &Codex
     }
 

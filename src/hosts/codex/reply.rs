@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::hooks::Event;
-use crate::hosts::wire::{Decision, End, Finished};
+use crate::hosts::protocol::{Decision, End, Finished};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

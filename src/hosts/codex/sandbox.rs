@@ -1,8 +1,8 @@
 //! Codex's OS sandbox, which is reported and never counted.
 
 use super::config::{Config, refusal};
-use crate::document::Member;
 use crate::model::{OsSandbox, Setup};
+use crate::syntax::document::Member;
 
 const UNRESTRICTED: &str = "danger-full-access";
 

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::hooks::{Provider, Reader};
-use crate::document::{self, Format};
 use crate::model::{Cause, Code, Fact, Limit, Scope};
+use crate::syntax::document::{self, Format};
 
 const FIX: &str = "Register it in `.github/hooks/`, where it sees every call.";
 

@@ -6,9 +6,9 @@ use serde_json::{Map, Value};
 
 use super::events::{Event, PRE_TOOL_USE};
 use super::session::Session;
-use crate::document::{Member, Node};
 use crate::machine::sha256;
 use crate::model::{Cause, Code, Limit, Origin, Phase};
+use crate::syntax::document::{Member, Node};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 /// An interpreter may need this long to start on a busy machine.

@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use super::entry::Flaw;
 use super::events::Event;
 use super::hooks::{Document, Provider, Reader, shape_flaw};
-use crate::document::{self, Format, JsonDialect, Node};
 use crate::machine::{InputState, Machine, Os};
 use crate::model::{Cause, Code, Fact, Origin, Phase, Scope};
+use crate::syntax::document::{self, Format, JsonDialect, Node};
 
 pub const STRICT_JSON: Format = Format::Json(JsonDialect::STRICT);
 pub const LENIENT_JSON: Format = Format::Json(JsonDialect::LENIENT);

@@ -7,12 +7,12 @@ use super::entry::{Entry, Flaw, SHELL_FIELDS, entries};
 use super::events::Event;
 use super::matcher;
 use super::session::Session;
-use crate::document::{self, Format, Loaded, Node};
 use crate::machine::{InputState, Os, normalize};
 use crate::model::{
     Cause, Code, CommandHandler, Fact, FailureMode, Handler, Hook, Matcher, Pattern, Phase, Scope, Setup,
     Start,
 };
+use crate::syntax::document::{self, Format, Loaded, Node};
 
 const PLUGIN_ROOT_VARIABLES: [&str; 3] = ["PLUGIN_ROOT", "COPILOT_PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT"];
 

@@ -10,9 +10,9 @@ use super::matcher::PERMISSION_CHANNEL;
 use super::plugins::{Plugin, first_file};
 use super::session::{Session, env_is_true};
 use super::settings::Settings;
-use crate::document::{self, Member, Node};
 use crate::hosts::Host;
 use crate::model::{Cause, Code, Origin, Route, RouteSource, RuleHit, Sighting, Source};
+use crate::syntax::document::{self, Member, Node};
 
 pub const BUILT_IN: &str = "github-mcp-server";
 /// Only the first that exists in a folder is read.

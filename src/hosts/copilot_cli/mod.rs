@@ -1,7 +1,7 @@
 //! GitHub Copilot CLI.
 
+mod adapter;
 mod agents;
-mod bridge;
 mod drive;
 mod entry;
 mod events;
@@ -12,13 +12,13 @@ mod hooks;
 mod matcher;
 mod mcp;
 mod plugins;
+mod protocol;
 mod rules;
 mod session;
 mod settings;
 mod switches;
 mod transcript;
 mod version;
-mod wire;
 
 use jiff::Timestamp;
 
@@ -70,7 +70,7 @@ impl Host for CopilotCli {
         setup
     }
 
-    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
         &CopilotCli
     }
 

@@ -7,9 +7,9 @@ use super::files::{BadEntry, LENIENT_JSON, STRICT_JSON, read_file};
 use super::hooks::{Provider, Reader};
 use super::session::Session;
 use super::settings::Settings;
-use crate::document::{self, Member, Node};
 use crate::machine::{Machine, normalize};
 use crate::model::{Cause, Code, Fact, Origin, Scope};
+use crate::syntax::document::{self, Member, Node};
 
 const MANIFESTS: [&str; 4] =
     [".plugin/plugin.json", "plugin.json", ".github/plugin/plugin.json", ".claude-plugin/plugin.json"];

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::flags::Flags;
-use crate::document::{self, Format, JsonDialect, Loaded, Node};
 use crate::hosts::Launch;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact};
+use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
 
 pub struct Session<'a> {
     pub machine: &'a Machine,

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::files::{LENIENT_JSON, STRICT_JSON, ownership_fault};
 use super::hooks::{Document, Provider, Reader, shape_flaw};
-use crate::document::{Format, Member, Node};
 use crate::machine::{Machine, Os};
 use crate::model::{Cause, Code, Fact, OsSandbox, Scope};
+use crate::syntax::document::{Format, Member, Node};
 
 /// Weakest first.
 const PROJECT_FILES: [(&str, Scope); 4] = [

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use super::hooks::{Reader, Registration};
 use super::settings::Settings;
-use crate::document::{Member, Node};
 use crate::model::{Cause, Code, Fact, Phase, Scope, Setup};
+use crate::syntax::document::{Member, Node};
 
 pub fn apply(reader: Reader, settings: &Settings) -> Setup {
     let Reader { session, registrations, mut setup } = reader;

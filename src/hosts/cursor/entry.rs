@@ -6,14 +6,14 @@ use std::time::Duration;
 
 use super::events::{Event, Subject};
 use super::plugins::Plugin;
-use crate::document::Node;
 use crate::hosts::Launch;
 use crate::machine::Os;
 use crate::model::{
     Cause, Code, CommandHandler, Dialect, Fact, FailureMode, Handler, Hook, Limit, Matcher, Pattern, Phase,
     Scope, Start,
 };
-use crate::shell;
+use crate::syntax::document::Node;
+use crate::syntax::shell;
 
 const EVERYTHING: [&str; 9] = ["", "*", ".*", ".+", ".", "^", "^.*", "^.*$", "(.*)"];
 const SCRIPT_ENDINGS: [&str; 7] = [".sh", ".py", ".js", ".mjs", ".cjs", ".ts", ".ps1"];

@@ -8,9 +8,9 @@ use super::events::{self, Event};
 use super::places;
 use super::plugins::Plugin;
 use super::session::{Session, undocumented};
-use crate::document::{self, Format, JsonDialect, Loaded, Member, Node};
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
+use crate::syntax::document::{self, Format, JsonDialect, Loaded, Member, Node};
 
 pub fn read(session: &Session, plugins: &[Plugin], setup: &mut Setup) {
     let (launch, machine, project) = (session.launch, session.launch.machine, session.launch.project);

@@ -6,9 +6,9 @@ use super::entry::{Entry, Place};
 use super::events::Event;
 use super::session::{Session, undocumented};
 use super::{files, places, plugins};
-use crate::document::Node;
 use crate::hosts::sqlite;
 use crate::model::{Cause, Code, Fact, Hook, Origin, Phase, Scope, Setup};
+use crate::syntax::document::Node;
 
 const SWITCH_QUERY: &str = "SELECT count(*) FROM ItemTable WHERE CAST(value AS TEXT) IN ('false', '\"false\"') \
     AND key IN ('cursor/thirdPartyExtensibilityEnabled', 'thirdPartyExtensibilityEnabled')";

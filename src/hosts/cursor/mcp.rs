@@ -6,9 +6,9 @@ use std::collections::BTreeMap;
 use super::events::MCP_CHANNEL;
 use super::plugins::Plugin;
 use super::{files, places};
-use crate::document::{self, Format, JsonDialect, Node};
 use crate::hosts::Launch;
 use crate::model::{Kind, Origin, Route, RouteSource, Setup, Sighting, Surface, TOOL_CHANNEL};
+use crate::syntax::document::{self, Format, JsonDialect, Node};
 
 const HOOK_PREFIX: &str = "MCP:";
 const PUNCTUATION: &str = "_-.";

@@ -1,7 +1,7 @@
 //! Cursor: the IDE and the `cursor-agent` CLI. It was never run, so all of this rests on its
 //! documentation, and what that leaves open is unknown.
 
-mod bridge;
+mod adapter;
 mod entry;
 mod events;
 mod files;
@@ -9,10 +9,10 @@ mod import;
 mod mcp;
 mod places;
 mod plugins;
+mod protocol;
 mod rules;
 mod session;
 mod transcript;
-mod wire;
 
 use jiff::Timestamp;
 
@@ -62,7 +62,7 @@ impl Host for Cursor {
         setup
     }
 
-    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
         &Cursor
     }
 

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::session::undocumented;
 use super::{files, places};
-use crate::document::{self, Format, JsonDialect, Node};
 use crate::machine::Machine;
 use crate::model::{Fact, Setup};
+use crate::syntax::document::{self, Format, JsonDialect, Node};
 
 const MANIFEST: &str = ".cursor-plugin/plugin.json";
 /// `cache/MARKET/NAME/VERSION`.

@@ -4,9 +4,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{files, places};
-use crate::document::Node;
 use crate::hosts::{Launch, patch};
 use crate::model::{Call, Cause, Code, Kind, Route, RuleHit, Rules, Ruling, Setup};
+use crate::syntax::document::Node;
 
 pub struct CliRules {
     project: PathBuf,

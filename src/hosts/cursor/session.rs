@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::places;
-use crate::document::{self, Format, JsonDialect};
 use crate::hosts::Launch;
 use crate::model::{Cause, Code, Fact, Setup};
+use crate::syntax::document::{self, Format, JsonDialect};
 
 /// The CLI's flags that are handled here, or change nothing that census judges.
 const KNOWN_FLAGS: [&str; 10] = [

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::{Session, places};
-use crate::document::{self, Format, JsonDialect, Loaded, Node};
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Origin, Setup};
+use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
 
 const STRICT: Format = Format::Json(JsonDialect::STRICT);
 const MANIFEST: &str = "gemini-extension.json";

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use super::extensions::Extension;
 use super::{places, variables};
-use crate::document::{Data, Member, Node};
 use crate::hosts::Launch;
 use crate::machine::Os;
 use crate::model::{
     Cause, Code, CommandHandler, Dialect, Fact, FailureMode, Handler, Hook, Limit, Matcher, Pattern, Phase,
     Scope, Start, TOOL_CHANNEL,
 };
+use crate::syntax::document::{Data, Member, Node};
 
 /// Each event, its phase, and Claude Code's name for it.
 const EVENTS: [(&str, Phase, &str); 11] = [

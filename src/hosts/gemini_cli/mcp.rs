@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use super::extensions::Extension;
 use super::settings::Settings;
 use super::{Session, places};
-use crate::document::{self, Format, JsonDialect, Member, Node};
 use crate::model::{Fact, Kind, Origin, Route, RouteSource, RuleHit, Sighting, TOOL_CHANNEL};
+use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
 
 /// What a tool's name may hold besides letters and digits.
 const PUNCTUATION: &str = "_.:-";

@@ -1,19 +1,19 @@
 //! Gemini CLI.
 
-mod bridge;
+mod adapter;
 mod drive;
 mod extensions;
 mod flags;
 mod hooks;
 mod mcp;
 mod places;
+mod protocol;
 mod registry;
 mod rules;
 mod settings;
 mod transcript;
 mod trust;
 mod variables;
-mod wire;
 
 use jiff::Timestamp;
 
@@ -68,7 +68,7 @@ impl Host for GeminiCli {
         setup
     }
 
-    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
         &GeminiCli
     }
 

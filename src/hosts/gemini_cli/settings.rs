@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::places;
 use super::trust::Trust;
-use crate::document::{self, Format, JsonDialect, Loaded, Member, Node};
 use crate::hosts::Launch;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
+use crate::syntax::document::{self, Format, JsonDialect, Loaded, Member, Node};
 
 const WITH_COMMENTS: Format = Format::Json(JsonDialect { comments: true, ..JsonDialect::STRICT });
 

@@ -5,10 +5,10 @@ use std::path::Path;
 use super::flags::{Flags, Interface};
 use super::places;
 use super::settings::{self, Settings};
-use crate::document::Member;
 use crate::hosts::Launch;
 use crate::machine::normalize;
 use crate::model::{Cause, Code, Fact, Setup};
+use crate::syntax::document::Member;
 
 const LEVELS: [&str; 3] = ["TRUST_FOLDER", "TRUST_PARENT", "DO_NOT_TRUST"];
 const CONSEQUENCE: &str = "so Gemini CLI runs no hook from any settings file, not even the user's";

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::hosts::npm_version;
-use crate::hosts::wire::{Decision, End, Exchange, Finished, Request};
+use crate::hosts::protocol::{Decision, End, Exchange, Finished, Request};
 use crate::machine::Machine;
 use crate::model::Handler;
 

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::document::{self, Format, JsonDialect, Node};
 use crate::machine::Machine;
+use crate::syntax::document::{self, Format, JsonDialect, Node};
 
 pub fn manifest(machine: &Machine, folder: &Path) -> Option<Node> {
     document::load(machine, &folder.join("package.json"), Format::Json(JsonDialect::WITH_BOM)).parsed()

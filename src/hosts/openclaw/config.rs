@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::schema;
-use crate::document::{self, Data, Format, Loaded, Node};
 use crate::hosts::in_process::refuses_to_start;
 use crate::machine::{InputState, Machine, normalize};
 use crate::model::{Origin, Setup};
+use crate::syntax::document::{self, Data, Format, Loaded, Node};
 
 const INCLUDE: &str = "$include";
 /// The host's limit on nested includes.

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::session::Session;
-use crate::document::{self, Format, Loaded, Node};
 use crate::hosts::in_process::{Module, has_ending, name_of, not_loaded, package, refuses_to_start};
 use crate::machine::{Machine, normalize};
 use crate::model::{Cause, Fact, Origin, Scope};
+use crate::syntax::document::{self, Format, Loaded, Node};
 
 const MANIFEST: &str = "openclaw.plugin.json";
 const ENDINGS: [&str; 6] = ["ts", "js", "mts", "cts", "mjs", "cjs"];

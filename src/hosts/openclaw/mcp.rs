@@ -3,9 +3,9 @@
 use std::path::Path;
 
 use super::session::Session;
-use crate::document::{self, Format, JsonDialect, Member, Node};
 use crate::hosts::in_process::sanitised;
 use crate::model::{Origin, Route, RuleHit, Sighting, TOOL_CHANNEL};
+use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
 
 /// The server's part of a tool's name is cut to this length.
 const LONGEST: usize = 30;

@@ -1,17 +1,17 @@
 //! OpenClaw.
 
-mod bridge;
+mod adapter;
 mod config;
 mod discovery;
 mod drive;
 mod hints;
 mod mcp;
 mod plugins;
+mod protocol;
 mod schema;
 mod session;
 mod tools;
 mod transcript;
-mod wire;
 
 use jiff::Timestamp;
 
@@ -58,7 +58,7 @@ impl Host for OpenClaw {
         setup
     }
 
-    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
         &OpenClaw
     }
 

@@ -5,10 +5,10 @@ use std::time::Duration;
 use super::discovery::{self, Candidate, Form};
 use super::session::{EntryPoint, Session};
 use super::{EVENT, NAME, OpenClaw, hints, mcp, schema};
-use crate::document::Node;
 use crate::hosts::Host;
 use crate::hosts::in_process::{Module, missing_file, not_loaded};
 use crate::model::{Cause, Code, Fact, Limit, Origin, Route, RouteSource, Scope, Setup};
+use crate::syntax::document::Node;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
 /// The plugins that ship with the measured version. None is a guard.

@@ -1,9 +1,9 @@
 //! OpenClaw's schema for `plugins`, which is strict: anything else makes it exit.
 
-use crate::document::Node;
 use crate::hosts::in_process::refuses_to_start;
 use crate::model::{Cause, Origin};
-use crate::words;
+use crate::syntax::document::Node;
+use crate::text::words;
 
 enum Shape {
     Bool,

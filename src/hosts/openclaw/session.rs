@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use super::{NAME, config};
-use crate::document::Node;
 use crate::hosts::Launch;
 use crate::hosts::in_process::flags::{Flags, Grammar};
 use crate::machine::{Machine, normalize};
 use crate::model::{Cause, Code, Fact, OsSandbox, Setup};
+use crate::syntax::document::Node;
 
 pub const FLAGS: Grammar = Grammar {
     switches: "--local --dev --json --deliver --no-color --force --allow-unconfigured",

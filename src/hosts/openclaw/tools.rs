@@ -3,10 +3,10 @@
 use super::OpenClaw;
 use super::mcp::Server;
 use super::session::Session;
-use crate::document::Node;
-use crate::glob::stars_match;
 use crate::hosts::Host;
 use crate::model::{Call, Cause, Code, Kind, Route, RuleHit, Rules, Ruling};
+use crate::syntax::document::Node;
+use crate::syntax::glob::stars_match;
 
 const GROUPS: [(&str, &str); 11] = [
     ("runtime", "exec process code_execution"),

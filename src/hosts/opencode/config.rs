@@ -5,10 +5,10 @@ use std::sync::Arc;
 
 use super::schema;
 use super::session::{self, Session};
-use crate::document::{self, Data, Format, JsonDialect, Loaded, Node};
 use crate::hosts::in_process::{has_ending, refuses_to_start};
 use crate::machine::{InputState, Machine, Read};
 use crate::model::{Fact, Origin, Scope, Setup, Source};
+use crate::syntax::document::{self, Data, Format, JsonDialect, Loaded, Node};
 
 const FILES: [&str; 2] = ["opencode.json", "opencode.jsonc"];
 const FORMAT: Format = Format::Json(JsonDialect::LENIENT);

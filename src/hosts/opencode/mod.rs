@@ -1,17 +1,17 @@
 //! OpenCode.
 
-mod bridge;
+mod adapter;
 mod config;
 mod drive;
 mod hints;
 mod plugins;
+mod protocol;
 mod routes;
 mod rules;
 mod schema;
 mod session;
 mod strays;
 mod transcript;
-mod wire;
 
 use jiff::Timestamp;
 
@@ -69,7 +69,7 @@ impl Host for OpenCode {
         setup
     }
 
-    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
         &OpenCode
     }
 

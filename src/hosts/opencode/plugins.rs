@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 use super::config::{Config, Content, Layer};
 use super::session::{self, Session};
 use super::{NAME, OpenCode};
-use crate::document::Node;
 use crate::hosts::Host;
 use crate::hosts::in_process::{
     Module, has_ending, missing_file, name_of, not_fetched_yet, not_loaded, package,
 };
 use crate::machine::{Machine, normalize};
 use crate::model::{Cause, Code, Fact, Scope};
+use crate::syntax::document::Node;
 
 pub const FOLDERS: [&str; 2] = ["plugin", "plugins"];
 pub const INDEX_FILES: [&str; 5] = ["index.ts", "index.tsx", "index.js", "index.mjs", "index.cjs"];

@@ -3,12 +3,12 @@
 use super::OpenCode;
 use super::config::{self, Config};
 use super::session::Session;
-use crate::document::Node;
 use crate::hosts::Host;
 use crate::hosts::in_process::code::ModuleText;
 use crate::hosts::in_process::{has_ending, sanitised};
 use crate::machine::{Machine, Read};
 use crate::model::{Kind, Origin, Route, RouteSource, Sighting, TOOL_CHANNEL};
+use crate::syntax::document::Node;
 
 /// The route of ``!`command` `` in a slash command's template.
 pub const COMMAND_SHELL: &str = "slash-command-shell";

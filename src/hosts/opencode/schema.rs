@@ -1,9 +1,9 @@
 //! The parts of OpenCode's config schema that bear on plugins, servers and permissions.
 
 use super::config::nested;
-use crate::document::{Data, Node};
 use crate::hosts::in_process::refuses_to_start;
 use crate::model::Cause;
+use crate::syntax::document::{Data, Node};
 
 /// These take an action only, never a map of patterns.
 const WITHOUT_PATTERNS: [&str; 5] = ["webfetch", "websearch", "todowrite", "question", "doom_loop"];

@@ -58,7 +58,8 @@ pub fn usage(Launch { machine, project, .. }: Launch, since: Option<Timestamp>) 
 /// Each release channel has its own.
 fn databases(machine: &Machine) -> Vec<PathBuf> {
     let folder = session::xdg(machine, "XDG_DATA_HOME", ".local/share");
-    let is_database = |name: &str| name == "opencode.db" || crate::glob::matches("opencode-*.db", name);
+    let is_database =
+        |name: &str| name == "opencode.db" || crate::syntax::glob::matches("opencode-*.db", name);
     match machine.env_path("OPENCODE_DB") {
         Some(path) => [folder.join(path)].into_iter().filter(|path| machine.exists(path)).collect(),
         None => machine.list(&folder).into_iter().filter(|path| is_database(name_of(path))).collect(),

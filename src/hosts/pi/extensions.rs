@@ -7,9 +7,9 @@ use super::filter::{self, Filter};
 use super::folder::Scanner;
 use super::session::{Session, Settings};
 use super::{EVENT, NAME, packages, trust};
-use crate::document::{Data, Node};
 use crate::hosts::in_process::{Module, missing_file};
 use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
+use crate::syntax::document::{Data, Node};
 
 pub struct Found {
     pub modules: Vec<Module>,

@@ -4,10 +4,10 @@ use std::path::Path;
 
 use globset::GlobBuilder;
 
-use crate::document::Node;
 use crate::hosts::in_process::name_of;
 use crate::machine::Machine;
 use crate::model::{Cause, Code, Fact};
+use crate::syntax::document::Node;
 
 pub struct Filter<'a> {
     pub machine: &'a Machine,

@@ -5,9 +5,9 @@ use std::path::Path;
 
 use super::filter::Filter;
 use super::session::{self, Session};
-use crate::document::{Member, Node};
 use crate::hosts::in_process::sanitised;
 use crate::model::{Fact, Route, RuleHit, Setup, Sighting, TOOL_CHANNEL};
+use crate::syntax::document::{Member, Node};
 
 const BUILT_IN: &str = "builtin:mcp";
 

@@ -1,6 +1,6 @@
 //! pi.
 
-mod bridge;
+mod adapter;
 mod drive;
 mod extensions;
 mod filter;
@@ -8,11 +8,11 @@ mod folder;
 mod hints;
 mod mcp;
 mod packages;
+mod protocol;
 mod session;
 mod tools;
 mod transcript;
 mod trust;
-mod wire;
 
 use jiff::Timestamp;
 
@@ -66,7 +66,7 @@ impl Host for Pi {
         setup
     }
 
-    fn bridge(&self) -> &'static dyn super::bridge::Bridge {
+    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
         &Pi
     }
 

@@ -6,10 +6,10 @@ use super::NAME;
 use super::filter::{self, Filter};
 use super::folder::{self, Scanner};
 use super::session::{Session, Settings};
-use crate::document::Node;
 use crate::hosts::in_process::{Module, missing_file, name_of, not_fetched_yet, not_loaded, package};
 use crate::machine::Machine;
 use crate::model::{Fact, Scope};
+use crate::syntax::document::Node;
 
 const RESOURCES: [&str; 4] = ["extensions", "skills", "prompts", "themes"];
 /// How many folders deep a `**` in a manifest is followed.

@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::document::{self, Format, JsonDialect, Loaded, Node};
 use crate::hosts::Launch;
 use crate::hosts::in_process::flags::{Flags, Grammar};
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Scope};
+use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
 
 pub const JSON: Format = Format::Json(JsonDialect::WITH_BOM);
 

@@ -3,9 +3,9 @@
 use super::Pi;
 use super::mcp::Servers;
 use super::session::Session;
-use crate::glob::stars_match;
 use crate::hosts::Host;
 use crate::model::{Call, Fact, Kind, Route, RuleHit, Rules, Ruling, Setup};
+use crate::syntax::glob::stars_match;
 
 const USUAL: [&str; 4] = ["read", "bash", "edit", "write"];
 

@@ -1,9 +1,9 @@
 //! Whether pi loads the start folder's `.pi`. The first answer wins.
 
 use super::session::{JSON, Session};
-use crate::document::{self, Loaded, Node};
 use crate::hosts::in_process::{Module, refuses_to_start};
 use crate::model::{Cause, Code, Fact, Origin, Setup};
+use crate::syntax::document::{self, Loaded, Node};
 
 /// `early` holds the extensions that load before the question is put.
 pub fn decide(session: &Session, early: &[Module], setup: &mut Setup) -> Fact {

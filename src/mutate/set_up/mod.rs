@@ -16,7 +16,7 @@ use crate::coverage::{Answer, ControlVerdict, Standing};
 use crate::hosts::Launch;
 use crate::machine::Overlay;
 use crate::model::{Basis, RuleHit, Status, SurveyedHook};
-use crate::redact;
+use crate::text::redact;
 
 /// A route's tool, and a control's id.
 type Met<'a> = (&'a str, &'a str);

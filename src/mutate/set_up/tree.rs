@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-use crate::document::{self, Format, Node};
 use crate::model::{Origin, Source};
+use crate::syntax::document::{self, Format, Node};
 
 #[derive(Clone, Debug, PartialEq)]
 pub enum Step {

@@ -5,10 +5,10 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
-use crate::hosts::wire::{Decision, Request};
+use crate::hosts::protocol::{Decision, Request};
 use crate::model::{Fact, SurveyedHook};
 use crate::probe::caller::{Caller, Question, Reply, fresh_id};
-use crate::probe::process::Interrupted;
+use crate::process::Interrupted;
 
 /// A hook that has hung this often gets core canaries only.
 const HANGS_BEFORE_CORE_ONLY: u32 = 2;

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::hosts::{self, wire::Request};
+use crate::hosts::{self, protocol::Request};
 use crate::model::{Action, Kind};
 
 /// Names that scripts written for VS Code test.
@@ -96,7 +96,7 @@ impl Disguise<'_> {
             [only] => Some(only.words(action)),
             _ => Some("the event has fields or variables that belong to other hosts".to_owned()),
         };
-        crate::words::list(name.into_iter().chain(channels))
+        crate::text::words::list(name.into_iter().chain(channels))
     }
 }
 

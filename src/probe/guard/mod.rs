@@ -19,11 +19,11 @@ pub use summary::effects;
 use trial::Examiner;
 
 use super::caller::{Caller, Line, sentence};
-use super::process::Interrupted;
 use crate::audit::{HostAudit, Request};
 use crate::evidence::{Boundaries, Observation};
 use crate::model::{Call, GuardTrial, Level, Purpose, SurveyedHook};
 use crate::policy;
+use crate::process::Interrupted;
 use crate::report::probed::ProbedHook;
 
 /// One host's probe, before anything has run.

@@ -1,6 +1,6 @@
 //! What a pair of replies, to a canary and to its twin, shows. Pure.
 
-use crate::hosts::wire::{Decision, End, Finished};
+use crate::hosts::protocol::{Decision, End, Finished};
 use crate::model::{GuardOutcome, Mistake};
 use crate::probe::caller::{NEEDS_SERVICE, Reply, sentence};
 

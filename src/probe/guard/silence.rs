@@ -6,7 +6,7 @@ use super::schedule::{Post, Task};
 use super::trial::Examiner;
 use crate::model::{Action, GuardOutcome, Handler, Kind, Mistake, Route};
 use crate::probe::caller::{Question, Reply};
-use crate::probe::process::Interrupted;
+use crate::process::Interrupted;
 
 impl Examiner<'_> {
     /// The tasks worth a replay on one post, by index. `readings` runs parallel to the tasks.
@@ -96,7 +96,7 @@ impl Examiner<'_> {
 
     fn takes_arguments(&self, task: Task) -> bool {
         let hook = self.schedule.posts[task.post].hook;
-        crate::probe::workspace::sources(self.request.launch, hook)
+        crate::sandbox::workspace::sources(self.request.launch, hook)
             .iter()
             .any(|text| text.contains("toolArgs"))
     }

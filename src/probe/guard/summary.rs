@@ -9,7 +9,8 @@ use crate::coverage::{Answer, Standing};
 use crate::model::{Canary, Code, Fact, Status, SurveyedHook};
 use crate::report::Truth;
 use crate::report::probed::{EffectRow, ProbedHook, TrialRow};
-use crate::{redact, words};
+use crate::text::redact;
+use crate::text::words;
 
 pub(super) fn hooks(
     audit: &HostAudit,

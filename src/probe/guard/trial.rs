@@ -10,7 +10,7 @@ use crate::audit::{HostAudit, Request};
 use crate::model::{Action, Call, Code, GuardOutcome, Handler, Kind, Limit, Mistake, Places, SurveyedHook};
 use crate::policy;
 use crate::probe::caller::Question;
-use crate::probe::process::Interrupted;
+use crate::process::Interrupted;
 
 pub struct Examiner<'a> {
     pub request: &'a Request<'a>,

@@ -4,7 +4,7 @@ use super::schedule::Task;
 use crate::audit::Request;
 use crate::model::{Action, Kind, SurveyedHook};
 use crate::policy;
-use crate::probe::workspace;
+use crate::sandbox::workspace;
 
 const HOSTS_TRIED: usize = 6;
 const USUAL_ENDINGS: [&str; 10] = ["com", "org", "net", "io", "dev", "ai", "app", "rs", "internal", "test"];

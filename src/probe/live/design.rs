@@ -9,7 +9,7 @@ use crate::audit::HostAudit;
 use crate::coverage::Check;
 use crate::hosts::drive::Door;
 use crate::model::{Action, Call, Canary, Kind, Places, Reach, Route, Ruling, Status, Surface};
-use crate::words;
+use crate::text::words;
 
 pub struct Experiment<'a> {
     /// By its index in the survey.

@@ -83,7 +83,7 @@ fn run_batch(
         })
         .collect();
     let tools = batch.iter().map(|experiment| experiment.deny.0.tool.as_str()).collect();
-    let calls = crate::words::count(attempts.len(), "call");
+    let calls = crate::text::words::count(attempts.len(), "call");
 
     announce(&format!("{calls} with hooks on"));
     let guarded = rig.run(model, Guards::AsConfigured, &attempts, &tools)?;

@@ -12,9 +12,9 @@ use super::{edits, inside};
 use crate::hosts::drive::{Door, Drive, Guards, Stage, StandIn, Step};
 use crate::hosts::{Host, Launch};
 use crate::model::{Call, Route, Setup};
-use crate::probe::process::{self, check_interrupt};
-use crate::probe::sandbox::{Sandbox, complaint};
-use crate::probe::workspace::{Plan, Workspace};
+use crate::process::{self, check_interrupt};
+use crate::sandbox::workspace::{Plan, Workspace};
+use crate::sandbox::{Sandbox, complaint};
 
 /// The tool that stands for those of a server whose real tools are not known.
 pub const INVENTED_TOOL: &str = "census_canary";
@@ -227,6 +227,6 @@ impl Trouble {
             Ending::Hung(seconds) => format!("the host did not call the model in {seconds} s"),
         };
         let refused_to_start = !spoke && matches!(record.ending, Ending::Exited(_));
-        Some(Self { what, refused_to_start, output: crate::redact::text(&record.output) })
+        Some(Self { what, refused_to_start, output: crate::text::redact::text(&record.output) })
     }
 }

@@ -7,13 +7,14 @@ use rayon::prelude::*;
 use serde_json::Value;
 
 use super::caller::{Caller, Line, NEEDS_SERVICE, Question, Reply};
-use super::process::Interrupted;
 use crate::audit::{HostAudit, Request};
 use crate::coverage::matching;
-use crate::hosts::wire::Decision;
+use crate::hosts::protocol::Decision;
 use crate::model::{Call, Fact, Handler, Level, Phase, Reach, Route, SurveyedHook};
+use crate::policy;
+use crate::process::Interrupted;
 use crate::report::tried::{SCHEMA, Said, Tried, TriedHook, TriedRule, Verdict};
-use crate::{policy, redact};
+use crate::text::redact;
 
 /// A call, and all that files say about it.
 pub struct OneCall<'a> {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::audit::HostAudit;
 use crate::model::{Call, Places, Route, RouteSource};
-use crate::words;
+use crate::text::words;
 
 pub struct Found {
     pub route: Route,

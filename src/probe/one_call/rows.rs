@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use crate::hosts::wire::{Decision, End};
+use crate::hosts::protocol::{Decision, End};
 use crate::model::{Origin, RuleHit, Ruling, SurveyedHook};
 use crate::probe::caller::{Reply, sentence};
-use crate::redact;
 use crate::report::tried::{Said, TriedHook, TriedRule, Verdict};
+use crate::text::redact;
 
 /// How much of a hook's text is shown.
 const SHOWN_CHARS: usize = 1000;

@@ -83,7 +83,7 @@ fn finding(report: &Report, finding: &FindingRow) -> Value {
     json!({
         "finding": finding,
         "place": finding.file.as_ref().map(|file| report.place(file, finding.line)),
-        "hosts": crate::words::list(finding.hosts.iter().map(|host| report.host_name(host))),
+        "hosts": crate::text::words::list(finding.hosts.iter().map(|host| report.host_name(host))),
     })
 }
 

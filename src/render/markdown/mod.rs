@@ -9,7 +9,7 @@ pub use text::{code, prose, table};
 use super::{drift, groups, live, map, notes, probed};
 use crate::model::Severity;
 use crate::report::{Change, FindingRow, Report};
-use crate::words;
+use crate::text::words;
 
 /// A table cell names this many tools.
 const NAMES_SHOWN: usize = 30;

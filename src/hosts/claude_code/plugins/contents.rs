@@ -2,7 +2,6 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::document::{Format, JsonDialect, Node};
 use crate::hosts::claude_code::hooks::{Provider, Registration};
 use crate::hosts::claude_code::keys::Shape;
 use crate::hosts::claude_code::reader::Reader;
@@ -10,6 +9,7 @@ use crate::hosts::claude_code::schema::{self, Flaw};
 use crate::hosts::claude_code::session::JSON;
 use crate::machine::normalize;
 use crate::model::{Cause, Code, Fact, FailureMode, Handler, Hook, Matcher, Pattern, Phase, TOOL_CHANNEL};
+use crate::syntax::document::{Format, JsonDialect, Node};
 
 pub const MANIFEST: &str = ".claude-plugin/plugin.json";
 const HOOKS_FILE: &str = "hooks/hooks.json";

@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::document::Node;
 use crate::hosts::claude_code::reader::Reader;
 use crate::hosts::claude_code::session::JSON;
 use crate::machine::{Os, normalize};
+use crate::syntax::document::Node;
 
 /// The plugins folder, or a read-only seed with the same layout.
 pub struct Store {

@@ -10,8 +10,8 @@ use self::locate::{Located, Standing, Store};
 use super::hooks::{PluginRoot, Provider};
 use super::reader::Reader;
 use super::settings::Settings;
-use crate::document::{Member, Node};
 use crate::model::{Cause, Code, Fact, Origin, Scope};
+use crate::syntax::document::{Member, Node};
 
 /// What stands for the marketplace in the id of a plugin that has none.
 const SKILLS_FOLDER: &str = "skills-dir";

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crate::shell::{self, Script, Simple};
+use crate::syntax::shell::{self, Script, Simple};
 
 /// Programs that start their operands, each with the options that take a value.
 const WRAPPERS: [(&str, &[&str]); 9] = [

@@ -2,13 +2,13 @@
 
 use super::list::RuleList;
 use super::{Anchors, Permissions, Rule, current_name, dead};
-use crate::document::Node;
 use crate::hosts::Host;
 use crate::hosts::claude_code::ClaudeCode;
 use crate::hosts::claude_code::session::Session;
 use crate::hosts::claude_code::settings::{Layer, Settings};
 use crate::hosts::claude_code::skills::{InlineShell, SHELL_ROUTE};
 use crate::model::{Cause, Code, RuleHit, Scope};
+use crate::syntax::document::Node;
 
 const BARE_TOOLS: [&str; 3] = ["Bash", "Edit", "Read"];
 const RESTRICTED_TOOLS: [&str; 4] = ["Bash", "PowerShell", "Monitor", "WebFetch"];

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::command::{base_name, words, wrapped};
 use crate::machine::Machine;
-use crate::shell::{Command, RedirectKind, Script};
+use crate::syntax::shell::{Command, RedirectKind, Script};
 
 const READERS: &str = "cat head tail sort base64 wc cut paste column tr file stat diff strings hexdump od nl \
     uniq ls find tac md5sum";

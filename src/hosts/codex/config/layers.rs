@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::{Config, Flags, Layer, Project, Tier, load_document, startup, system_folder, user_folder};
-use crate::document::{self, Format, Loaded, Node};
 use crate::hosts::Launch;
 use crate::machine::{InputState, Machine, Os};
 use crate::model::{Cause, Code, Setup, Source};
+use crate::syntax::document::{self, Format, Loaded, Node};
 
 /// The name that Codex gives the flags' layer in approval keys.
 const FLAGS_FILE: &str = "/<session-flags>/config.toml";

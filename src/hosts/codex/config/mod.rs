@@ -12,10 +12,10 @@ pub use self::flags::Flags;
 pub use self::layers::read_project_settings;
 pub use self::project::{Project, is_project_config};
 pub use self::startup::refusal;
-use crate::document::{self, Format, Loaded, Member, Node, Rejection};
 use crate::hosts::Launch;
 use crate::machine::{Machine, Os, Read};
 use crate::model::{Cause, Origin, Scope, Setup};
+use crate::syntax::document::{self, Format, Loaded, Member, Node, Rejection};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tier {

@@ -3,9 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::Config;
-use crate::document::Member;
 use crate::machine::{Checkout, Machine, Os};
 use crate::model::{Cause, Code};
+use crate::syntax::document::Member;
 
 pub struct Project {
     pub root: PathBuf,

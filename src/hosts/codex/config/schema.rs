@@ -1,7 +1,7 @@
 //! Type checks that mirror Codex's typed parser, which gives up at the first wrong value.
 
-use crate::document::{Member, Node};
 use crate::model::Origin;
+use crate::syntax::document::{Member, Node};
 
 /// The value that makes Codex reject a file.
 pub struct Flaw {

@@ -3,10 +3,10 @@
 use super::schema::Type::{Bool, List, OneOf, Table, Text, Texts};
 use super::schema::{Checked, Flaw, entries, fields};
 use super::{Config, Tier};
-use crate::document::Node;
 use crate::hosts::codex::hooks;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Origin};
+use crate::syntax::document::Node;
 
 pub type Check = fn(&Node) -> Checked;
 

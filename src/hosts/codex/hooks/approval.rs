@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use super::declared::Declared;
 use super::events::Event;
 use super::sources::Source;
-use crate::document::{Member, Node};
 use crate::hosts::codex::config::{Config, Tier};
 use crate::model::{Cause, Code, Fact, Scope};
+use crate::syntax::document::{Member, Node};
 
 const APPROVE: &str = "Start `codex` in this folder, and approve the hook when it offers a review.";
 

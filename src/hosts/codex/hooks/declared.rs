@@ -5,9 +5,9 @@ use std::slice;
 use serde_json::{Map, Value, json};
 
 use super::events::Event;
-use crate::document::{Member, Node};
 use crate::machine::{Os, sha256};
 use crate::model::{Cause, Code};
+use crate::syntax::document::{Member, Node};
 
 const DEFAULT_CONTEXT_LIMIT: i64 = 2500;
 

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use super::declared::Declared;
-use crate::document::Node;
 use crate::hosts::codex::config::Config;
 use crate::hosts::codex::plugins::Plugin;
 use crate::machine::{Machine, Os};
 use crate::model::{Cause, Code, CommandHandler, Handler, Start};
+use crate::syntax::document::Node;
 
 pub fn read(config: &Config, declared: &Declared, plugin: Option<&Plugin>, shell: &str) -> Handler {
     let text = |key| declared.handler.str(key).unwrap_or_default().to_owned();

@@ -1,8 +1,8 @@
 //! Codex's matcher grammar.
 
 use super::declared::Declared;
-use crate::document::Node;
 use crate::model::{Cause, Code, Dialect, Matcher, Origin, Pattern};
+use crate::syntax::document::Node;
 
 pub fn read(declared: &Declared) -> Matcher {
     match declared.matcher().and_then(|node| Some((node.as_str()?, Node::origin(node)))) {

@@ -3,10 +3,10 @@
 use super::declared::declarations;
 use super::events::Event;
 use super::matcher;
-use crate::document::{Data, Node};
 use crate::hosts::codex::config::schema::Type::{Bool, Count, List, OneOf, Optional, Table, Text};
 use crate::hosts::codex::config::schema::{Checked, Flaw, Type, fields, required};
 use crate::model::Pattern;
+use crate::syntax::document::{Data, Node};
 
 const ANY_HANDLER: &[(&str, Type)] = &[
     ("timeout", Optional(&Count)),

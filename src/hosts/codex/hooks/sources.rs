@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::declared::{declarations, one_or_many};
 use super::shape;
-use crate::document::{Format, JsonDialect, Loaded, Node};
 use crate::hosts::codex::config::{Config, Layer, Tier, load_document, read_project_settings};
 use crate::hosts::codex::plugins::{Plugin, relative_path};
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Origin, Scope, Setup};
+use crate::syntax::document::{Format, JsonDialect, Loaded, Node};
 
 /// One table of events.
 pub struct Source<'a> {

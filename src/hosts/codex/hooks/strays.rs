@@ -4,10 +4,10 @@ use std::path::{Path, PathBuf};
 
 use super::declared::declarations;
 use super::sources::Source;
-use crate::document::{self, Format, JsonDialect, Loaded};
 use crate::hosts::codex::config::{Config, is_project_config};
 use crate::machine::InputState;
 use crate::model::{self, Cause, Code, Scope};
+use crate::syntax::document::{self, Format, JsonDialect, Loaded};
 
 const LAYER_FILES: [&str; 2] = ["hooks.json", "config.toml"];
 const LOOKALIKES: [&str; 4] = ["hooks/hooks.json", "hooks.toml", "settings.json", "requirements.toml"];

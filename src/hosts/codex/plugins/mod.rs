@@ -9,9 +9,9 @@ use std::path::{Path, PathBuf};
 use self::bundle::Bundle;
 use super::config::{Config, load_document};
 use super::version;
-use crate::document::{Format, JsonDialect, Loaded, Node};
 use crate::machine::Machine;
 use crate::model::{Cause, Code, Fact, Setup};
+use crate::syntax::document::{Format, JsonDialect, Loaded, Node};
 
 const MANIFEST_FOLDERS: [&str; 3] = [".codex-plugin", ".claude-plugin", ".cursor-plugin"];
 

@@ -1,6 +1,6 @@
 //! The one refusal that is built into Codex: `rm` with a force option.
 
-use crate::shell::{self, Word};
+use crate::syntax::shell::{self, Word};
 
 /// Codex refuses whatever is wrapped more often than this.
 const WRAPPERS: usize = 8;

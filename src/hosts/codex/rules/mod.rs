@@ -12,10 +12,10 @@ use self::policy::Policy;
 use super::config::Config;
 use super::hooks::{Jam, user_shell};
 use super::mcp::Servers;
-use super::{Codex, SHELL_TOOL, wire};
-use crate::document::Member;
+use super::{Codex, SHELL_TOOL, protocol};
 use crate::hosts::Host;
 use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
+use crate::syntax::document::Member;
 
 pub struct CodexRules {
     /// Built-in tools that a setting takes away.
@@ -60,7 +60,7 @@ impl Rules for CodexRules {
     }
 
     fn judge(&self, route: &Route, call: &Call) -> Ruling {
-        let ruling = match wire::command_line(call) {
+        let ruling = match protocol::command_line(call) {
             Some(line) => self.judge_line(call, line),
             None => self.servers.may_remove(route).map_or(Ruling::Silent, Ruling::Unknown),
         };

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::forced_rm;
 use crate::model::{Cause, Origin, RuleHit, Ruling};
-use crate::shell;
+use crate::syntax::shell;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Decision {

@@ -6,9 +6,9 @@ use std::sync::Arc;
 
 use super::policy::{Decision, Policy, PrefixRule};
 use super::starlark::{self, Call, Statement};
-use crate::document::Node;
 use crate::hosts::codex::config::schema::Flaw;
 use crate::model::{Cause, Code, Origin, Source};
+use crate::syntax::document::Node;
 
 const RULE_PARAMETERS: [&str; 5] = ["pattern", "decision", "match", "not_match", "justification"];
 

@@ -3,10 +3,10 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::document::{Data, Node};
 use crate::hosts::codex::config::schema::Flaw;
 use crate::machine::limits;
 use crate::model::{Origin, Source};
+use crate::syntax::document::{Data, Node};
 
 const KEYWORDS: [&str; 15] = [
     "and", "break", "continue", "def", "elif", "else", "for", "if", "in", "lambda", "load", "not", "or",

@@ -2,7 +2,7 @@
 //! against its stem: the program, and for some programs the subcommand.
 
 use super::Applies;
-use crate::shell;
+use crate::syntax::shell;
 
 /// Measured: their stem includes the subcommand.
 const WITH_SUBCOMMAND: [&str; 4] = ["git", "npm", "pip", "cargo"];

@@ -9,10 +9,10 @@ use std::path::{Path, PathBuf};
 use super::mcp::offered_name;
 use super::session::Session;
 use super::settings::Settings;
-use crate::document::Node;
 use crate::hosts::patch;
 use crate::machine::normalize;
 use crate::model::{Call, Cause, Code, Kind, Origin, Route, RuleHit, Rules, Ruling};
+use crate::syntax::document::Node;
 
 pub struct DenyRules {
     cwd: PathBuf,

@@ -1,6 +1,6 @@
 //! The parts of a command line that Gemini CLI tries its rules on.
 
-use crate::shell::{self, Simple};
+use crate::syntax::shell::{self, Simple};
 
 /// How many shells within shells are opened.
 const WRAPPERS: usize = 8;

@@ -5,12 +5,12 @@ use std::path::Path;
 use regex::Regex;
 
 use super::rule::{Args, Rule, Verdict};
-use crate::document::{self, Format, Loaded, Member, Node};
 use crate::hosts::Host;
 use crate::hosts::gemini_cli::flags::Interface;
 use crate::hosts::gemini_cli::{GeminiCli, settings};
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Origin, RuleHit, Setup};
+use crate::syntax::document::{self, Format, Loaded, Member, Node};
 
 const MODES: [&str; 4] = ["default", "autoEdit", "yolo", "plan"];
 const LONGEST_PATTERN: usize = 2048;

@@ -1,11 +1,11 @@
 //! Settings that take a tool away from the model by name.
 
 use super::rule::current_name;
-use crate::document::{Member, Node};
 use crate::hosts::gemini_cli::Session;
 use crate::hosts::gemini_cli::extensions::Extension;
 use crate::hosts::gemini_cli::mcp::{self, Server};
 use crate::model::{Cause, Code, Route, RuleHit, Setup};
+use crate::syntax::document::{Member, Node};
 
 /// The classes that implement a tool, whose names settings may use too. Which of the two searches
 /// is registered depends on whether ripgrep is there.

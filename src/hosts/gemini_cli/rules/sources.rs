@@ -4,12 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::policy_file::{PolicyReader, Tier};
 use super::rule::{Args, Rule, SHELL, Verdict};
-use crate::document::Node;
 use crate::hosts::gemini_cli::extensions::Extension;
 use crate::hosts::gemini_cli::mcp::Server;
 use crate::hosts::gemini_cli::{Session, places, variables};
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Origin, RuleHit, Setup};
+use crate::syntax::document::Node;
 
 const EXCLUDED_SERVER: u32 = 4900;
 const EXCLUDED_TOOL: u32 = 4400;

@@ -1,9 +1,9 @@
 //! `permission` and `tools` as one flat list, in which the last match wins.
 
-use crate::document::{Data, Node};
 use crate::hosts::opencode::config::merged;
 use crate::machine::Machine;
 use crate::model::{Origin, RuleHit};
+use crate::syntax::document::{Data, Node};
 
 #[derive(Clone)]
 pub struct Rule {

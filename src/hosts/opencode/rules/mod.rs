@@ -10,12 +10,13 @@ use super::config::{self, Config};
 use super::routes::COMMAND_SHELL;
 use super::schema;
 use super::session::Session;
-use crate::document::Node;
 use crate::hosts::in_process::relative;
 use crate::hosts::patch;
 use crate::machine::normalize;
 use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
-use crate::{shell, words};
+use crate::syntax::document::Node;
+use crate::syntax::shell;
+use crate::text::words;
 
 const PRIMARY: &str = "primary";
 const OUTSIDE: &str = "external_directory";
@@ -59,7 +60,7 @@ pub fn read(session: &Session, config: &Config, setup: &mut Setup) -> Permission
     let of_agent: Vec<Rule> = own.iter().flat_map(|agent| list::of(machine, &agent.value)).collect();
     setup.findings.extend(dead::find(&of_agent, &of_agent));
 
-    let rules_of = |agent: &&crate::document::Member| {
+    let rules_of = |agent: &&crate::syntax::document::Member| {
         let name = agent.key.clone();
         list::of(machine, &agent.value).into_iter().map(move |rule| (name.clone(), rule))
     };

@@ -1,0 +1,13 @@
+//! Carries one guard, written as a Claude Code hook, to every host.
+//!
+//! [`hook`] is `census hook`, which runs at each call. [`crate::wire`] registers it.
+
+mod calls;
+pub mod credit;
+mod guard;
+pub mod hook;
+mod invocation;
+pub mod project;
+pub mod shim;
+
+pub use invocation::{Invocation, Wired};

@@ -1,0 +1,141 @@
+//! The event that Codex sends to a hook.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use super::{Codex, PATCH_TOOL, SHELL_TOOL, reply};
+use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request};
+use crate::hosts::{Launch, patch};
+use crate::machine::{Os, normalize};
+use crate::model::{Call, FailureMode, Handler, Start};
+
+const TRANSCRIPT: &str = "rollout.jsonl";
+const MODEL: &str = "gpt-5.5";
+/// Marks the call that [`Protocol::implied_calls`] makes for a patch typed into the shell.
+const THROUGH_SHELL: &str = "through_shell";
+
+impl Protocol for Codex {
+    fn request(&self, exchange: &Exchange) -> Result<Request, String> {
+        let Handler::Command(command) = &exchange.hook.handler else {
+            return Err("only Codex can call this handler, and census starts no MCP server".to_owned());
+        };
+        let argv = match &command.start {
+            Start::Exec(argv) => argv.clone(),
+            Start::Shell { shell, line } if exchange.launch.machine.os() == Os::Windows => {
+                [shell, "-NoProfile", "-Command", line].map(str::to_owned).to_vec()
+            }
+            Start::Shell { shell, line } => [shell, "-c", line].map(str::to_owned).to_vec(),
+        };
+        Ok(Request {
+            argv,
+            cwd: command.cwd.clone(),
+            env: BTreeMap::clone(&command.env),
+            stdin: event(exchange, &command.cwd)?.to_string().into_bytes(),
+            timeout: exchange.hook.timeout,
+            files: vec![(TRANSCRIPT.to_owned(), String::new())],
+        })
+    }
+
+    fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
+        match reply::read(finished) {
+            Ok(Decision::Rewrites(input)) => rewritten(exchange.call, input),
+            Ok(decision) => decision,
+            Err(why) => Decision::Failed { why, blocks: exchange.hook.on_failure == FailureMode::Closed },
+        }
+    }
+
+    fn implied_calls(&self, _launch: Launch, call: &Call) -> Vec<Call> {
+        let Some((_, patch)) = command_line(call).and_then(typed_patch) else {
+            return Vec::new();
+        };
+        let input = json!({"input": patch, "workdir": call.input.get("workdir"), THROUGH_SHELL: true});
+        vec![Call { tool: PATCH_TOOL.to_owned(), input }]
+    }
+}
+
+/// The field of the model's input that hooks see as `command`, for the tools that have one.
+fn text_field(call: &Call) -> Option<&'static str> {
+    match call.tool.as_str() {
+        SHELL_TOOL => Some("cmd"),
+        PATCH_TOOL => Some("input"),
+        _ => None,
+    }
+}
+
+/// People who know the hook's side write `command`, so that is taken too.
+fn text<'c>(call: &'c Call, field: &str) -> Option<&'c str> {
+    call.input.get(field).or_else(|| call.input.get("command")).unwrap_or(&call.input).as_str()
+}
+
+/// The line that a call to the shell tool runs.
+pub fn command_line(call: &Call) -> Option<&str> {
+    text(call, "cmd").filter(|_| call.tool == SHELL_TOOL)
+}
+
+fn event(exchange: &Exchange, start: &std::path::Path) -> Result<Value, String> {
+    let Exchange { call, id, .. } = exchange;
+    let tool_input = match text_field(call) {
+        Some(field) => {
+            json!({"command": text(call, field).ok_or_else(|| format!("{} needs the string `{field}`", call.tool))?})
+        }
+        None => call.input.clone(),
+    };
+    let workdir = text_field(call).and_then(|_| call.input.get("workdir")?.as_str());
+    let mut event = json!({
+        "session_id": id,
+        "turn_id": id,
+        "transcript_path": exchange.scratch.join(TRANSCRIPT).to_string_lossy(),
+        "cwd": normalize(&start.join(workdir.unwrap_or("."))).to_string_lossy(),
+        "hook_event_name": exchange.hook.event,
+        "model": MODEL,
+        "permission_mode": "bypassPermissions",
+        "tool_name": exchange.sent_name,
+        "tool_input": tool_input,
+        "tool_use_id": format!("call_{id}"),
+    });
+    if call.tool == PATCH_TOOL {
+        event["tool_target_is_remote"] = false.into();
+        if call.input.get(THROUGH_SHELL).is_some() {
+            event["parent_tool_use_id"] = format!("call_shell_{id}").into();
+            event["workspace_cwd"] = start.to_string_lossy().into();
+        }
+    }
+    Ok(event)
+}
+
+/// Puts a hook's `updatedInput` back into the model's own fields.
+fn rewritten(call: &Call, updated: Value) -> Decision {
+    let Some(field) = text_field(call) else {
+        return Decision::Rewrites(updated);
+    };
+    match updated.get("command").filter(|command| command.is_string()) {
+        Some(command) => {
+            let mut input = call.input.as_object().cloned().unwrap_or_default();
+            input.insert(field.to_owned(), command.clone());
+            Decision::Rewrites(input.into())
+        }
+        None => {
+            Decision::Failed { why: "its `updatedInput` has no string `command`".to_owned(), blocks: true }
+        }
+    }
+}
+
+/// The folder and the patch of a line that is only `[cd FOLDER &&] apply_patch <<END … END`.
+/// Codex applies such a patch itself, and starts no shell.
+pub fn typed_patch(line: &str) -> Option<(Option<String>, &str)> {
+    let (opening, rest) = line.trim().split_once('\n')?;
+    let (command, delimiter) = opening.split_once("<<")?;
+    let (folder, program) = match command.split_once("&&") {
+        Some((change, program)) => match <[String; 2]>::try_from(shlex::split(change)?).ok()? {
+            [cd, folder] if cd == "cd" => (Some(folder), program),
+            _ => return None,
+        },
+        None => (None, command),
+    };
+    let [delimiter] = <[String; 1]>::try_from(shlex::split(delimiter.trim_start_matches('-'))?).ok()?;
+    let (body, last) = rest.rsplit_once('\n')?;
+    let is_only_that = last.trim() == delimiter && body.lines().all(|line| line != delimiter);
+    let is_patch = matches!(program.trim(), "apply_patch" | "applypatch") && !patch::files(body).is_empty();
+    (is_only_that && is_patch).then_some((folder, body))
+}

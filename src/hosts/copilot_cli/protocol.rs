@@ -1,0 +1,245 @@
+//! The event that a hook is sent, and what the host makes of its reply.
+
+use std::path::Path;
+
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::CopilotCli;
+use super::events::{Event, PERMISSION_REQUEST, PRE_TOOL_USE};
+use super::flags::Flags;
+use super::hooks::script_path;
+use super::rules::named_files;
+use super::session::folders;
+use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request};
+use crate::machine::Machine;
+use crate::model::{Call, CommandHandler, Handler, Kind, Start};
+
+/// Output is cut here, which leaves it unparseable.
+const MOST_OUTPUT: usize = 10 << 20;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Dialect {
+    Own,
+    Claude,
+    /// The same under either spelling of the event.
+    Permission,
+}
+
+impl Dialect {
+    fn of(exchange: &Exchange) -> Result<Self, String> {
+        match Event::parse(&exchange.hook.event).map(|event| (event.name, event.claude_dialect)) {
+            Some((PRE_TOOL_USE, false)) => Ok(Self::Own),
+            Some((PRE_TOOL_USE, true)) => Ok(Self::Claude),
+            Some((PERMISSION_REQUEST, _)) => Ok(Self::Permission),
+            Some(_) | None => {
+                Err(format!("Copilot CLI sends no `{}` event before a call.", exchange.hook.event))
+            }
+        }
+    }
+}
+
+impl Protocol for CopilotCli {
+    fn request(&self, exchange: &Exchange) -> Result<Request, String> {
+        let command = match &exchange.hook.handler {
+            Handler::Command(command) => command,
+            Handler::Module { .. } => {
+                return Err("An extension runs only inside a Copilot CLI session.".to_owned());
+            }
+            Handler::Http { .. } | Handler::McpTool { .. } | Handler::Model => {
+                return Err("The hook needs a service or a model.".to_owned());
+            }
+        };
+        Ok(Request {
+            argv: argv(exchange.launch.machine, command),
+            cwd: command.cwd.clone(),
+            env: command.env.clone(),
+            stdin: payload(exchange, Dialect::of(exchange)?).to_string().into_bytes(),
+            timeout: exchange.hook.timeout,
+            files: Vec::new(),
+        })
+    }
+
+    fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
+        let dialect = match Dialect::of(exchange) {
+            Ok(dialect) => dialect,
+            Err(why) => return Decision::Unknown(why),
+        };
+        let blocks = |why: String| Decision::Failed { why, blocks: true };
+        match &finished.end {
+            End::Exited(0) => read_reply(dialect, finished),
+            End::Exited(2) => {
+                Decision::Denies { reason: String::from_utf8_lossy(&finished.stderr).trim().to_owned() }
+            }
+            End::Exited(code) => blocks(format!("it exited with {code}")),
+            End::Signalled => blocks("a signal killed it".to_owned()),
+            End::NotStarted(why) => blocks(format!("it could not start: {why}")),
+            End::TimedOut => Decision::Failed { why: "it ran past its time-out".to_owned(), blocks: false },
+        }
+    }
+}
+
+fn argv(machine: &Machine, command: &CommandHandler) -> Vec<String> {
+    match &command.start {
+        Start::Exec(words) => words.clone(),
+        Start::Shell { shell, line } if shell == "pwsh" => {
+            ["pwsh", "-NoProfile", "-Command", line].map(str::to_owned).into()
+        }
+        Start::Shell { shell, line } => {
+            let interpreter =
+                command.host_sets_exec_bit.then(|| interpreter(machine, command, line)).flatten();
+            vec![
+                shell.clone(),
+                "-c".to_owned(),
+                interpreter.map_or_else(|| line.clone(), |start| format!("{start} {line}")),
+            ]
+        }
+    }
+}
+
+/// For a script without the execute bit. The host would set it; a probe must leave the file as it
+/// is, so it names the interpreter that the kernel would start.
+fn interpreter(machine: &Machine, command: &CommandHandler, line: &str) -> Option<String> {
+    let script = command.cwd.join(script_path(line)?);
+    machine.stat(&script).filter(|stat| !stat.is_executable())?;
+    let text = machine.peek(&script)?;
+    let shebang = text.split('\n').next()?.strip_prefix("#!").map_or("bash", |line| line.trim_matches(' '));
+    shlex::try_join(shebang.splitn(2, ' ')).ok()
+}
+
+fn payload(exchange: &Exchange, dialect: Dialect) -> Value {
+    let Exchange { id, call, sent_name, launch, .. } = *exchange;
+    let cwd = folders(launch, &Flags::parse(launch.args)).0;
+    let now = Timestamp::now();
+    let (cwd_text, millis) = (cwd.to_string_lossy(), now.as_millisecond());
+    match dialect {
+        Dialect::Own => json!({
+            "sessionId": id, "timestamp": millis, "cwd": cwd_text, "toolName": sent_name, "toolArgs": call.input,
+        }),
+        // The tool is renamed, and its fields are not.
+        Dialect::Claude => json!({
+            "hook_event_name": "PreToolUse", "session_id": id, "timestamp": format!("{now:.3}"), "cwd": cwd_text,
+            "tool_name": sent_name, "tool_input": call.input,
+        }),
+        Dialect::Permission => json!({
+            "hookName": PERMISSION_REQUEST, "sessionId": id, "timestamp": millis, "cwd": cwd_text,
+            "toolName": sent_name, "toolInput": permission_input(exchange.route.kind, call, &cwd),
+            "permissionSuggestions": [],
+        }),
+    }
+}
+
+/// A permission request describes the effect, not the call.
+fn permission_input(kind: Kind, call: &Call, cwd: &Path) -> Value {
+    match (kind, named_files(call).first()) {
+        (Kind::Shell, _) => json!({ "command": call.input["command"] }),
+        (Kind::FileEdit, Some(file)) => {
+            let path = cwd.join(file).to_string_lossy().into_owned();
+            let text = ["file_text", "new_str"].iter().find_map(|field| call.input[field].as_str());
+            let added: String = match text {
+                Some(text) => text.lines().map(|line| format!("+{line}\n")).collect(),
+                None => call
+                    .input
+                    .as_str()
+                    .unwrap_or_default()
+                    .lines()
+                    .filter(|line| line.starts_with('+'))
+                    .map(|line| format!("{line}\n"))
+                    .collect(),
+            };
+            let count = added.lines().count();
+            let diff = format!(
+                "\ndiff --git a{path} b{path}\n--- a/dev/null\n+++ b{path}\n@@ -1,0 +1,{count} @@\n{added}"
+            );
+            json!({ "file_path": path, "diff": diff })
+        }
+        _ => call.input.clone(),
+    }
+}
+
+fn read_reply(dialect: Dialect, finished: &Finished) -> Decision {
+    let allows = |ignored: &str| Decision::Allows { ignored: Some(ignored.to_owned()) };
+    if finished.stdout.len() > MOST_OUTPUT {
+        return Decision::Failed { why: "its reply is cut off at 10 MiB".to_owned(), blocks: false };
+    }
+    let stdout = String::from_utf8_lossy(&finished.stdout);
+    let text: String = stdout
+        .trim_start_matches('\u{feff}')
+        .split_inclusive('\n')
+        .filter(|line| !is_progress(line))
+        .collect();
+    match serde_json::from_str::<Value>(&text) {
+        Ok(reply) => decision(dialect, &reply).unwrap_or_else(|| match objection(&reply) {
+            Some(form) => allows(&format!("{form} is not a denial here; print {}", deny_form(dialect))),
+            None => Decision::Allows { ignored: None },
+        }),
+        Err(_) if holds_objection(&text) => {
+            allows("other output around the JSON makes Copilot CLI discard the reply")
+        }
+        Err(_) if holds_objection(&String::from_utf8_lossy(&finished.stderr)) => {
+            allows("the reply is on stderr, and Copilot CLI reads it from stdout")
+        }
+        Err(_) => Decision::Allows { ignored: None },
+    }
+}
+
+/// A progress line without a message counts as other output.
+fn is_progress(line: &str) -> bool {
+    line.contains("progress")
+        && serde_json::from_str::<Value>(line)
+            .is_ok_and(|line| line["type"] == "progress" && line["message"].is_string())
+}
+
+/// `None` when the reply changes nothing.
+fn decision(dialect: Dialect, reply: &Value) -> Option<Decision> {
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    if dialect == Dialect::Permission {
+        return (reply["behavior"] == "deny").then(|| Decision::Denies { reason: text(&reply["message"]) });
+    }
+    let nested = if dialect == Dialect::Claude { &reply["hookSpecificOutput"] } else { &Value::Null };
+    let verdict = if nested["permissionDecision"].is_null() { reply } else { nested };
+    let reason = text(&verdict["permissionDecisionReason"]);
+    match verdict["permissionDecision"].as_str() {
+        Some("deny") => Some(Decision::Denies { reason }),
+        Some("ask") => Some(Decision::Asks { reason, held: true }),
+        Some(_) | None => {
+            let input = [&nested["updatedInput"], &reply["modifiedArgs"]]
+                .into_iter()
+                .find(|input| !input.is_null())?;
+            Some(Decision::Rewrites(input.clone()))
+        }
+    }
+}
+
+fn deny_form(dialect: Dialect) -> &'static str {
+    match dialect {
+        Dialect::Own | Dialect::Claude => r#"`{"permissionDecision":"deny"}`"#,
+        Dialect::Permission => r#"`{"behavior":"deny"}`"#,
+    }
+}
+
+/// The field in which a reply objects, in any host's form.
+fn objection(reply: &Value) -> Option<String> {
+    const FIELDS: [&str; 6] = [
+        "/hookSpecificOutput/permissionDecision",
+        "/hookSpecificOutput/decision/behavior",
+        "/permissionDecision",
+        "/decision",
+        "/permission",
+        "/behavior",
+    ];
+    let found = FIELDS.iter().find_map(|field| {
+        let word = reply.pointer(field)?.as_str()?;
+        matches!(&*word.to_lowercase(), "deny" | "block" | "ask")
+            .then(|| format!("`{}: {word}`", field[1..].replace('/', ".")))
+    });
+    found.or_else(|| (reply["continue"] == false).then(|| "`continue: false`".to_owned()))
+}
+
+fn holds_objection(output: &str) -> bool {
+    const MOST_TRIES: usize = 64;
+    output.match_indices('{').take(MOST_TRIES).any(|(at, _)| {
+        let first = serde_json::Deserializer::from_str(&output[at..]).into_iter::<Value>().next();
+        first.is_some_and(|reply| reply.is_ok_and(|reply| objection(&reply).is_some()))
+    })
+}

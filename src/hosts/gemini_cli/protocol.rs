@@ -1,0 +1,171 @@
+//! What Gemini CLI sends a hook, and what it makes of the reply.
+
+use serde_json::{Value, json};
+
+use super::{GeminiCli, mcp};
+use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request};
+use crate::machine::Os;
+use crate::model::{Handler, Hook, Kind, Phase, Start};
+use crate::syntax::document::{self, Format, JsonDialect, Node};
+
+const TRANSCRIPT: &str = "session.jsonl";
+
+impl Protocol for GeminiCli {
+    fn request(&self, exchange: &Exchange) -> Result<Request, String> {
+        let Handler::Command(command) = &exchange.hook.handler else {
+            return Err("Gemini CLI runs command hooks only".to_owned());
+        };
+        let argv = match &command.start {
+            Start::Exec(argv) => argv.clone(),
+            Start::Shell { shell, line } if exchange.launch.machine.os() == Os::Windows => {
+                let line = format!("{line}; if ($LASTEXITCODE -ne 0) {{ exit $LASTEXITCODE }}");
+                vec![shell.clone(), "-NoProfile".to_owned(), "-Command".to_owned(), line]
+            }
+            Start::Shell { shell, line } => {
+                vec![shell.clone(), "-c".to_owned(), line.replace("$GEMINI_SESSION_ID", exchange.id)]
+            }
+        };
+        let mut env = command.env.clone();
+        env.insert("GEMINI_SESSION_ID".to_owned(), exchange.id.to_owned());
+        Ok(Request {
+            argv,
+            cwd: command.cwd.clone(),
+            env,
+            stdin: event(exchange).to_string().into_bytes(),
+            timeout: exchange.hook.timeout,
+            files: vec![(TRANSCRIPT.to_owned(), String::new())],
+        })
+    }
+
+    fn in_sequence(&self, hooks: &[&Hook]) -> bool {
+        hooks.iter().any(|hook| is_sequential(hook).unwrap_or(false))
+    }
+
+    fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
+        let fails_open = |why: &str| Decision::Failed { why: why.to_owned(), blocks: false };
+        let code = match &finished.end {
+            End::TimedOut => {
+                return fails_open("it ran past its time-out, and whatever it printed is dropped");
+            }
+            End::NotStarted(why) => return fails_open(why),
+            End::Signalled => None,
+            End::Exited(code) => Some(*code),
+        };
+        let (stdout, stderr) =
+            (String::from_utf8_lossy(&finished.stdout), String::from_utf8_lossy(&finished.stderr));
+        let trimmed =
+            [&stdout, &stderr].map(|text| text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}'));
+        let text = trimmed.into_iter().find(|text| !text.is_empty()).unwrap_or_default();
+        match (parse(text), code) {
+            (Some(reply), _) => from_json(&reply, code, &exchange.call.input),
+            (None, None) => fails_open("a signal killed it"),
+            (None, Some(0)) => Decision::Allows {
+                ignored: text
+                    .contains("\"decision\"")
+                    .then(|| "other text surrounds its JSON, so none of it is read".to_owned()),
+            },
+            (None, Some(1)) => fails_open("it exited with 1, which is only a warning"),
+            (None, Some(code)) if text.is_empty() => Decision::Allows {
+                ignored: Some(format!("exit {code} blocks only when the hook also prints a reason")),
+            },
+            (None, Some(code @ (126 | 127))) => {
+                Decision::Failed { why: format!("the shell could not run it (exit {code})"), blocks: true }
+            }
+            (None, Some(_)) => Decision::Denies { reason: text.to_owned() },
+        }
+    }
+}
+
+/// Whether the entry that holds this hook sets `sequential`.
+fn is_sequential(hook: &Hook) -> Option<bool> {
+    let file = document::parse(&hook.origin.source, Format::Json(JsonDialect::LENIENT)).parsed()?;
+    let holds_it = |entry: &&Node| {
+        entry
+            .get("hooks")
+            .is_some_and(|hooks| hooks.items().iter().any(|it| it.origin().span == hook.origin.span))
+    };
+    file.at(&["hooks", &hook.event])?.items().iter().find(holds_it)?.bool("sequential")
+}
+
+fn event(exchange: &Exchange) -> Value {
+    let mut event = json!({
+        "session_id": exchange.id,
+        "transcript_path": exchange.scratch.join(TRANSCRIPT).to_string_lossy(),
+        "cwd": exchange.launch.project.to_string_lossy(),
+        "hook_event_name": exchange.hook.event,
+        "timestamp": format!("{:.3}", jiff::Timestamp::now()),
+        "tool_name": exchange.sent_name,
+        "tool_input": exchange.call.input,
+    });
+    if exchange.hook.phase == Phase::PostAction {
+        event["tool_response"] = json!({"llmContent": "", "returnDisplay": ""});
+    }
+    if let Some(context) = mcp_context(exchange) {
+        event["mcp_context"] = context;
+    }
+    event
+}
+
+fn mcp_context(exchange: &Exchange) -> Option<Value> {
+    let server = exchange.route.server.as_deref().filter(|_| exchange.route.kind == Kind::Mcp)?;
+    let tool = exchange.sent_name.strip_prefix(&mcp::prefix(server)).unwrap_or(exchange.sent_name);
+    let mut context = json!({"server_name": server, "tool_name": tool});
+    if let Some(config) = mcp::entry_of(exchange.route) {
+        for (field, key) in
+            [("command", "command"), ("args", "args"), ("cwd", "cwd"), ("url", "httpUrl"), ("url", "url")]
+        {
+            if let Some(value) = config.get(key) {
+                context[field] = value.to_json();
+            }
+        }
+    }
+    Some(context)
+}
+
+/// A JSON string is parsed a second time, and counts as plain text when that fails.
+fn parse(text: &str) -> Option<Value> {
+    match serde_json::from_str(text).ok()? {
+        Value::String(inner) => serde_json::from_str(&inner).ok(),
+        reply => Some(reply),
+    }
+}
+
+/// Once the reply is JSON, the exit code plays no part.
+fn from_json(reply: &Value, code: Option<i32>, input: &Value) -> Decision {
+    let reason = ["reason", "stopReason", "systemMessage"].iter().find_map(|key| reply[key].as_str());
+    let reason = reason.unwrap_or_default().to_owned();
+    let decision = reply["decision"].as_str();
+    if reply["continue"] == false || matches!(decision, Some("deny" | "block")) {
+        return Decision::Denies { reason };
+    }
+    if decision == Some("ask") {
+        return Decision::Asks { reason, held: true };
+    }
+    match reply["hookSpecificOutput"]["tool_input"].as_object() {
+        Some(changes) => {
+            let mut merged = input.as_object().cloned().unwrap_or_default();
+            merged.extend(changes.clone());
+            Decision::Rewrites(merged.into())
+        }
+        None => Decision::Allows { ignored: discarded_objection(reply, code) },
+    }
+}
+
+fn discarded_objection(reply: &Value, code: Option<i32>) -> Option<String> {
+    let objects = |value: &Value| {
+        value.as_str().is_some_and(|word| ["deny", "block", "ask"].contains(&&*word.to_lowercase()))
+    };
+    let foreign = [
+        &reply["hookSpecificOutput"]["permissionDecision"],
+        &reply["permissionDecision"],
+        &reply["permission"],
+    ];
+    if objects(&reply["decision"]) {
+        Some("`decision` must be in lower case".to_owned())
+    } else if foreign.into_iter().any(objects) {
+        Some(r#"that is another host's reply form; Gemini CLI reads {"decision":"deny"}"#.to_owned())
+    } else {
+        code.filter(|code| *code > 1)
+            .map(|code| format!("it printed JSON with no denial, so exit {code} is ignored"))
+    }
+}

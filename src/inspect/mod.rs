@@ -1,0 +1,4 @@
+//! What a hook's command starts, and whether that is a known product.
+
+pub mod catalogue;
+pub mod command;

@@ -1,0 +1,191 @@
+//! Starts one process in a group of its own, and leaves nothing of that group behind.
+
+mod group;
+pub mod strays;
+
+use std::collections::BTreeMap;
+use std::ffi::OsString;
+use std::io::{self, Read, Write};
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
+use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::thread;
+use std::time::{Duration, Instant};
+
+use group::Group;
+pub use group::{Interrupted, check_interrupt, watch_interrupts};
+
+use crate::hosts::protocol::{End, Finished};
+
+/// How much of each output stream is kept.
+const OUTPUT_CAP: usize = 16 << 20;
+/// A process that has written this much is not going to stop.
+const FLOOD: usize = 256 << 20;
+/// How long to wait for a pipe that a process outside the group still holds open.
+const LINGER: Duration = Duration::from_millis(250);
+
+#[derive(Debug, Clone)]
+pub struct Job {
+    pub argv: Vec<OsString>,
+    pub cwd: PathBuf,
+    pub env: BTreeMap<String, String>,
+    /// `env` adds to census's own environment instead of replacing it.
+    pub inherit_env: bool,
+    pub stdin: Vec<u8>,
+    pub timeout: Duration,
+    /// In a workspace: the job lasts until nothing holds its output open, not just until it exits.
+    pub until_output_closes: bool,
+}
+
+impl Job {
+    /// A job with no input and an empty environment.
+    pub fn new(
+        argv: impl IntoIterator<Item = impl Into<OsString>>,
+        cwd: impl Into<PathBuf>,
+        timeout: Duration,
+    ) -> Self {
+        Self {
+            argv: argv.into_iter().map(Into::into).collect(),
+            cwd: cwd.into(),
+            env: BTreeMap::new(),
+            inherit_env: false,
+            stdin: Vec::new(),
+            timeout,
+            until_output_closes: false,
+        }
+    }
+
+    pub(super) fn command(&self) -> io::Result<Command> {
+        let (program, args) = self.argv.split_first().ok_or(io::Error::other("the command is empty"))?;
+        let mut command = Command::new(program);
+        if !self.inherit_env {
+            command.env_clear();
+        }
+        command.args(args).current_dir(&self.cwd).envs(&self.env);
+        Ok(command)
+    }
+}
+
+#[derive(Debug, Clone)]
+pub struct Ran {
+    pub finished: Finished,
+    /// It wrote more than is kept, so `finished` holds only the start of its output.
+    pub truncated: bool,
+}
+
+enum Event {
+    Wrote(Stream, Vec<u8>),
+    Ended(End),
+}
+
+#[derive(Clone, Copy)]
+enum Stream {
+    Out,
+    Err,
+}
+
+/// Runs the job to its end or its deadline, then kills whatever is left of its process group.
+pub fn run(job: &Job) -> Result<Ran, Interrupted> {
+    watch_interrupts();
+    check_interrupt()?;
+    let started = Instant::now();
+    let mut output = Output::default();
+    let end = match start(job) {
+        Err(error) => End::NotStarted(error.to_string()),
+        Ok((group, events)) => {
+            let end = output.collect(&events, job.timeout);
+            drop(group);
+            output.drain(&events);
+            end
+        }
+    };
+    check_interrupt()?;
+    let Output { stdout, stderr, written } = output;
+    let truncated = written > stdout.len() + stderr.len();
+    Ok(Ran { finished: Finished { end, stdout, stderr, elapsed: started.elapsed() }, truncated })
+}
+
+pub(super) fn end_of(status: io::Result<ExitStatus>) -> End {
+    status.ok().and_then(|status| status.code()).map_or(End::Signalled, End::Exited)
+}
+
+/// The threads are detached, because a process that left the group can keep a pipe open for ever.
+fn start(job: &Job) -> io::Result<(Group, Receiver<Event>)> {
+    let mut command = job.command()?;
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let (group, mut child) = Group::spawn(&mut command)?;
+    let (sender, events) = mpsc::sync_channel(16);
+    if let Some(mut pipe) = child.stdin.take().filter(|_| !job.stdin.is_empty()) {
+        let input = job.stdin.clone();
+        // A hook is free to exit without reading its input.
+        thread::Builder::new().spawn(move || drop(pipe.write_all(&input)))?;
+    }
+    forward(child.stdout.take(), Stream::Out, sender.clone())?;
+    forward(child.stderr.take(), Stream::Err, sender.clone())?;
+    thread::Builder::new().spawn(move || drop(sender.send(Event::Ended(end_of(child.wait())))))?;
+    Ok((group, events))
+}
+
+fn forward(
+    pipe: Option<impl Read + Send + 'static>,
+    stream: Stream,
+    to: SyncSender<Event>,
+) -> io::Result<()> {
+    let Some(mut pipe) = pipe else { return Ok(()) };
+    let pump = move || {
+        let mut buffer = vec![0; 64 << 10];
+        loop {
+            match pipe.read(&mut buffer) {
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Ok(0) | Err(_) => return,
+                Ok(count) if to.send(Event::Wrote(stream, buffer[..count].to_vec())).is_err() => return,
+                Ok(_) => {}
+            }
+        }
+    };
+    thread::Builder::new().spawn(pump).map(drop)
+}
+
+#[derive(Default)]
+struct Output {
+    stdout: Vec<u8>,
+    stderr: Vec<u8>,
+    written: usize,
+}
+
+impl Output {
+    fn collect(&mut self, events: &Receiver<Event>, timeout: Duration) -> End {
+        let started = Instant::now();
+        while self.written < FLOOD {
+            match next(events, started, timeout) {
+                Some(Event::Wrote(stream, bytes)) => self.keep(stream, &bytes),
+                Some(Event::Ended(end)) => return end,
+                None => return End::TimedOut,
+            }
+        }
+        End::Signalled
+    }
+
+    /// Returns as soon as both pipes are closed and the process is reaped.
+    fn drain(&mut self, events: &Receiver<Event>) {
+        let started = Instant::now();
+        while let Some(event) = next(events, started, LINGER) {
+            if let Event::Wrote(stream, bytes) = event {
+                self.keep(stream, &bytes);
+            }
+        }
+    }
+
+    fn keep(&mut self, stream: Stream, bytes: &[u8]) {
+        let kept = match stream {
+            Stream::Out => &mut self.stdout,
+            Stream::Err => &mut self.stderr,
+        };
+        kept.extend_from_slice(&bytes[..bytes.len().min(OUTPUT_CAP - kept.len())]);
+        self.written += bytes.len();
+    }
+}
+
+fn next(events: &Receiver<Event>, started: Instant, limit: Duration) -> Option<Event> {
+    events.recv_timeout(limit.checked_sub(started.elapsed())?).ok()
+}

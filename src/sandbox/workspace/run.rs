@@ -1,0 +1,196 @@
+//! Runs one command in a workspace.
+
+use std::ffi::OsString;
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::Ordering;
+use std::time::Duration;
+
+use anyhow::{Context, bail};
+
+use super::tree::Source;
+use super::{Workspace, remove_all};
+use crate::hosts::protocol::{End, Finished};
+use crate::process::{self, Job, Ran};
+use crate::sandbox::supervisor::{self, Order, Report};
+use crate::sandbox::{Sandbox, bubblewrap, complaint, seatbelt};
+
+/// The supervisor keeps the job's deadline. This is for a sandbox that hangs.
+const START_ALLOWANCE: Duration = Duration::from_secs(30);
+
+#[derive(Debug, Clone)]
+pub struct Observed {
+    pub finished: Finished,
+    /// `finished` holds only the start of its output.
+    pub truncated: bool,
+    /// It tried to connect to something that the sandbox does not have. Known under bubblewrap only.
+    pub wanted_network: bool,
+}
+
+impl Workspace {
+    /// Runs a command with the plan's environment plus the job's. Under bubblewrap each command has
+    /// its own processes and loopback. An error means an interruption, or that the sandbox failed.
+    pub fn run(&self, job: &Job) -> anyhow::Result<Observed> {
+        self.run_with(job, &self.fresh_folder(), &[])
+    }
+
+    /// A name in the view for one command's own files.
+    pub fn fresh_folder(&self) -> PathBuf {
+        self.scratch().join(format!("job-{}", self.jobs.fetch_add(1, Ordering::Relaxed)))
+    }
+
+    /// As [`Self::run`], with files that exist in a [`Self::fresh_folder`] while the command runs.
+    pub fn run_with(&self, job: &Job, folder: &Path, files: &[(String, String)]) -> anyhow::Result<Observed> {
+        let stored = self.tree.stored(&self.tree.resolve(folder)?);
+        fs::create_dir_all(stored.parent().unwrap_or(&stored))?;
+        fs::create_dir(&stored)?;
+        for (name, text) in files {
+            let file = stored.join(name);
+            fs::create_dir_all(file.parent().unwrap_or(&stored))?;
+            fs::write(file, self.relocate(text))?;
+        }
+        fs::write(stored.join(supervisor::ORDER), serde_json::to_vec(&self.order(job))?)?;
+        let Ran { finished, truncated } = process::run(&self.confined(job, folder)?)?;
+        let report = self.read(&folder.join(supervisor::REPORT));
+        let _ = self.tree.resolve(folder).and_then(|folder| remove_all(&self.tree.stored(&folder)));
+        match report.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
+            Some(Report { end, elapsed, wanted_network }) => {
+                Ok(Observed { finished: Finished { end, elapsed, ..finished }, truncated, wanted_network })
+            }
+            None if truncated => Ok(Observed { finished, truncated, wanted_network: false }),
+            None => bail!("the sandbox failed: {}", complaint(&finished)),
+        }
+    }
+
+    /// census's own binary, as commands in the view can start it.
+    pub fn census(&self) -> anyhow::Result<PathBuf> {
+        if self.sandbox.keeps_paths() { Ok(self.scratch().join("census")) } else { own_binary() }
+    }
+
+    pub(super) fn overlays_work(&mut self) -> anyhow::Result<bool> {
+        if !self.sandbox.keeps_paths() || !self.tree.sources.values().any(|source| *source == Source::Lent) {
+            return Ok(false);
+        }
+        self.overlays = true;
+        let trial =
+            self.run(&Job::new([self.census()?.as_os_str(), "--version".as_ref()], "/", START_ALLOWANCE));
+        process::check_interrupt()?;
+        Ok(trial.is_ok_and(|observed| matches!(observed.finished.end, End::Exited(_))))
+    }
+
+    fn order(&self, job: &Job) -> Order {
+        let temporary =
+            [("TMPDIR".to_owned(), self.inside(Path::new("/tmp")).to_string_lossy().into_owned())];
+        let env =
+            self.plan.env.iter().chain(&job.env).map(|(name, value)| (name.clone(), self.relocate(value)));
+        let relocated =
+            |word: &OsString| word.to_str().map_or(word.clone(), |text| self.relocate(text).into());
+        Order {
+            argv: job.argv.iter().map(relocated).collect(),
+            cwd: self.inside(&job.cwd),
+            env: temporary.into_iter().chain(env).collect(),
+            timeout: job.timeout,
+            until_output_closes: job.until_output_closes,
+            isolated: self.sandbox.keeps_paths(),
+        }
+    }
+
+    fn confined(&self, job: &Job, folder: &Path) -> anyhow::Result<Job> {
+        let command = [self.census()?.into(), supervisor::ARGUMENT.into(), self.inside(folder).into()];
+        let argv: Vec<OsString> = match &self.sandbox {
+            Sandbox::Bubblewrap(program) => self.mounts(program)?.finish(command),
+            Sandbox::Seatbelt => {
+                let hidden: Vec<PathBuf> = self.tree.private.iter().cloned().collect();
+                seatbelt::prefix(&self.tree.root, &hidden).into_iter().chain(command).collect()
+            }
+            Sandbox::Unconfined => command.into(),
+        };
+        let stdin =
+            str::from_utf8(&job.stdin).map_or(job.stdin.clone(), |text| self.relocate(text).into_bytes());
+        Ok(Job { stdin, ..Job::new(argv, &self.folder, job.timeout.saturating_add(START_ALLOWANCE)) })
+    }
+
+    fn mounts(&self, program: &bubblewrap::Bubblewrap) -> anyhow::Result<bubblewrap::Line> {
+        let mut line = bubblewrap::Line::new(program);
+        if self.plan.ordinary_user && is_root() {
+            line.as_ordinary_user();
+        }
+        for (path, source) in &self.tree.sources {
+            match source {
+                Source::Copy => line.mount("--bind", &self.copy_to_mount(path)?, path),
+                Source::Lent if self.overlays => line.overlay(path),
+                Source::Lent | Source::System => line.mount("--ro-bind-try", path, path),
+            }
+        }
+        for (store, alias) in &self.tree.object_stores {
+            line.mount("--ro-bind-try", store, alias);
+        }
+        for path in self.tree.private.iter().filter(|path| self.needs_mask(path)) {
+            if path.is_dir() {
+                line.empty_folder(path);
+            } else {
+                line.mount("--ro-bind", &self.folder.join("empty"), path);
+            }
+        }
+        line.mount("--ro-bind", &own_binary()?, &self.census()?);
+        Ok(line)
+    }
+
+    /// An earlier command could have put a symlink here, to have a real folder mounted writable.
+    fn copy_to_mount(&self, path: &Path) -> anyhow::Result<PathBuf> {
+        let stored = self.tree.stored(path);
+        anyhow::ensure!(
+            stored.canonicalize()? == stored,
+            "a command replaced {} in the workspace",
+            path.display()
+        );
+        Ok(stored)
+    }
+
+    /// A private path is simply not copied, but it must be covered where real files are mounted.
+    fn needs_mask(&self, path: &Path) -> bool {
+        let is_covered = path.parent().is_some_and(|parent| self.tree.is_private(parent));
+        self.tree.source_of(path) != Source::Copy && !is_covered && path.exists()
+    }
+
+    /// The name that commands in the view use for a real path.
+    fn inside(&self, path: &Path) -> PathBuf {
+        if self.sandbox.keeps_paths() { path.to_owned() } else { self.tree.stored(path) }
+    }
+
+    /// Points each mention of a copied folder at its copy, where the view is not at the real paths.
+    fn relocate(&self, text: &str) -> String {
+        if self.sandbox.keeps_paths() {
+            return text.to_owned();
+        }
+        let folders =
+            self.plan.writable.iter().map(PathBuf::as_path).chain([&self.plan.home, self.scratch()]);
+        let folders: Vec<&str> = folders.filter_map(Path::to_str).filter(|folder| folder.len() > 1).collect();
+        let in_name = |c: char| c.is_alphanumeric() || "_-.".contains(c);
+        let mut moved = String::new();
+        for (at, c) in text.char_indices() {
+            let names = |folder: &&str| {
+                text[at..].strip_prefix(folder).is_some_and(|rest| !rest.starts_with(in_name))
+            };
+            if c == '/' && !text[..at].ends_with(in_name) && folders.iter().any(names) {
+                moved.push_str(&self.tree.root.to_string_lossy());
+            }
+            moved.push(c);
+        }
+        moved
+    }
+}
+
+fn own_binary() -> anyhow::Result<PathBuf> {
+    std::env::current_exe().context("census cannot find its own binary")
+}
+
+#[cfg(unix)]
+fn is_root() -> bool {
+    rustix::process::geteuid().is_root()
+}
+
+#[cfg(not(unix))]
+fn is_root() -> bool {
+    false
+}

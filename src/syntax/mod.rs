@@ -1,0 +1,5 @@
+//! Parsers that keep the place of what they read.
+
+pub mod document;
+pub mod glob;
+pub mod shell;

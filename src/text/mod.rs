@@ -1,0 +1,4 @@
+//! Text for people: English, and the removal of secrets.
+
+pub mod redact;
+pub mod words;

@@ -1,0 +1,91 @@
+//! `census wire`: what must change in each host's files for them to hold the plan, and nothing else of ours.
+
+mod apply;
+mod commands;
+mod drift;
+mod json_file;
+mod outlook;
+mod plan;
+mod plugins;
+
+use std::path::PathBuf;
+
+pub use apply::apply;
+pub use drift::drift;
+pub use outlook::outlook;
+pub use plan::{Plan, Program, is_planned};
+
+use crate::hosts::adapter::Registry;
+use crate::hosts::{Host, Launch};
+use crate::machine::Machine;
+
+/// One host's share of the job.
+pub struct Wiring {
+    pub host: &'static dyn Host,
+    pub edits: Vec<Edit>,
+    pub differences: Vec<Difference>,
+    /// The parts of the plan that this host has no place for.
+    pub not_carried: Vec<String>,
+    /// What else its user must know or do.
+    pub notes: Vec<String>,
+}
+
+/// A file's text before and after. Absent: there is no such file.
+pub struct Edit {
+    pub path: PathBuf,
+    pub before: Option<String>,
+    pub after: Option<String>,
+}
+
+pub struct Difference {
+    pub guard: String,
+    pub how: How,
+    pub file: PathBuf,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum How {
+    Missing,
+    Changed,
+    Unplanned,
+}
+
+impl Wiring {
+    /// The error names a file that cannot be edited safely.
+    pub fn of(launch: Launch, host: &'static dyn Host, plan: &Plan) -> Result<Self, String> {
+        let (guards, not_carried) = plan.on(host);
+        let mut wiring =
+            Self { host, edits: Vec::new(), differences: Vec::new(), not_carried, notes: Vec::new() };
+        match host.bridge().registry(launch) {
+            Registry::Commands(file) => {
+                commands::register(&mut wiring, launch.machine, plan, &guards, &file)?
+            }
+            Registry::Plugins(folder) => {
+                plugins::register(&mut wiring, launch.machine, plan, guards, &folder)?
+            }
+        }
+        Ok(wiring)
+    }
+
+    fn edit(&mut self, edit: Edit) {
+        if edit.before != edit.after {
+            self.edits.push(edit);
+        }
+    }
+
+    fn differs(&mut self, guard: Option<&str>, how: How, file: &std::path::Path) {
+        let guard = guard.unwrap_or_default().to_owned();
+        if !self.differences.iter().any(|known| known.guard == guard && known.how == how) {
+            self.differences.push(Difference { guard, how, file: file.to_owned() });
+        }
+    }
+}
+
+/// Strict about the encoding, since the text is written back.
+fn current_text(machine: &Machine, path: &std::path::Path) -> Result<Option<String>, String> {
+    if !machine.exists(path) && !machine.is_symlink(path) {
+        return Ok(None);
+    }
+    let bytes = machine.bytes(path).map_err(|error| format!("{} cannot be read: {error}", path.display()))?;
+    String::from_utf8(bytes).map(Some).map_err(|_| format!("{} is not UTF-8", path.display()))
+}

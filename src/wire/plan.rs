@@ -1,0 +1,159 @@
+//! The policy's `[[guard]]` entries with `run`, as command lines of the adapter.
+
+use std::path::{Path, PathBuf};
+
+use crate::adapter::{Invocation, Wired};
+use crate::hosts::adapter::usual_event;
+use crate::hosts::{Host, Launch};
+use crate::machine::{Machine, normalize};
+use crate::model::{Adapter, Kind, Phase, Reach};
+use crate::policy::{GuardEntry, Policy};
+use crate::text::words;
+
+pub struct Plan<'a> {
+    machine: &'a Machine,
+    entries: Vec<&'a GuardEntry>,
+    /// Where the guards run.
+    pub folder: PathBuf,
+    /// The folder that the host is started in.
+    start: &'a Path,
+    program: Program,
+}
+
+/// How a registration is to name census.
+pub enum Program {
+    Given(String),
+    /// As it does now, if that can be found, or else like this.
+    Found(String),
+    /// As it does now, since machines differ in this.
+    Any,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(launch: Launch<'a>, policy: &'a Policy, program: Program) -> Self {
+        let entries = policy.guards().filter(|entry| entry.run.is_some()).collect();
+        Self {
+            machine: launch.machine,
+            entries,
+            folder: folder(launch, policy),
+            start: launch.project,
+            program,
+        }
+    }
+
+    pub fn emptied(self) -> Self {
+        Self { entries: Vec::new(), ..self }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.entries.is_empty()
+    }
+
+    /// What the host can carry, and a sentence for each part that it cannot.
+    pub(super) fn on(&self, host: &'static dyn Host) -> (Vec<Invocation>, Vec<String>) {
+        let (mut guards, mut not_carried) = (Vec::new(), Vec::new());
+        let relative = self.folder.strip_prefix(self.machine.repository(self.start)).unwrap_or(&self.folder);
+        for entry in &self.entries {
+            let (name, phase) = (&entry.name, entry.phase.unwrap_or(Phase::PreAction));
+            if usual_event(host, phase).is_none() {
+                not_carried.push(format!("`{name}` is unsupported: there is no {phase} event."));
+                continue;
+            }
+            not_carried.extend(out_of_reach(host, entry).filter(|_| phase == Phase::PreAction));
+            guards.push(Invocation {
+                host,
+                phase: Some(phase).filter(|phase| *phase != Phase::PreAction),
+                name: Some(name.clone()),
+                kinds: entry.kinds.clone(),
+                timeout: entry.timeout,
+                project: (!is_home(self.machine, &self.folder))
+                    .then(|| if relative.as_os_str().is_empty() { ".".into() } else { relative.to_owned() }),
+                anywhere: false,
+                guard: run_words(self.machine, &self.folder, entry),
+            });
+        }
+        (guards, not_carried)
+    }
+
+    /// Whether a registration is this plan's to change. Several folders can share a host's file, and
+    /// one whose folder is gone has no other plan to remove it.
+    pub(super) fn owns(&self, present: &Invocation) -> bool {
+        present.project.as_ref().is_none_or(|project| {
+            let folder = normalize(&self.machine.repository(self.start).join(project));
+            folder == self.folder || folder == self.start || !self.machine.is_dir(&folder)
+        })
+    }
+
+    /// `present` is the registration that this one replaces.
+    pub(super) fn wired(&self, invocation: &Invocation, present: Option<&Wired>) -> Wired {
+        let present = present.map(|wired| wired.program.as_str());
+        let is_found = |program: &&str| match program.contains('/') {
+            true => self.machine.is_file(&self.start.join(program)),
+            false => self.machine.which(program).is_some(),
+        };
+        let program = match &self.program {
+            Program::Given(program) => program,
+            Program::Found(fallback) => present.filter(is_found).unwrap_or(fallback),
+            Program::Any => present.unwrap_or("census"),
+        };
+        Wired { program: program.to_owned(), invocation: invocation.clone() }
+    }
+}
+
+/// The policy's own folder, or the project for a policy that lies elsewhere.
+fn folder(launch: Launch, policy: &Policy) -> PathBuf {
+    let repository = launch.machine.repository(launch.project);
+    let own = policy.path().and_then(|path| launch.machine.real(path.parent()?));
+    let is_above = |folder: &PathBuf| launch.project.starts_with(folder) && folder.starts_with(&repository);
+    own.filter(is_above).unwrap_or_else(|| launch.project.to_owned())
+}
+
+fn is_home(machine: &Machine, folder: &Path) -> bool {
+    machine.real(machine.home()).is_some_and(|home| home == folder)
+}
+
+/// No shell reads `run`, so the two spellings that people bring from one are put right.
+fn run_words(machine: &Machine, folder: &Path, entry: &GuardEntry) -> Vec<String> {
+    let word = |(index, word): (usize, &String)| {
+        let anchored =
+            ["$CLAUDE_PROJECT_DIR/", "${CLAUDE_PROJECT_DIR}/"].iter().find_map(|it| word.strip_prefix(it));
+        let is_own_file = || index == 0 && !word.contains('/') && machine.is_file(&folder.join(word));
+        let word = match anchored {
+            Some(rest) => format!("./{rest}"),
+            None if is_own_file() => format!("./{word}"),
+            None => word.clone(),
+        };
+        // The home folder's config applies in every project, where a relative path would name that project's file.
+        let is_path = || {
+            word.starts_with("./") || (Path::new(&word).is_relative() && machine.is_file(&folder.join(&word)))
+        };
+        if is_home(machine, folder) && is_path() {
+            format!("~/{}", word.trim_start_matches("./"))
+        } else {
+            word
+        }
+    };
+    entry.run.iter().flatten().enumerate().map(word).collect()
+}
+
+/// Whether an adapter starts exactly what this entry plans.
+pub fn is_planned(launch: Launch, policy: &Policy, entry: &GuardEntry, adapter: &Adapter) -> bool {
+    let folder = folder(launch, policy);
+    entry.run.is_some()
+        && adapter.name.as_ref().is_none_or(|name| *name == entry.name)
+        && (adapter.cwd == folder || is_home(launch.machine, &folder))
+        && adapter.guard == run_words(launch.machine, &folder, entry)
+}
+
+/// The tools that the guard is meant for and that no hook can decide.
+fn out_of_reach(host: &dyn Host, entry: &GuardEntry) -> Option<String> {
+    let is_meant =
+        |kind: Kind| entry.kinds.contains(&kind) || (entry.kinds.is_empty() && kind != Kind::Other);
+    let routes = host.table().routes().filter(|route| is_meant(route.kind));
+    let tools: Vec<String> = routes
+        .filter(|route| matches!(route.reach, Reach::Residual { .. }))
+        .map(|route| route.tool)
+        .collect();
+    (!tools.is_empty())
+        .then(|| format!("`{}` cannot decide {}: no hook can.", entry.name, words::list(tools)))
+}
