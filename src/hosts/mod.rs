@@ -9,6 +9,7 @@ mod cursor;
 pub mod drive;
 mod gemini_cli;
 mod in_process;
+mod kit;
 mod openclaw;
 mod opencode;
 pub mod patch;

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::hosts::kit::shape::shapes;
 use crate::hosts::protocol::{Decision, End, Finished};
 use crate::model::FailureMode;
 
@@ -73,31 +74,11 @@ fn parse(stdout: &str, event: &str) -> Reply {
 }
 
 fn flaw(reply: &Value, event: &str) -> Option<String> {
-    let one_of = |words: &'static [&str]| {
-        move |value: &Value| value.as_str().is_some_and(|word| words.contains(&word))
-    };
-    let check = |owner: &Value, keys: &[&str], fits: &dyn Fn(&Value) -> bool, wanted: &str| {
-        let key = keys.iter().find(|key| owner.get(key).is_some_and(|value| !fits(value)))?;
-        Some(format!("`{key}` must be {wanted}"))
-    };
-    let own = &reply["hookSpecificOutput"];
-    let unnamed = reply.get("hookSpecificOutput").is_some() && own["hookEventName"] != event;
-    check(reply, &["continue", "suppressOutput"], &Value::is_boolean, "true or false")
-        .or_else(|| check(reply, &["reason", "stopReason", "systemMessage"], &Value::is_string, "a string"))
-        .or_else(|| check(reply, &["decision"], &one_of(&["approve", "block"]), r#""block" or "approve""#))
-        .or_else(|| unnamed.then(|| format!(r#"`hookSpecificOutput.hookEventName` must be "{event}""#)))
-        .or_else(|| {
-            check(
-                own,
-                &["permissionDecision"],
-                &one_of(&["allow", "deny", "ask", "defer"]),
-                r#""deny", "ask" or "allow""#,
-            )
-        })
-        .or_else(|| {
-            check(own, &["permissionDecisionReason", "additionalContext"], &Value::is_string, "a string")
-        })
-        .or_else(|| check(own, &["updatedInput"], &Value::is_object, "an object"))
+    if reply.get("hookSpecificOutput").is_some_and(|own| own["hookEventName"] != event) {
+        return Some(format!(r#"`hookSpecificOutput.hookEventName` must be "{event}""#));
+    }
+    let misfit = shapes!("claude-code").misfit_json("Reply", reply)?;
+    Some(misfit.sentence().trim_end_matches('.').to_owned())
 }
 
 /// `None` when the reply changes nothing.
