@@ -6,6 +6,8 @@ use std::time::Duration;
 pub const FILE_BYTES: u64 = 32 << 20;
 /// Nesting of a JSON, TOML or YAML document.
 pub const DEPTH: usize = 100;
+/// Keys and values in a JSON or TOML document. Each costs up to 200 bytes while it is parsed.
+pub const VALUES: usize = 1_000_000;
 /// How much of one transcript line is held in memory. A longer one is judged by this head.
 pub const LINE_BYTES: usize = 2 << 20;
 /// One transcript, decompressed.

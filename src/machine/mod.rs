@@ -4,6 +4,7 @@
 //! root, symlinks included.
 
 mod digest;
+mod encoding;
 mod git;
 mod inputs;
 pub mod limits;
@@ -22,6 +23,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 pub use digest::{hex, sha256};
+pub use encoding::Encoding;
 pub use git::Checkout;
 pub use inputs::{Input, InputState};
 pub use lines::{Line, closed, for_each_line};

@@ -5,12 +5,11 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::overlay::Overlaid;
-use super::{FileKind, InputState, Machine, limits};
+use super::{Encoding, FileKind, InputState, Machine, limits};
 use crate::model::{Cause, Code, Origin, Source};
 
 pub enum Read {
     Absent,
-    /// Bytes that are not UTF-8 are replaced, as Node does. A byte-order mark is kept.
     Text(Arc<Source>),
     /// It is there, and census cannot say what is in it.
     Unreadable(Cause),
@@ -24,14 +23,16 @@ pub(super) fn is_absence(error: &io::Error) -> bool {
 }
 
 impl Machine {
-    /// Reads a config file or script, and logs it as an input.
+    /// Reads a config file or script as Node does, and logs it as an input.
     pub fn read(&self, path: &Path) -> Read {
+        self.read_as(path, Encoding::Utf8Lossy)
+    }
+
+    pub fn read_as(&self, path: &Path, encoding: Encoding) -> Read {
         match self.bytes(path) {
             Ok(bytes) => {
                 self.log(path, InputState::Read, None);
-                let text = String::from_utf8(bytes)
-                    .unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned());
-                Read::Text(Source::new(path, text))
+                Read::Text(Source::new(path, encoding.decode(&bytes)))
             }
             Err(error) if is_absence(&error) => Read::Absent,
             Err(error) => Read::Unreadable(self.unreadable(path, &error)),

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::hooks::Provider;
 use super::reader::{Document, Reader};
 use super::schema;
-use super::session::{JSON, managed_folder};
+use super::session::{JSON, SETTINGS, managed_folder};
 use super::settings::Layer;
 use crate::machine::Os;
 use crate::model::{Cause, Code, Fact, Origin, Scope};
@@ -40,7 +40,7 @@ pub fn read(reader: &mut Reader) -> Vec<Layer> {
         layers.push(layer(reader, cache, live));
     }
     for path in files(reader) {
-        if let Some(file) = reader.load(&path, JSON) {
+        if let Some(file) = reader.load(&path, SETTINGS) {
             layers.push(layer(reader, file, files_live.clone()));
         }
         reader.setup.config_files.push(path);

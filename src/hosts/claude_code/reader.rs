@@ -8,7 +8,7 @@ use super::schema::Flaw;
 use super::session::{JSON, Session};
 use crate::machine::{InputState, Read};
 use crate::model::{Cause, Code, Origin, Setup, Source};
-use crate::syntax::document::{self, Data, Format, Loaded, Node};
+use crate::syntax::document::{self, Data, Format, Loaded, Node, Reading};
 
 pub struct Reader<'a> {
     pub session: &'a Session<'a>,
@@ -42,9 +42,15 @@ impl<'a> Reader<'a> {
         }
     }
 
-    pub fn load(&mut self, path: &Path, format: Format) -> Option<Document> {
-        let source = self.text(path)?;
-        self.parse(&source, format)
+    pub fn load(&mut self, path: &Path, reading: impl Into<Reading>) -> Option<Document> {
+        let reading = reading.into();
+        match document::load(self.session.machine, path, reading) {
+            // An empty file is an empty object.
+            Loaded::Rejected(file) if is_blank(&file.at.source) => {
+                self.parse(&file.at.source, reading.format)
+            }
+            loaded => self.accept(loaded, path),
+        }
     }
 
     /// A flag's value: JSON, or the path of a file that holds it.
@@ -63,18 +69,21 @@ impl<'a> Reader<'a> {
     }
 
     pub fn parse(&mut self, source: &Arc<Source>, format: Format) -> Option<Document> {
-        let empty = || Node::new(Origin::file(&source.path), Data::Map(Vec::new()));
-        if source.text.trim_start_matches('\u{feff}').trim().is_empty() {
-            return Some(Document { node: empty(), flaw: None });
+        if is_blank(source) {
+            return Some(Document { node: empty(&source.path), flaw: None });
         }
-        match document::parse(source, format) {
+        self.accept(document::parse(source, format), &source.path)
+    }
+
+    fn accept(&mut self, loaded: Loaded, path: &Path) -> Option<Document> {
+        match loaded {
             Loaded::Absent => None,
             Loaded::Parsed(node) => {
                 Some(Document { flaw: Flaw::unless_object(&node, "the top-level object"), node })
             }
             Loaded::Rejected(rejection) => Some(Document {
                 flaw: Some(Flaw::of_syntax(&rejection)),
-                node: rejection.salvage.unwrap_or_else(empty),
+                node: rejection.salvage.unwrap_or_else(|| empty(path)),
             }),
             Loaded::Unreadable(cause) => {
                 self.setup.doubts.push(cause);
@@ -108,4 +117,12 @@ impl<'a> Reader<'a> {
         }
         self.register_strays(file, provider);
     }
+}
+
+fn is_blank(source: &Source) -> bool {
+    source.text.trim_start_matches('\u{feff}').trim().is_empty()
+}
+
+fn empty(path: &Path) -> Node {
+    Node::new(Origin::file(path), Data::Map(Vec::new()))
 }

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::flags::Flags;
 use crate::hosts::Launch;
-use crate::machine::{Checkout, InputState, Machine, Os, normalize};
+use crate::machine::{Checkout, Encoding, InputState, Machine, Os, normalize};
 use crate::model::{Cause, Code, Fact};
-use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
+use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node, Reading};
 
 pub const JSON: Format = Format::Json(JsonDialect::WITH_BOM);
+pub const SETTINGS: Reading = JSON.encoded(Encoding::Utf8OrUtf16Le);
 
 pub struct Session<'a> {
     pub machine: &'a Machine,

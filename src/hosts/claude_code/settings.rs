@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use super::hooks::Provider;
 use super::reader::{Document, Reader};
-use super::session::{JSON, Session};
+use super::session::{SETTINGS, Session};
 use super::{managed, schema};
 use crate::machine::Os;
 use crate::model::{Cause, Code, Fact, OsSandbox, RuleHit, Scope};
@@ -43,7 +43,7 @@ impl Settings {
             settings.add(reader, file, Scope::Flag, Fact::yes("Claude Code loads it from `--settings`."));
         }
         for (scope, path) in files(session) {
-            if let Some(file) = reader.load(&path, JSON) {
+            if let Some(file) = reader.load(&path, SETTINGS) {
                 settings.add(reader, file, scope, session.reads(scope.as_str()));
             }
             reader.setup.config_files.push(path);

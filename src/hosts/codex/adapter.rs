@@ -40,7 +40,7 @@ impl Bridge for Codex {
     fn registry(&self, launch: Launch) -> Registry {
         Registry::Commands(CommandFile {
             path: launch.project.join(".codex/hooks.json"),
-            dialect: JsonDialect::STRICT,
+            dialect: JsonDialect::SERDE,
             skeleton: json!({}),
             layout: Layout::Positional,
             shell_side_doors: &[],

@@ -5,12 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use sha1::{Digest, Sha1};
 
 use super::Codex;
-use super::config::{Config, load_document};
+use super::config::{Config, JSON};
 use super::plugins::{Plugin, relative_path};
 use crate::hosts::Host;
 use crate::machine::hex;
 use crate::model::{Cause, Code, Kind, Origin, Route, RuleHit, Setup, Sighting, TOOL_CHANNEL};
-use crate::syntax::document::{Format, JsonDialect, Loaded, Member, Node};
+use crate::syntax::document::{self, Loaded, Member, Node};
 
 pub const PREFIX: &str = "mcp__";
 /// Hex digits of the SHA-1 that tells colliding or over-long names apart.
@@ -210,7 +210,7 @@ fn bundled(config: &Config, plugin: &Plugin, setup: &mut Setup) -> Vec<Server> {
     let entry = plugin.manifest.as_ref().and_then(|manifest| manifest.get("mcpServers"));
     let root = entry.filter(|inline| inline.is_map()).cloned().or_else(|| {
         let file = plugin.root.join(entry.and_then(relative_path).unwrap_or(".mcp.json"));
-        match load_document(config.machine, &file, Format::Json(JsonDialect::STRICT)) {
+        match document::load(config.machine, &file, JSON) {
             Loaded::Unreadable(cause) => {
                 setup.doubts.push(cause);
                 None

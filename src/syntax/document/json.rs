@@ -8,36 +8,44 @@ use jsonc_parser::ast::Value;
 use jsonc_parser::common::Ranged;
 use jsonc_parser::{CollectOptions, ParseOptions};
 
-use super::{Data, Loaded, Node, rejected, span_at, too_deep};
+use super::{Data, Loaded, Node, rejected, span_at, too_deep, too_many_values};
 use crate::machine::limits;
 use crate::model::{Origin, Source};
 
 const BOM: &str = "\u{feff}";
 
-/// What a host accepts beyond `JSON.parse`.
+/// What a host accepts beyond the JSON that every parser takes.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct JsonDialect {
     pub bom: bool,
     pub comments: bool,
     pub trailing_commas: bool,
+    /// An escape such as `\ud83d` without its other half.
+    pub lone_surrogates: bool,
 }
 
 impl JsonDialect {
-    pub const STRICT: Self = Self { bom: false, comments: false, trailing_commas: false };
+    /// `JSON.parse`.
+    pub const STRICT: Self = Self { lone_surrogates: true, ..Self::SERDE };
+    /// serde_json, in hosts that are written in Rust.
+    pub const SERDE: Self =
+        Self { bom: false, comments: false, trailing_commas: false, lone_surrogates: false };
     pub const WITH_BOM: Self = Self { bom: true, ..Self::STRICT };
-    pub const LENIENT: Self = Self { bom: true, comments: true, trailing_commas: true };
+    pub const LENIENT: Self =
+        Self { bom: true, comments: true, trailing_commas: true, lone_surrogates: true };
 }
 
 pub(super) fn parse(source: &Arc<Source>, dialect: JsonDialect) -> Loaded {
-    let plain = Plain::of(&source.text);
-    if plain.depth > limits::DEPTH {
-        return too_deep(source);
+    let plain = Plain::of(&source.text, &['\n']);
+    if let Some(refusal) = plain.past_limit(source) {
+        return refusal;
     }
     let tree = tree(source, &plain.text);
     let extras = [
         (dialect.bom, "a byte-order mark", plain.bom),
         (dialect.comments, "a comment", plain.comment),
         (dialect.trailing_commas, "a trailing comma", plain.trailing_comma),
+        (dialect.lone_surrogates, "half of a surrogate pair", plain.lone_surrogate),
     ];
     if let Some((what, span)) =
         extras.into_iter().find_map(|(allowed, what, span)| Some((what, span.filter(|_| !allowed)?)))
@@ -57,9 +65,9 @@ pub(super) fn parse(source: &Arc<Source>, dialect: JsonDialect) -> Loaded {
 }
 
 pub(super) fn parse_json5(source: &Arc<Source>) -> Loaded {
-    let plain = Plain::of(&source.text);
-    if plain.depth > limits::DEPTH {
-        return too_deep(source);
+    let plain = Plain::of(&source.text, &['\n', '\r', '\u{2028}', '\u{2029}']);
+    if let Some(refusal) = plain.past_limit(source) {
+        return refusal;
     }
     let tree = tree(source, &plain.text);
     match json5::from_str::<serde_json::Value>(&source.text) {
@@ -85,28 +93,32 @@ pub(super) fn parse_json5(source: &Arc<Source>) -> Loaded {
 struct Plain {
     text: String,
     depth: usize,
+    values: usize,
     bom: Option<Range<usize>>,
     comment: Option<Range<usize>>,
     trailing_comma: Option<Range<usize>>,
+    lone_surrogate: Option<Range<usize>>,
 }
 
 impl Plain {
-    fn of(original: &str) -> Self {
+    /// `line_ends` end a `//` comment. They must be the parser's own, or a comment could hide nesting from here.
+    fn of(original: &str, line_ends: &[char]) -> Self {
         let mut bytes = original.as_bytes().to_vec();
         let bom = original.starts_with(BOM).then_some(0..BOM.len());
         let mut at = bom.as_ref().map_or(0, |bom| bom.end);
         bytes[..at].fill(b' ');
         let (mut comment, mut trailing_comma, mut open_comma) = (None, None, None);
         let (mut depth, mut deepest, mut previous) = (0_usize, 0, b' ');
+        let (mut values, mut lone_surrogate) = (0, None);
         while let Some(&byte) = bytes.get(at) {
-            if let Some(end) = comment_end(&bytes, at) {
+            if let Some(end) = comment_end(original, at, line_ends) {
                 comment.get_or_insert(at..end);
                 bytes[at..end].iter_mut().filter(|byte| **byte != b'\n').for_each(|byte| *byte = b' ');
                 at = end;
                 continue;
             }
             match byte {
-                b'"' | b'\'' => at = closing_quote(&mut bytes, at),
+                b'"' | b'\'' => at = closing_quote(&mut bytes, at, &mut lone_surrogate),
                 b'[' | b'{' => depth += 1,
                 b']' | b'}' => {
                     depth = depth.saturating_sub(1);
@@ -121,17 +133,26 @@ impl Plain {
                 open_comma = (byte == b',' && !matches!(previous, b'[' | b'{' | b',')).then_some(at);
                 previous = byte;
             }
+            values += usize::from(matches!(byte, b',' | b':' | b'[' | b'{'));
             deepest = deepest.max(depth);
             at += 1;
         }
         let text = String::from_utf8(bytes).unwrap_or_default();
-        Self { text, depth: deepest, bom, comment, trailing_comma }
+        Self { text, depth: deepest, values, bom, comment, trailing_comma, lone_surrogate }
+    }
+
+    fn past_limit(&self, source: &Arc<Source>) -> Option<Loaded> {
+        if self.depth > limits::DEPTH {
+            return Some(too_deep(source));
+        }
+        (self.values > limits::VALUES).then(|| too_many_values(source))
     }
 }
 
-fn comment_end(bytes: &[u8], at: usize) -> Option<usize> {
+fn comment_end(text: &str, at: usize, line_ends: &[char]) -> Option<usize> {
+    let bytes = text.as_bytes();
     match bytes.get(at..at + 2)? {
-        b"//" => Some(memchr::memchr(b'\n', &bytes[at..]).map_or(bytes.len(), |len| at + len)),
+        b"//" => Some(text[at..].find(line_ends).map_or(bytes.len(), |len| at + len)),
         // An unclosed comment takes the rest, and leaves the document unfinished.
         b"/*" => Some(memchr::memmem::find(&bytes[at + 2..], b"*/").map_or(bytes.len(), |len| at + len + 4)),
         _ => None,
@@ -139,7 +160,7 @@ fn comment_end(bytes: &[u8], at: usize) -> Option<usize> {
 }
 
 /// Also replaces lone surrogates, which JavaScript accepts and the span parser does not.
-fn closing_quote(bytes: &mut [u8], open: usize) -> usize {
+fn closing_quote(bytes: &mut [u8], open: usize, lone_surrogate: &mut Option<Range<usize>>) -> usize {
     let unit = |bytes: &[u8], at: usize| {
         let digits = bytes.get(at..at + 6)?.strip_prefix(b"\\u")?;
         u16::from_str_radix(std::str::from_utf8(digits).ok()?, 16).ok()
@@ -152,7 +173,10 @@ fn closing_quote(bytes: &mut [u8], open: usize) -> usize {
         }
         match (unit(bytes, at), unit(bytes, at + 6)) {
             (Some(0xD800..=0xDBFF), Some(0xDC00..=0xDFFF)) => at += 6,
-            (Some(0xD800..=0xDFFF), _) => bytes[at + 2..at + 6].copy_from_slice(b"fffd"),
+            (Some(0xD800..=0xDFFF), _) => {
+                lone_surrogate.get_or_insert(at..at + 6);
+                bytes[at + 2..at + 6].copy_from_slice(b"fffd");
+            }
             _ => {}
         }
         at += 2;
@@ -161,8 +185,10 @@ fn closing_quote(bytes: &mut [u8], open: usize) -> usize {
 }
 
 fn tree(source: &Arc<Source>, text: &str) -> Option<Node> {
-    let parsed =
-        jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &ParseOptions::default()).ok()?;
+    // The span parser would read on past a missing comma, where the count of values does not follow.
+    let options =
+        ParseOptions { allow_missing_commas: text.len() < limits::VALUES, ..ParseOptions::default() };
+    let parsed = jsonc_parser::parse_to_ast(text, &CollectOptions::default(), &options).ok()?;
     Some(convert(source, parsed.value?))
 }
 

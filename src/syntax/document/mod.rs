@@ -13,7 +13,7 @@ use std::sync::Arc;
 pub use json::JsonDialect;
 pub use node::{Data, Member, Node};
 
-use crate::machine::{Machine, Read, limits};
+use crate::machine::{Encoding, Machine, Read, limits};
 use crate::model::{Cause, Code, Origin, Source};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -25,6 +25,26 @@ pub enum Format {
     Yaml,
     /// The YAML between the `---` lines at the top of a Markdown file; an empty map without them.
     Frontmatter,
+}
+
+/// How a host reads one of its files.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Reading {
+    pub format: Format,
+    pub encoding: Encoding,
+}
+
+impl Format {
+    pub const fn encoded(self, encoding: Encoding) -> Reading {
+        Reading { format: self, encoding }
+    }
+}
+
+/// Most hosts are Node programs.
+impl From<Format> for Reading {
+    fn from(format: Format) -> Self {
+        format.encoded(Encoding::Utf8Lossy)
+    }
 }
 
 pub enum Loaded {
@@ -53,11 +73,34 @@ impl Loaded {
     }
 }
 
-pub fn load(machine: &Machine, path: &Path, format: Format) -> Loaded {
-    match machine.read(path) {
+pub fn load(machine: &Machine, path: &Path, reading: impl Into<Reading>) -> Loaded {
+    let reading = reading.into();
+    match machine.read_as(path, reading.encoding) {
         Read::Absent => Loaded::Absent,
         Read::Unreadable(cause) => Loaded::Unreadable(cause),
-        Read::Text(source) => parse(&source, format),
+        Read::Text(source) => parse_file(machine, &source, reading),
+    }
+}
+
+/// Where the host refuses the encoding, that is the problem named.
+fn parse_file(machine: &Machine, source: &Arc<Source>, reading: Reading) -> Loaded {
+    let loaded = parse(source, reading.format);
+    let Some(at) = source.text.find(char::REPLACEMENT_CHARACTER) else { return loaded };
+    let Some(bytes) = machine.bytes(&source.path).ok().filter(|bytes| str::from_utf8(bytes).is_err()) else {
+        return loaded;
+    };
+    let strict = reading.encoding == Encoding::Utf8;
+    match Encoding::marked(&bytes).filter(|_| at == 0) {
+        Some(name) if strict || matches!(loaded, Loaded::Rejected(_)) => {
+            let meant = Source::new(&source.path, Encoding::Marked.decode(&bytes));
+            let problem = format!("text that is saved as {name}, not UTF-8");
+            rejected(&meant, problem, 0..0, parse(&meant, reading.format).parsed())
+        }
+        _ if strict => {
+            let span = at..at + char::REPLACEMENT_CHARACTER.len_utf8();
+            rejected(source, "text that is not UTF-8", span, loaded.parsed())
+        }
+        _ => loaded,
     }
 }
 
@@ -86,7 +129,15 @@ fn rejected(
 }
 
 fn too_deep(source: &Arc<Source>) -> Loaded {
-    let text = format!("census cannot read it: it is nested deeper than the limit of {}.", limits::DEPTH);
+    past_limit(source, &format!("it is nested deeper than the limit of {}", limits::DEPTH))
+}
+
+fn too_many_values(source: &Arc<Source>) -> Loaded {
+    past_limit(source, &format!("it has more keys and values than the limit of {}", limits::VALUES))
+}
+
+fn past_limit(source: &Arc<Source>, why: &str) -> Loaded {
+    let text = format!("census cannot read it: {why}.");
     Loaded::Unreadable(Cause::new(Code::FILE_UNREADABLE, text).at(Origin::file(&source.path)))
 }
 

@@ -5,10 +5,15 @@ use std::sync::Arc;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
-use super::{Data, Loaded, Node, rejected, too_deep};
+use super::{Data, Loaded, Node, rejected, too_deep, too_many_values};
+use crate::machine::limits;
 use crate::model::{Origin, Source};
 
 pub(super) fn parse(source: &Arc<Source>) -> Loaded {
+    // The parser holds every token at once, so this counts their starts, inside strings too.
+    if source.text.bytes().filter(|byte| b",=.[]{}\"'\n ".contains(byte)).count() > limits::VALUES {
+        return too_many_values(source);
+    }
     let (table, errors) = DeTable::parse_recoverable(&source.text);
     let root = Node::new(Origin::new(source, table.span()), map(source, table.get_ref()));
     match errors.first() {

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use serde::de::{self, Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_saphyr::{Location, Spanned};
 
-use super::{Data, Loaded, Node, rejected};
+use super::{Data, Loaded, Node, past_limit, rejected};
 use crate::model::{Origin, Source};
 
 pub(super) fn parse_frontmatter(source: &Arc<Source>) -> Loaded {
@@ -32,6 +32,9 @@ pub(super) fn parse(source: &Arc<Source>, part: Range<usize>) -> Loaded {
     let options = serde_saphyr::options! { strict_booleans: true };
     match serde_saphyr::from_str_with_options::<Spanned<Raw>>(text, options) {
         Ok(raw) => Loaded::Parsed(lines.convert(raw)),
+        Err(error) if matches!(error.without_snippet(), serde_saphyr::Error::Budget { .. }) => {
+            past_limit(source, "it is larger or nested deeper than the limits for YAML")
+        }
         Err(error) => {
             let span = error.location().map_or(0..0, |at| lines.rest_of_line(&at));
             // The parser's message quotes the file, and may quote a secret with it.

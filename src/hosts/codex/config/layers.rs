@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Config, Flags, Layer, Project, Tier, load_document, startup, system_folder, user_folder};
+use super::{Config, Flags, Layer, Project, TOML, Tier, startup, system_folder, user_folder};
 use crate::hosts::Launch;
 use crate::machine::{InputState, Machine, Os};
 use crate::model::{Cause, Code, Setup, Source};
@@ -92,7 +92,7 @@ impl Reader<'_> {
 
     fn settings(&mut self, file: &Path, check: startup::Check) -> Option<Node> {
         self.setup.config_files.push(file.to_owned());
-        self.accept(load_document(self.machine, file, Format::Toml), check)
+        self.accept(document::load(self.machine, file, TOML), check)
     }
 
     fn accept(&mut self, loaded: Loaded, check: startup::Check) -> Option<Node> {
@@ -104,7 +104,7 @@ impl Reader<'_> {
 
 /// A project's `config.toml` that is no layer itself, and what is wrong with it.
 pub fn read_project_settings(machine: &Machine, file: &Path) -> (Option<Node>, Option<Cause>) {
-    vet(machine, load_document(machine, file, Format::Toml), startup::check_project_config)
+    vet(machine, document::load(machine, file, TOML), startup::check_project_config)
 }
 
 fn vet(machine: &Machine, loaded: Loaded, check: startup::Check) -> (Option<Node>, Option<Cause>) {

@@ -13,9 +13,12 @@ pub use self::layers::read_project_settings;
 pub use self::project::{Project, is_project_config};
 pub use self::startup::refusal;
 use crate::hosts::Launch;
-use crate::machine::{Machine, Os, Read};
-use crate::model::{Cause, Origin, Scope, Setup};
-use crate::syntax::document::{self, Format, Loaded, Member, Node, Rejection};
+use crate::machine::{Encoding, Machine, Os};
+use crate::model::{Cause, Scope, Setup};
+use crate::syntax::document::{Format, JsonDialect, Member, Node, Reading};
+
+pub const JSON: Reading = Format::Json(JsonDialect::SERDE).encoded(Encoding::Utf8);
+pub const TOML: Reading = Format::Toml.encoded(Encoding::Utf8);
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Tier {
@@ -124,24 +127,5 @@ pub fn system_folder(machine: &Machine) -> PathBuf {
         Os::Windows => {
             machine.env_path("ProgramData").unwrap_or_else(|| "/ProgramData".into()).join("OpenAI/Codex")
         }
-    }
-}
-
-/// [`document::load`] for a host that refuses a file which is not UTF-8.
-pub fn load_document(machine: &Machine, path: &Path, format: Format) -> Loaded {
-    let source = match machine.read(path) {
-        Read::Absent => return Loaded::Absent,
-        Read::Unreadable(cause) => return Loaded::Unreadable(cause),
-        Read::Text(source) => source,
-    };
-    let loaded = document::parse(&source, format);
-    let replaced = source.text.find(char::REPLACEMENT_CHARACTER).filter(|_| machine.peek(path).is_none());
-    match replaced {
-        None => loaded,
-        Some(at) => Loaded::Rejected(Rejection {
-            problem: "text that is not UTF-8".to_owned(),
-            at: Origin::new(&source, at..at + char::REPLACEMENT_CHARACTER.len_utf8()),
-            salvage: loaded.parsed(),
-        }),
     }
 }

@@ -4,11 +4,11 @@ use std::path::Path;
 
 use super::declared::{declarations, one_or_many};
 use super::shape;
-use crate::hosts::codex::config::{Config, Layer, Tier, load_document, read_project_settings};
+use crate::hosts::codex::config::{Config, JSON, Layer, Tier, read_project_settings};
 use crate::hosts::codex::plugins::{Plugin, relative_path};
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Origin, Scope, Setup};
-use crate::syntax::document::{Format, JsonDialect, Loaded, Node};
+use crate::syntax::document::{self, Loaded, Node};
 
 /// One table of events.
 pub struct Source<'a> {
@@ -81,7 +81,7 @@ impl<'a> Finder<'a, '_> {
     ) {
         let machine = self.config.machine;
         self.setup.config_files.push(path.to_owned());
-        let (root, dropped) = match load_document(machine, path, Format::Json(JsonDialect::STRICT)) {
+        let (root, dropped) = match document::load(machine, path, JSON) {
             Loaded::Absent => return,
             Loaded::Unreadable(cause) if off.is_some() => return self.setup.findings.push(cause),
             Loaded::Unreadable(cause) => return self.setup.doubts.push(cause),

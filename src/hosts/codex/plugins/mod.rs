@@ -7,11 +7,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use self::bundle::Bundle;
-use super::config::{Config, load_document};
+use super::config::{Config, JSON};
 use super::version;
 use crate::machine::Machine;
 use crate::model::{Cause, Code, Fact, Setup};
-use crate::syntax::document::{Format, JsonDialect, Loaded, Node};
+use crate::syntax::document::{self, Loaded, Node};
 
 const MANIFEST_FOLDERS: [&str; 3] = [".codex-plugin", ".claude-plugin", ".cursor-plugin"];
 
@@ -115,10 +115,9 @@ impl Plugin {
 }
 
 fn manifest(machine: &Machine, root: &Path) -> Loaded {
-    let format = Format::Json(JsonDialect::STRICT);
     (MANIFEST_FOLDERS
         .iter()
-        .map(|folder| load_document(machine, &root.join(folder).join("plugin.json"), format)))
+        .map(|folder| document::load(machine, &root.join(folder).join("plugin.json"), JSON)))
     .find(|loaded| !matches!(loaded, Loaded::Absent))
     .unwrap_or(Loaded::Absent)
 }
