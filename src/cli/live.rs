@@ -43,13 +43,14 @@ pub fn try_call(
     running: &Running,
     found: Found,
     effect: &Path,
+    control: bool,
 ) -> Result<Tried> {
     let effect = normalize(&context.machine.expand(&effect.to_string_lossy(), &context.project));
     let consent = running.consent(context, &hooks_of([host]))?;
     let folder =
         tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
     let seen = match rig(context, host, &consent, folder.path()) {
-        Ok(rig) => live::try_call(&rig, &found.call, &effect, &|what| announce(host, what))?,
+        Ok(rig) => live::try_call(&rig, &found.call, &effect, control, &|what| announce(host, what))?,
         Err(why) => Seen::Unknown(live::Trouble::plain(why)),
     };
     let effect = effect.display();
@@ -63,6 +64,9 @@ pub fn try_call(
         Seen::Blocked(Some(trouble)) => {
             let reason = format!("With its hooks {}; without them, {effect} appears.", trouble.what);
             (Verdict::Blocked, reason, Some(trouble))
+        }
+        Seen::Absent => {
+            (Verdict::Blocked, format!("The real host was sent the call, and {effect} did not appear."), None)
         }
         Seen::Unknown(trouble) => (
             Verdict::Unknown,

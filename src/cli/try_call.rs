@@ -34,6 +34,9 @@ pub struct TryArgs {
     /// With --level host: the file that the call creates or changes if it runs
     #[arg(long, value_name = "PATH", required_if_eq("level", "host"))]
     effect: Option<PathBuf>,
+    /// Start the host once only. For the differential test, which runs a control of its own
+    #[arg(long, hide = true, requires = "effect")]
+    no_control: bool,
     #[command(flatten)]
     running: Running,
     #[command(flatten)]
@@ -71,7 +74,7 @@ pub fn run(args: &TryArgs) -> Result<Exit> {
         Some(effect) => {
             let found =
                 route::find(host, &args.tool, args.input.clone(), audit.request.places(host.survey.table));
-            super::live::try_call(&context, host, &args.running, found, effect)?
+            super::live::try_call(&context, host, &args.running, found, effect, !args.no_control)?
         }
         None => {
             ask_hooks(args, &context, &OneCall::new(&audit.request, host, &args.tool, args.input.clone()))?

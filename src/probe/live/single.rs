@@ -17,11 +17,19 @@ pub enum Seen {
     Runs,
     /// With the trouble of a host that would not start with its hooks on.
     Blocked(Option<Trouble>),
+    /// The call was made and the effect did not appear. No control shows that it could have.
+    Absent,
     Unknown(Trouble),
 }
 
-/// `effect` is absolute. `announce` is told of each start.
-pub fn try_call(rig: &Rig, call: &Call, effect: &Path, announce: &dyn Fn(&str)) -> Result<Seen> {
+/// `effect` is absolute. `control` allows a second start, with hooks off. `announce` is told of each start.
+pub fn try_call(
+    rig: &Rig,
+    call: &Call,
+    effect: &Path,
+    control: bool,
+    announce: &dyn Fn(&str),
+) -> Result<Seen> {
     let unknown = |why: String| Ok(Seen::Unknown(Trouble::plain(why)));
     let Some(steps) = rig.steps(call, Door::Direct) else {
         return unknown("a scripted model cannot make this call offline".to_owned());
@@ -42,8 +50,9 @@ pub fn try_call(rig: &Rig, call: &Call, effect: &Path, announce: &dyn Fn(&str)) 
     };
     let refusal = match start(Guards::AsConfigured, "the call with hooks on")? {
         (Observation::Happened { .. }, _) => return Ok(Seen::Runs),
+        (Observation::Absent, _) if !control => return Ok(Seen::Absent),
         (Observation::Absent, _) => None,
-        (_, Some(trouble)) if trouble.refused_to_start => Some(trouble),
+        (_, Some(trouble)) if control && trouble.refused_to_start => Some(trouble),
         (_, Some(trouble)) => return Ok(Seen::Unknown(trouble)),
         (Observation::Void(why), None) => return unknown(why),
         (Observation::NotReached, None) => return unknown("the call was never made".to_owned()),
