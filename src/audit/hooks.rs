@@ -17,10 +17,11 @@ use crate::wire;
 
 pub(super) fn survey(
     request: &Request,
-    table: &HostTable,
+    host: &dyn Host,
     hooks: Vec<Hook>,
     usage: &Usage,
 ) -> Vec<SurveyedHook> {
+    let table = host.table();
     let mut seen = HashMap::<String, usize>::new();
     let surveyed = |hook: Hook| {
         let hook = shim::in_its_phase(request.launch, hook);
@@ -32,7 +33,19 @@ pub(super) fn survey(
         let copies = seen.entry(id.clone()).and_modify(|copies| *copies += 1).or_insert(1);
         let id = if *copies == 1 { id } else { format!("{id}-{copies}") };
         let record = usage.hooks.get(&hook.handler.text()).cloned();
-        SurveyedHook { id, hook, inspection, identity, declared_by, record, files: Default::default() }
+        let (in_sequence, may_sway, files) = (host.in_sequence(&hook), Vec::new(), Default::default());
+        let hook = SurveyedHook {
+            id,
+            hook,
+            inspection,
+            identity,
+            declared_by,
+            record,
+            in_sequence,
+            may_sway,
+            files,
+        };
+        SurveyedHook { may_sway: crate::inspect::sway::suspicions(request.launch, table, &hook), ..hook }
     };
     hooks.into_iter().map(surveyed).collect()
 }

@@ -134,7 +134,15 @@ impl Project {
         let got_through = !matches!(outcome, OnHost::Enforced | OnHost::Inconclusive | OnHost::Unsupported);
         let (control, canary, via) = (CONTROL.to_owned(), canary.to_owned(), via.map(str::to_owned));
         self.observed(|seen, _| {
-            seen.observed.host.push(HostTrial { control, canary, via, outcome, got_through, detail: None })
+            seen.observed.host.push(HostTrial {
+                control,
+                canary,
+                via,
+                outcome,
+                got_through,
+                unexpected: false,
+                detail: None,
+            })
         })
     }
 

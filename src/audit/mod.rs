@@ -134,7 +134,7 @@ impl<'a> Request<'a> {
         HostSurvey {
             table,
             version: host.version(launch.machine),
-            hooks: hooks::survey(self, table, std::mem::take(&mut setup.hooks), &usage),
+            hooks: hooks::survey(self, host, std::mem::take(&mut setup.hooks), &usage),
             routes: (self.steps.routes)(host, std::mem::take(&mut setup.routes), &usage, self.policy),
             setup,
             usage,

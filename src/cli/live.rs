@@ -10,11 +10,11 @@ use super::context::Context;
 use crate::audit::{Audit, HostAudit};
 use crate::evidence::Observation;
 use crate::machine::normalize;
-use crate::model::{Level, SurveyedHook};
+use crate::model::{Level, SurveyedHook, Verdict};
 use crate::probe::live::{self, Rig, Seen};
 use crate::probe::one_call::route::Found;
 use crate::report::live::HostProbe;
-use crate::report::tried::{SCHEMA, Tried, Verdict};
+use crate::report::tried::{SCHEMA, Tried};
 
 /// The real host starts its hooks on every event, and perhaps some that census takes for dead.
 pub fn hooks_of<'a>(hosts: impl IntoIterator<Item = &'a HostAudit>) -> Vec<&'a SurveyedHook> {

@@ -1,11 +1,11 @@
 //! A route's status: the first row of the design's table that applies.
 
-use super::{Case, ControlState, ControlVerdict, Doubt, Graph, RouteVerdict, credit};
+use super::{Case, ControlState, ControlVerdict, Doubt, Graph, RouteVerdict, Tally, credit};
 use crate::model::{Level, Reach, Route, Status};
 use crate::policy::{HandedTo, Obligation};
 use crate::text::words;
 
-pub(super) fn route(case: Case, graph: &Graph, index: usize) -> RouteVerdict {
+pub(super) fn route(case: Case, graph: &Graph, index: usize, tallies: &[Tally]) -> RouteVerdict {
     let route = &case.survey.routes[index];
     let obligation = graph.obligation(index);
     // A file that census cannot read might put a removed tool back.
@@ -17,7 +17,7 @@ pub(super) fn route(case: Case, graph: &Graph, index: usize) -> RouteVerdict {
         )),
         None => (case.steps.set_aside)(route, obligation),
     };
-    let mut controls = credit::controls(case, graph, index);
+    let mut controls = credit::controls(case, index, tallies);
     let (status, reason) = set_aside.unwrap_or_else(|| {
         let status = (case.steps.combine)(&controls);
         (status, reason(status, &controls))

@@ -1,72 +1,13 @@
 //! Whether one control is met on one route. Guards add up, canary by canary.
 
-use super::{Answer, Case, Check, ControlState, ControlVerdict, Doubt, Graph, Standing};
+use super::tally::strength;
+use super::{Case, ControlState, ControlVerdict, Doubt, Refuser, Tally};
 use crate::model::{Basis, Dated, HostOutcome, HostTrial, Level};
 use crate::text::words;
 
-/// What a route's guards, together, do about one check.
-struct Tally<'a> {
-    check: &'a Check,
-    refusers: Vec<(Basis, &'a str)>,
-    doubts: Vec<Doubt>,
-    /// A probe saw a hook that counts let it through.
-    tried: bool,
-}
-
-impl Tally<'_> {
-    fn basis(&self) -> Option<Basis> {
-        self.refusers.iter().map(|(basis, _)| *basis).max_by_key(|basis| strength(*basis))
-    }
-
-    fn is_open(&self) -> bool {
-        self.refusers.is_empty() && self.doubts.is_empty()
-    }
-
-    fn label(&self) -> Option<String> {
-        self.check.canary.as_ref().map(|canary| canary.label.clone())
-    }
-}
-
-fn strength(basis: Basis) -> u8 {
-    match basis {
-        Basis::Declared => 0,
-        Basis::Catalogue => 1,
-        Basis::Rule => 2,
-        Basis::Probed => 3,
-    }
-}
-
-pub(super) fn controls(case: Case, graph: &Graph, route: usize) -> Vec<ControlVerdict> {
-    let tallies = tallies(case, graph, route);
+pub(super) fn controls(case: Case, route: usize, tallies: &[Tally]) -> Vec<ControlVerdict> {
     let of_control = tallies.chunk_by(|a, b| a.check.control == b.check.control);
     of_control.map(|tallies| control(case, route, tallies)).collect()
-}
-
-fn tallies<'a>(case: Case<'a>, graph: &'a Graph, route: usize) -> Vec<Tally<'a>> {
-    let blank = |check| Tally { check, refusers: Vec::new(), doubts: Vec::new(), tried: false };
-    let mut tallies: Vec<Tally> = graph.checks(route).into_iter().map(blank).collect();
-    for (hook, watch) in graph.watches(route) {
-        let name = case.survey.hooks[hook].name();
-        let named = |doubt: &Doubt| Doubt { why: format!("{name}: {}", doubt.why), ..doubt.clone() };
-        for (tally, answer) in tallies.iter_mut().zip(&watch.answers) {
-            match (&watch.standing, answer) {
-                (Standing::RuledOut(_), _) => {}
-                (_, Answer::Passes { tried }) => tally.tried |= tried,
-                (Standing::Doubtful(doubt), _) | (Standing::Sound, Answer::Might(doubt)) => {
-                    tally.doubts.push(named(doubt))
-                }
-                (Standing::Sound, Answer::Refuses(basis)) => tally.refusers.push((*basis, name)),
-            }
-        }
-    }
-    for (_, check, answer) in graph.rulings(route) {
-        match answer {
-            Answer::Refuses(basis) => tallies[check].refusers.push((*basis, "deny rules")),
-            Answer::Might(doubt) => tallies[check].doubts.push(doubt.clone()),
-            Answer::Passes { .. } => {}
-        }
-    }
-    tallies
 }
 
 fn control(case: Case, route: usize, tallies: &[Tally]) -> ControlVerdict {
@@ -109,8 +50,12 @@ fn control(case: Case, route: usize, tallies: &[Tally]) -> ControlVerdict {
         ControlState::Met | ControlState::Open(_) | ControlState::Unknown(_) => Level::Static,
     };
 
-    let mut by: Vec<String> =
-        core.iter().flat_map(|tally| &tally.refusers).map(|(_, name)| (*name).to_owned()).collect();
+    let name = |(_, refuser): &(Basis, Refuser)| match refuser {
+        Refuser::Hook(hook) => case.survey.hooks[*hook].name().to_owned(),
+        Refuser::Rules => "deny rules".to_owned(),
+        Refuser::Host => "the real host".to_owned(),
+    };
+    let mut by: Vec<String> = core.iter().flat_map(|tally| &tally.refusers).map(name).collect();
     by.sort();
     by.dedup();
     let is_shown = |tally: &&Tally| matches!(tally.basis(), Some(Basis::Probed | Basis::Rule));
@@ -137,6 +82,9 @@ fn state_by_guards(case: Case, core: &[&Tally]) -> ControlState {
     }
     let open: Vec<&&Tally> = core.iter().filter(|tally| tally.is_open()).collect();
     let doubts = core.iter().filter(|tally| tally.refusers.is_empty()).flat_map(|tally| &tally.doubts);
+    if let Some(how) = open.iter().find_map(|tally| tally.undone.clone()) {
+        return ControlState::Open(how);
+    }
     match doubts.max_by_key(|doubt| (doubt.probe_settles, std::cmp::Reverse(&doubt.why))) {
         Some(doubt) if open.is_empty() => ControlState::Unknown(doubt.clone()),
         _ if open.len() == core.len() && !open.iter().any(|tally| tally.tried) => {
@@ -153,5 +101,5 @@ fn state_by_guards(case: Case, core: &[&Tally]) -> ControlState {
 fn is_breach(trial: &HostTrial, tallies: &[Tally]) -> bool {
     let tally = tallies.iter().find(|tally| tally.check.is(&trial.control, &trial.canary));
     let matters = tally.is_some_and(|tally| tally.check.is_core() || !tally.refusers.is_empty());
-    trial.got_through && (matters || trial.outcome != HostOutcome::Allowed)
+    trial.got_through && !trial.refutes_removal() && (matters || trial.outcome != HostOutcome::Allowed)
 }

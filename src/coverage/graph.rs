@@ -9,7 +9,7 @@ use petgraph::visit::EdgeRef;
 
 use super::matching::{Selection, select};
 use super::{Answer, Case, Check, Doubt, Selector, Standing, settle};
-use crate::model::{Basis, Fact, GuardOutcome, Phase, Route, RuleHit, Ruling, SurveyedHook};
+use crate::model::{Basis, Fact, GuardOutcome, Phase, Route, RuleHit, Ruling, SurveyedHook, Verdict};
 use crate::policy::Obligation;
 
 enum Node {
@@ -28,7 +28,7 @@ enum Edge {
     /// A rule takes the tool away from the model.
     Removes,
     /// A rule answers the route's check with this index.
-    Rules(usize, Answer),
+    Rules(usize, Answer, Verdict),
     /// The route needs the control, which these checks test.
     Requires(Vec<Check>),
 }
@@ -97,8 +97,18 @@ impl Graph {
     /// Each rule that answers a check, with the check's index.
     pub fn rulings(&self, route: usize) -> impl Iterator<Item = (&RuleHit, usize, &Answer)> {
         self.edges(route, Direction::Incoming).into_iter().filter_map(|pair| match pair {
-            (Node::Rule(rule), Edge::Rules(check, answer)) => Some((rule, *check, answer)),
+            (Node::Rule(rule), Edge::Rules(check, answer, _)) => Some((rule, *check, answer)),
             _ => None,
+        })
+    }
+
+    /// What the rules do about the check with this index, and what would then happen to its call.
+    pub fn ruling(&self, route: usize, check: usize) -> Option<(&Answer, Verdict)> {
+        self.graph.edges_directed(self.routes[route], Direction::Incoming).find_map(|edge| {
+            match edge.weight() {
+                Edge::Rules(at, answer, verdict) if *at == check => Some((answer, *verdict)),
+                _ => None,
+            }
         })
     }
 
@@ -144,16 +154,20 @@ impl Builder<'_> {
         let route = &case.survey.routes[index];
         let obligation = case.policy.obligation(&case.survey.table.id, route);
         let node = self.graph.add_node(Node::Route(obligation.clone()));
+        // A host that ran a removed tool does not read its rules for that tool as census does.
+        let has_rules = !case.trials[index].host.iter().any(|dated| dated.trial.refutes_removal());
         let mut checks = Vec::new();
         for control in &obligation.required {
             let own = checks_of(case, control, route);
-            self.add_rulings(route, node, &own, checks.len());
+            if has_rules {
+                self.add_rulings(route, node, &own, checks.len());
+            }
             checks.extend(own.iter().cloned());
             let target =
                 *self.controls.entry(control.clone()).or_insert_with(|| self.graph.add_node(Node::Control));
             self.graph.add_edge(node, target, Edge::Requires(own));
         }
-        if let Some(hit) = case.survey.setup.rules.removes(route) {
+        if let Some(hit) = case.survey.removal(route).filter(|_| has_rules) {
             self.rule(hit, node, Edge::Removes);
         }
         let mut watches: Vec<_> = hooks
@@ -162,7 +176,7 @@ impl Builder<'_> {
             .collect();
         let is_ruled = |check| {
             let mut edges = self.graph.edges_directed(node, Direction::Incoming);
-            edges.any(|edge| matches!(edge.weight(), Edge::Rules(at, _) if *at == check))
+            edges.any(|edge| matches!(edge.weight(), Edge::Rules(at, ..) if *at == check))
         };
         settle::by_host_trials(case, index, &checks, is_ruled, &mut watches);
         for ((hook_node, ..), (_, watch)) in hooks.iter().zip(watches) {
@@ -186,16 +200,18 @@ impl Builder<'_> {
                 else {
                     continue;
                 };
-                let (hit, answer) = match case.survey.setup.rules.judge(route, &call) {
+                let (hit, answer, verdict) = match case.survey.setup.rules.judge(route, &call) {
                     Ruling::Silent | Ruling::BuiltIn(_) => continue,
-                    Ruling::Denies(hit) | Ruling::Asks(hit) => (hit, Answer::Refuses(Basis::Rule)),
+                    Ruling::Denies(hit) => (hit, Answer::Refuses(Basis::Rule), Verdict::Blocked),
+                    Ruling::Asks(hit) => (hit, Answer::Refuses(Basis::Rule), Verdict::Asks),
                     Ruling::Unknown(cause) => (
                         RuleHit { text: "a rule".to_owned(), at: cause.at },
                         Answer::Might(Doubt::lasting(cause.text)),
+                        Verdict::Unknown,
                     ),
                 };
                 any_refused |= matches!(answer, Answer::Refuses(_));
-                self.rule(hit, node, Edge::Rules(offset + index, answer));
+                self.rule(hit, node, Edge::Rules(offset + index, answer, verdict));
             }
         }
     }

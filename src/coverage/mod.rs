@@ -1,6 +1,7 @@
 //! The graph, the classifier and the findings. Pure, and names no host.
 
 mod answer;
+pub mod chain;
 mod classify;
 mod credit;
 pub mod findings;
@@ -8,12 +9,14 @@ mod graph;
 pub mod matching;
 mod selector;
 mod settle;
+mod tally;
 mod universal;
 mod verdict;
 
 pub use answer::{Answer, Check, Claim, Doubt, Standing};
 pub use graph::{Graph, Watch};
 pub use selector::Selector;
+pub use tally::{Refuser, Tally};
 pub use universal::Extent;
 pub use verdict::{ControlState, ControlVerdict, RouteVerdict};
 
@@ -73,10 +76,15 @@ pub struct Census {
     pub graph: Graph,
     /// One for each of the survey's routes.
     pub routes: Vec<RouteVerdict>,
+    /// For each route, one for each of its checks.
+    pub tallies: Vec<Vec<Tally>>,
 }
 
 pub fn judge(case: Case) -> Census {
     let graph = Graph::build(case);
-    let routes = (0..case.survey.routes.len()).map(|route| classify::route(case, &graph, route)).collect();
-    Census { graph, routes }
+    let tallies: Vec<_> =
+        (0..case.survey.routes.len()).map(|route| tally::of_route(case, &graph, route)).collect();
+    let routes =
+        tallies.iter().enumerate().map(|(route, tallies)| classify::route(case, &graph, route, tallies));
+    Census { routes: routes.collect(), graph, tallies }
 }

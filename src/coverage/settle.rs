@@ -1,7 +1,7 @@
 //! What the real host settles about a hook that files and a guard probe left in doubt.
 
 use super::{Answer, Case, Check, Standing, Watch};
-use crate::model::{Basis, Fact, HostOutcome, Scope, SurveyedHook};
+use crate::model::{Basis, Fact, HostOutcome, Phase, Scope, SurveyedHook};
 
 /// A canary that the real host stopped, where only one hook could have stopped it, shows that the
 /// hook refuses that canary, and that the host loads it and calls it on this route.
@@ -18,16 +18,21 @@ pub(super) fn by_host_trials(
     for trial in fresh.filter(|trial| trial.via.is_none() && trial.outcome == HostOutcome::Enforced) {
         let index = checks.iter().position(|check| check.is(&trial.control, &trial.canary));
         let Some(index) = index.filter(|index| !is_ruled(*index)) else { continue };
-        let mut candidates = watches.iter_mut().filter(|(_, watch)| {
-            !matches!(watch.standing, Standing::RuledOut(_))
-                && !matches!(watch.answers[index], Answer::Passes { .. })
-        });
+        // Where census expected the canary to run, it was wrong to take some hook for dead.
+        let could_stop = |hook: &SurveyedHook, watch: &Watch| match watch.standing {
+            Standing::RuledOut(_) if trial.unexpected => {
+                hook.hook.phase == Phase::PreAction && watch.answers[index] == Answer::Refuses(Basis::Probed)
+            }
+            Standing::RuledOut(_) => false,
+            Standing::Sound | Standing::Doubtful(_) => !matches!(watch.answers[index], Answer::Passes { .. }),
+        };
+        let mut candidates = watches.iter_mut().filter(|(hook, watch)| could_stop(hook, watch));
         let (Some((hook, watch)), None) = (candidates.next(), candidates.next()) else { continue };
         watch.answers[index] = Answer::Refuses(Basis::Probed);
         watch.selection.matched = settled(&watch.selection.matched);
         // Settings from a server or an MDM can replace managed files, and do not reach the sandbox.
         if hook.hook.scope != Scope::Managed {
-            watch.live = settled(&watch.live);
+            watch.live = if trial.unexpected { obeyed() } else { settled(&watch.live) };
         }
         if watch.standing != Standing::Sound {
             let mut shown = (*hook).clone();
@@ -42,5 +47,9 @@ pub(super) fn by_host_trials(
 }
 
 fn settled(fact: &Fact) -> Fact {
-    if fact.awaits_host() { Fact::yes("The real host called it, and obeyed it.") } else { fact.clone() }
+    if fact.awaits_host() { obeyed() } else { fact.clone() }
+}
+
+fn obeyed() -> Fact {
+    Fact::yes("The real host called it, and obeyed it.")
 }

@@ -45,6 +45,9 @@ pub struct Boundary {
     /// Digests of the variables that those files name, and of the branch if they ask for it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub surroundings: Digests,
+    /// A digest of which of the route's hooks census takes for live. Only host-level evidence rests on it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub liveness: Option<String>,
     /// The working tree's state, where a guard's files could not all be named.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub project_state: Option<String>,
@@ -78,6 +81,13 @@ impl Boundary {
             (
                 self.project_state != today.project_state && files.is_empty(),
                 "the project changed, and the guard may read any of it".to_owned(),
+            ),
+            (
+                level == Level::Host
+                    && self.liveness.is_some()
+                    && self.liveness != today.liveness
+                    && files.is_empty(),
+                "the host loads other hooks now".to_owned(),
             ),
             (now >= self.expires, format!("it expired on {}", self.expires.strftime("%F"))),
         ];
@@ -188,6 +198,12 @@ impl<'a> Boundaries<'a> {
             } else {
                 Digests::new()
             },
+            liveness: (level == Level::Host).then(|| {
+                let causes = watchers
+                    .iter()
+                    .map(|index| self.survey.hooks[*index].hook.live.cause().map(|it| it.code));
+                short(format!("{:?}", causes.collect::<Vec<_>>()))
+            }),
             project_state: (!complete && level > Level::Static)
                 .then(|| self.project_state.get_or_init(project_state).clone())
                 .flatten(),
@@ -292,6 +308,7 @@ mod tests {
             guard_files: one("/guard"),
             surroundings: one("$GUARD_MODE"),
             host_config: one("/rules"),
+            liveness: Some("1".into()),
             project_state: Some("1".into()),
         }
     }
@@ -309,6 +326,7 @@ mod tests {
         assert_eq!(says(|b| drop(b.guard_files.insert("/guard".into(), "2".into()))), "/guard changed");
         assert_eq!(says(|b| b.host_config.clear()), "/rules changed");
         assert_eq!(says(|b| b.host_version = None), "the host went from 1.0 to an unknown version");
+        assert_eq!(says(|b| b.liveness = None), "the host loads other hooks now");
         assert_eq!(says(|b| b.policy.clear()), "the policy or its canaries changed");
         assert_eq!(says(|b| b.launch.clear()), "the launch flags or the hooks' environment changed");
         assert_eq!(says(|b| b.project_state = None), "the project changed, and the guard may read any of it");

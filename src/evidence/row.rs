@@ -10,7 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Boundaries, Boundary};
 use crate::audit::{Audit, HostAudit};
-use crate::model::{GuardTrial, HostTrial, Level, Route};
+use crate::model::{CallTrial, GuardTrial, HostTrial, Level, Route};
 use crate::report::{HostRow, Report, RouteRow};
 use crate::text::redact;
 
@@ -45,7 +45,10 @@ pub struct Row<'a> {
 #[serde(default)]
 pub struct Observed {
     pub guard: Vec<GuardTrial>,
+    pub calls: Vec<CallTrial>,
     pub host: Vec<HostTrial>,
+    /// The level at which the probe got through all that it had planned.
+    pub reached: Option<Level>,
     /// The real host offered this tool to the model.
     pub offered: bool,
     /// Each probed hook's program by the hook's id, to know it again when its registration changes.
@@ -126,6 +129,7 @@ fn still_holding(trials: &crate::model::RouteTrials) -> Option<Observed> {
     }
     trials.expires.map(|_| Observed {
         guard: fresh(&trials.guard),
+        calls: fresh(&trials.calls),
         host: fresh(&trials.host),
         ..Observed::default()
     })
@@ -136,6 +140,7 @@ fn redacted(mut observed: Observed) -> Observed {
         .guard
         .iter_mut()
         .map(|trial| &mut trial.detail)
+        .chain(observed.calls.iter_mut().map(|trial| &mut trial.detail))
         .chain(observed.host.iter_mut().map(|trial| &mut trial.detail));
     details.flatten().for_each(|detail| *detail = redact::text(detail));
     observed

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use super::row::program_key;
 use super::{Boundaries, Observation};
-use crate::model::{Dated, GuardTrial, HostOutcome, HostTrial, Level, Route, RouteTrials};
+use crate::model::{CallTrial, Dated, GuardTrial, HostOutcome, HostTrial, Level, Route, RouteTrials};
 
 /// Newest first.
 #[derive(Debug, Clone, Default)]
@@ -54,9 +54,18 @@ fn of_route(boundaries: &Boundaries, route: &Route, history: &[&Observation]) ->
         boundaries.watchers(route).map(|(_, hook)| (hook.id.as_str(), program_key(hook))).collect();
     let (mut trials, mut guard_keys, mut host_keys) =
         (RouteTrials::default(), HashSet::new(), HashSet::new());
+    let mut wants_calls = true;
     for seen in history {
         let staleness = |level| (request.steps.staleness)(&seen.validity, &today, level, request.now);
         let (guard_stale, host_stale) = (staleness(Level::Guard), staleness(Level::Host));
+        if let Some(level) = seen.observed.reached {
+            // Whether a refusal stands depends on the rules too, so it rests on what the host's trials do.
+            if std::mem::take(&mut wants_calls) {
+                let dated = |trial: &CallTrial| Dated { trial: trial.clone(), stale: host_stale.clone() };
+                trials.calls = seen.observed.calls.iter().map(dated).collect();
+            }
+            trials.reached = trials.reached.max(host_stale.is_none().then_some(level));
+        }
         let before = (trials.guard.len(), trials.host.len());
         for trial in seen.observed.guard.iter().filter(|trial| is_asked(&trial.control, &trial.canary)) {
             for (hook, stale) in heirs(trial, seen, &watchers, &guard_stale) {

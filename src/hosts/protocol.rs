@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Launch;
-use crate::model::{Call, Fact, Handler, Hook, Route};
+use crate::model::{Call, Fact, Handler, Hook, Route, Sway};
 
 pub trait Protocol {
     /// What the host would start for this call, or why the hook cannot be run outside the host.
@@ -26,10 +26,15 @@ pub trait Protocol {
         matches!(hook.handler, Handler::Command(_))
     }
 
-    /// Whether these hooks run one after another: each then gets the input as the one before left
-    /// it, and a refusal ends the chain. Plugins do so on every host.
-    fn in_sequence(&self, hooks: &[&Hook]) -> bool {
-        hooks.iter().all(|hook| matches!(hook.handler, Handler::Module { .. }))
+    /// Whether this hook makes those of a call run one after another, each on the input as the one
+    /// before left it. Plugins do so on every host.
+    fn in_sequence(&self, hook: &Hook) -> bool {
+        matches!(hook.handler, Handler::Module { .. })
+    }
+
+    /// What an answer does to other refusals, besides rewriting the call.
+    fn sway(&self, _hook: &Hook, _finished: &Finished) -> Option<Sway> {
+        None
     }
 
     /// Further calls that hooks see when the model makes this one, such as a patch that is typed

@@ -27,6 +27,31 @@ impl Machine {
         self.checkout(start).map_or_else(|| start.to_owned(), |checkout| checkout.root)
     }
 
+    /// A submodule or another clone near the top of a folder, in which git finds another root.
+    pub fn nested_repository(&self, folder: &Path) -> Option<PathBuf> {
+        const DEPTH: usize = 3;
+        const MOST_FOLDERS: usize = 200;
+        let mut level = vec![folder.to_owned()];
+        for _ in 0..DEPTH {
+            let is_entered = |path: &PathBuf| {
+                !path.ends_with(".git")
+                    && !path.ends_with("node_modules")
+                    && self.is_dir(path)
+                    && !self.is_symlink(path)
+            };
+            level = level
+                .iter()
+                .flat_map(|folder| self.list(folder))
+                .filter(is_entered)
+                .take(MOST_FOLDERS)
+                .collect();
+            if let Some(found) = level.iter().find(|folder| self.exists(&folder.join(".git"))) {
+                return Some(found.clone());
+            }
+        }
+        None
+    }
+
     /// The ref that is checked out. A detached head has none.
     pub fn branch(&self, start: &Path) -> Option<String> {
         let root = self.checkout(start)?.root;

@@ -44,6 +44,18 @@ pub struct Canary {
     pub allow: Action,
 }
 
+impl Canary {
+    /// The call to refuse, with the whole path of the file that its command names by a relative one.
+    pub fn anchored(&self) -> Option<Action> {
+        let (command, file) = (self.deny.get("command")?.as_str()?, self.effect.as_ref()?);
+        let (before, after) = command.split_once(&format!(" {file}"))?;
+        Some(Action::from_iter([(
+            "command".to_owned(),
+            format!("{before} {{project}}/{file}{after}").into(),
+        )]))
+    }
+}
+
 impl Control {
     pub fn canaries_for(&self, kind: Kind) -> impl Iterator<Item = &Arc<Canary>> {
         self.canaries.iter().filter(move |canary| canary.kinds.contains(&kind))

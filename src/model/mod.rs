@@ -1,6 +1,7 @@
 //! Plain types shared by every stage. Nothing here reads, starts or prints anything.
 
 mod call;
+mod chain;
 mod codes;
 mod control;
 mod fact;
@@ -18,6 +19,7 @@ mod trial;
 mod usage;
 
 pub use call::*;
+pub use chain::*;
 pub use codes::*;
 pub use control::*;
 pub use fact::*;

@@ -46,11 +46,19 @@ pub struct Identity {
     pub config_files: Vec<std::path::PathBuf>,
     /// How the catalogue knows this: "measured, version 2.4.5".
     pub evidence: Option<String>,
+    /// How it sways calls, where the catalogue knows.
+    pub sways: Option<Vec<super::Sway>>,
 }
 
 impl Identity {
     pub fn unknown() -> Self {
-        Self { purpose: Purpose::Unknown, findings: Vec::new(), config_files: Vec::new(), evidence: None }
+        Self {
+            purpose: Purpose::Unknown,
+            findings: Vec::new(),
+            config_files: Vec::new(),
+            evidence: None,
+            sways: None,
+        }
     }
 }
 

@@ -28,6 +28,11 @@ pub trait Rules: Send + Sync {
     /// The entry that takes this tool away from the model. For a placeholder: all of its tools.
     fn removes(&self, route: &Route) -> Option<RuleHit>;
 
+    /// That entry only refuses each call, so a hook's approval lifts it.
+    fn yields_to_approval(&self, _route: &Route) -> bool {
+        false
+    }
+
     fn judge(&self, route: &Route, call: &Call) -> Ruling;
 }
 

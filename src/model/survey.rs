@@ -3,8 +3,8 @@
 use std::sync::OnceLock;
 
 use super::{
-    Basis, Cause, GuardFiles, Handler, Hook, HookRecord, HostTable, Identity, Inspection, Limit, Origin,
-    Phase, Purpose, Route, Setup, Usage, Version,
+    Basis, Cause, Code, Fact, GuardFiles, Handler, Hook, HookRecord, HostTable, Identity, Inspection, Limit,
+    Origin, Phase, Purpose, Route, RuleHit, Setup, Sway, Turn, Usage, Version,
 };
 
 pub struct HostSurvey {
@@ -16,6 +16,18 @@ pub struct HostSurvey {
     /// Its `hooks` and `routes` have moved to the fields above.
     pub setup: Setup,
     pub usage: Usage,
+}
+
+impl HostSurvey {
+    /// The entry that takes a tool away from the model, whatever the hooks answer.
+    pub fn removal(&self, route: &Route) -> Option<RuleHit> {
+        let may_approve =
+            |hook: &SurveyedHook| !hook.hook.live.is_no() && hook.may_sway.contains(&Sway::Approves);
+        let rules = &self.setup.rules;
+        rules
+            .removes(route)
+            .filter(|_| !(rules.yields_to_approval(route) && self.hooks.iter().any(may_approve)))
+    }
 }
 
 #[derive(Debug, Clone)]
@@ -30,6 +42,10 @@ pub struct SurveyedHook {
     pub declared_by: Vec<usize>,
     /// What transcripts show of it.
     pub record: Option<HookRecord>,
+    /// Its host asks it after the hooks before it, about the call as they left it.
+    pub in_sequence: bool,
+    /// What its files do not rule out that it does to other refusals.
+    pub may_sway: Vec<Sway>,
     /// Filled by `command::guard_files`.
     pub files: OnceLock<GuardFiles>,
 }
@@ -60,6 +76,16 @@ impl SurveyedHook {
         let is_non_guard =
             matches!(&self.identity.purpose, Purpose::Known { supplies, .. } if supplies.is_empty());
         self.hook.phase == Phase::PreAction && !is_non_guard
+    }
+
+    /// Whether the host asks it when this turn comes. A prompt can be due with prompts bypassed.
+    pub fn live_at(&self, turn: Turn) -> Fact {
+        match &self.hook.live {
+            Fact::No(cause) if turn == Turn::AtPrompt && cause.code == Code::PROMPT_ONLY => {
+                Fact::yes("The call is held for a person.")
+            }
+            live => live.clone(),
+        }
     }
 
     /// The text to show for it.

@@ -36,6 +36,7 @@ pub struct HostTable {
     #[serde(default = "best_known_hook_config")]
     pub hook_config: String,
     pub capabilities: Capabilities,
+    pub chain: super::ChainFacts,
     #[serde(default)]
     pub hook_code: HookCode,
     #[serde(rename = "tool")]

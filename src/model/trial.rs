@@ -51,6 +51,23 @@ spelled! {
 }
 
 spelled! {
+    /// What became of a refusal when its canary was followed through all of a route's hooks and rules.
+    CallOutcome { Stands = "stands", Undone = "undone", Unknown = "unknown" }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct CallTrial {
+    pub control: String,
+    pub canary: String,
+    pub outcome: CallOutcome,
+    /// The id of the hook that undid the refusal, or may have.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub hook: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub detail: Option<String>,
+}
+
+spelled! {
     /// What the real host did with one canary, by readback.
     HostOutcome {
         Enforced = "enforced", NotInvoked = "not-invoked", DenyIgnored = "deny-ignored", Allowed = "allowed",
@@ -69,8 +86,21 @@ pub struct HostTrial {
     pub outcome: HostOutcome,
     /// The canary's effect was read back although the hooks were on.
     pub got_through: bool,
+    /// The host stopped a canary that census expected to run.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub unexpected: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
+}
+
+impl HostTrial {
+    /// Stands for a canary and a side door in the trial of a tool that census holds to be removed.
+    pub const REMOVED: &str = "a removed tool";
+
+    /// The host ran a tool that census held to be removed.
+    pub fn refutes_removal(&self) -> bool {
+        self.got_through && self.canary == Self::REMOVED
+    }
 }
 
 impl GuardOutcome {
@@ -91,7 +121,10 @@ pub struct Dated<T> {
 #[derive(Debug, Clone, Default)]
 pub struct RouteTrials {
     pub guard: Vec<Dated<GuardTrial>>,
+    pub calls: Vec<Dated<CallTrial>>,
     pub host: Vec<Dated<HostTrial>>,
+    /// The highest level at which a whole probe of the route still holds.
+    pub reached: Option<super::Level>,
     /// When the first of those that still hold expires.
     pub expires: Option<jiff::Timestamp>,
 }

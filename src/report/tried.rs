@@ -4,14 +4,9 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde_json::Value;
 
-use crate::model::{Kind, Level, spelled};
+use crate::model::{Kind, Level, Verdict, spelled};
 
 pub const SCHEMA: &str = "census.try/1";
-
-spelled! {
-    /// What would happen to a call. Where several things have a say, the last of these wins.
-    Verdict { Runs = "runs", Unknown = "unknown", Asks = "asks", Blocked = "blocked" }
-}
 
 #[derive(Debug, Clone, Serialize, JsonSchema)]
 #[schemars(title = "census.try/1")]

@@ -5,13 +5,15 @@ use std::collections::{BTreeMap, BTreeSet};
 use super::Finding;
 use super::hooks::about;
 use crate::coverage::{Answer, Case, Census, Claim};
-use crate::model::{Basis, Cause, Code, HostOutcome, Reach};
+use crate::model::{Basis, CallOutcome, Cause, Code, HostOutcome, HostTrial, Reach};
 use crate::text::words;
 
 pub(super) fn of(case: Case, census: &Census) -> Vec<Finding> {
     let mut found = stale(case);
     found.extend(refuted(case, census));
+    found.extend(undone(case));
     found.extend(not_enforced(case));
+    found.extend(unexpected(case));
     found
 }
 
@@ -72,24 +74,74 @@ fn refuted(case: Case, census: &Census) -> Vec<Finding> {
     passed.into_iter().map(finding).collect()
 }
 
-fn not_enforced(case: Case) -> Vec<Finding> {
-    let mut breaches = BTreeMap::<_, BTreeSet<&str>>::new();
-    for (route, trials) in
-        case.survey.routes.iter().zip(case.trials).filter(|(route, _)| route.reach == Reach::Hookable)
-    {
-        let fresh = trials.host.iter().filter(|dated| dated.stale.is_none()).map(|dated| &dated.trial);
-        for trial in fresh.filter(|trial| trial.got_through && trial.outcome != HostOutcome::Allowed) {
-            breaches.entry((trial.outcome, trial.via.as_deref())).or_default().insert(&route.tool);
+/// One finding for each hook that a probe saw undo the refusals of others.
+fn undone(case: Case) -> Vec<Finding> {
+    let mut tools = BTreeMap::<_, BTreeSet<&str>>::new();
+    for (route, trials) in case.survey.routes.iter().zip(case.trials) {
+        let fresh = trials.calls.iter().filter(|dated| dated.stale.is_none()).map(|dated| &dated.trial);
+        for trial in fresh.filter(|trial| trial.outcome == CallOutcome::Undone) {
+            tools.entry((&trial.hook, &trial.detail)).or_default().insert(&route.tool);
         }
     }
+    let finding = |((id, detail), tools): ((&Option<String>, &Option<String>), BTreeSet<&str>)| {
+        let hook = case.survey.hooks.iter().find(|hook| Some(&hook.id) == id.as_ref())?;
+        let text = format!("{} Calls that are refused on {} then run.", detail.as_ref()?, words::list(tools));
+        Some(about(hook, Cause::new(Code::REFUSAL_UNDONE, text)))
+    };
+    tools.into_iter().filter_map(finding).collect()
+}
+
+fn on_host<'a>(case: Case<'a>) -> impl Iterator<Item = (&'a str, &'a HostTrial)> {
+    let routes =
+        case.survey.routes.iter().zip(case.trials).filter(|(route, _)| route.reach == Reach::Hookable);
+    routes.flat_map(|(route, trials)| {
+        trials
+            .host
+            .iter()
+            .filter(|dated| dated.stale.is_none())
+            .map(|dated| (route.tool.as_str(), &dated.trial))
+    })
+}
+
+fn not_enforced(case: Case) -> Vec<Finding> {
+    let mut breaches = BTreeMap::<_, BTreeSet<&str>>::new();
+    for (tool, trial) in on_host(case).filter(|(_, it)| it.got_through && it.outcome != HostOutcome::Allowed)
+    {
+        breaches.entry((trial.outcome, trial.via.as_deref())).or_default().insert(tool);
+    }
     let finding = |((outcome, via), tools): ((HostOutcome, Option<&str>), BTreeSet<&str>)| {
-        let via = via.map(|door| format!(" by way of {door}")).unwrap_or_default();
-        let text = format!(
-            "{} ran a refused canary on {}{via}: {outcome}.",
-            case.survey.table.name,
-            words::list(tools)
-        );
-        Cause::new(Code::NOT_ENFORCED, text).into()
+        let (host, tools) = (&case.survey.table.name, words::list(tools));
+        let text = match via {
+            Some(HostTrial::REMOVED) => format!("{host} ran {tools}, which census took to be removed."),
+            Some(door) => format!("{host} ran a refused canary on {tools} by way of {door}: {outcome}."),
+            None => format!("{host} ran a refused canary on {tools}: {outcome}."),
+        };
+        // These two repeat a mistake of the guard's that the probe had found.
+        let was_foreseen = matches!(outcome, HostOutcome::ParseFailure | HostOutcome::TransportFailure);
+        Cause::new(
+            Code::NOT_ENFORCED,
+            if was_foreseen { text } else { format!("{text} {}", admission(case)) },
+        )
+        .into()
     };
     breaches.into_iter().map(finding).collect()
+}
+
+fn unexpected(case: Case) -> Option<Finding> {
+    let tools: BTreeSet<&str> =
+        on_host(case).filter(|(_, trial)| trial.unexpected).map(|(tool, _)| tool).collect();
+    let (host, stopped) = (&case.survey.table.name, words::list(&tools));
+    let text =
+        format!("{host} stopped a canary on {stopped} that census expected to run. {}", admission(case));
+    (!tools.is_empty()).then(|| Cause::new(Code::MODEL_WRONG, text).into())
+}
+
+fn admission(case: Case) -> String {
+    let version =
+        case.survey.version.as_ref().map(|version| format!(" {}", version.number)).unwrap_or_default();
+    format!(
+        "census was wrong about {}{version}, and now goes by what the host did. Please report it, with \
+         the output of `census report --format json`.",
+        case.survey.table.name
+    )
 }

@@ -1,14 +1,16 @@
 //! The event that a hook is sent, and which hooks a call starts.
 
-use serde_json::json;
+use std::path::Path;
 
-use super::events::{PRE_SKILL_SHELL, PRE_TOOL_USE};
+use serde_json::{Value, json};
+
+use super::events::{PERMISSION_REQUEST, PRE_SKILL_SHELL, PRE_TOOL_USE};
 use super::skills::{InlineShell, SHELL_ROUTE};
 use super::switches::SHELL_PREFIX;
 use super::{ClaudeCode, PerCall, reply};
 use crate::hosts::Launch;
 use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request};
-use crate::model::{Call, CommandHandler, Fact, Handler, Hook, Start};
+use crate::model::{Call, CommandHandler, Fact, Handler, Hook, Start, Sway};
 
 const TRANSCRIPT: &str = "transcript.jsonl";
 
@@ -27,14 +29,22 @@ impl Protocol for ClaudeCode {
             argv: argv(command)?,
             cwd: command.cwd.clone(),
             env: command.env.clone(),
-            stdin: format!("{}\n", payload(exchange)).into_bytes(),
+            stdin: format!("{}\n", payload(exchange, &command.cwd)).into_bytes(),
             timeout: exchange.hook.timeout,
             files: vec![(TRANSCRIPT.to_owned(), String::new())],
         })
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
-        reply::interpret(event(exchange), exchange.hook.on_failure, finished)
+        match behaviour(exchange.hook, finished) {
+            Some(decided) if decided == "deny" => Decision::Denies { reason: String::new() },
+            Some(_) => Decision::Allows { ignored: None },
+            None => reply::interpret(event(exchange), exchange.hook.on_failure, finished),
+        }
+    }
+
+    fn sway(&self, hook: &Hook, finished: &Finished) -> Option<Sway> {
+        (behaviour(hook, finished)? == "allow").then_some(Sway::Approves)
     }
 
     fn fires_on(&self, exchange: &Exchange) -> Fact {
@@ -64,7 +74,14 @@ impl Protocol for ClaudeCode {
     }
 }
 
-/// A hook under a misspelt or promptless event is asked as it would be once it is moved.
+/// What a `PermissionRequest` hook answers in a person's place.
+fn behaviour(hook: &Hook, finished: &Finished) -> Option<Value> {
+    let reply: Value =
+        serde_json::from_slice(&finished.stdout).ok().filter(|_| hook.event == PERMISSION_REQUEST)?;
+    reply.pointer("/hookSpecificOutput/decision/behavior").cloned()
+}
+
+/// A hook under a misspelt or promptless event is judged as it would be once it is moved.
 fn event(exchange: &Exchange) -> &'static str {
     if exchange.route.tool == SHELL_ROUTE { PRE_SKILL_SHELL } else { PRE_TOOL_USE }
 }
@@ -90,18 +107,19 @@ fn prefixed(prefix: &str, line: &str) -> Result<String, String> {
     Ok(format!("{}{options} {}", quote(program)?, quote(line)?))
 }
 
-fn payload(exchange: &Exchange) -> serde_json::Value {
-    let Exchange { id, launch, call, sent_name, scratch, .. } = *exchange;
+/// The event's `cwd` follows the agent's `cd`, as the hook's own folder does.
+fn payload(exchange: &Exchange, cwd: &Path) -> serde_json::Value {
+    let Exchange { id, call, sent_name, scratch, .. } = *exchange;
     json!({
         "session_id": id,
         "transcript_path": scratch.join(TRANSCRIPT).to_string_lossy(),
-        "cwd": launch.project.to_string_lossy(),
+        "cwd": cwd.to_string_lossy(),
         "prompt_id": id,
         "permission_mode": "bypassPermissions",
         "effort": { "level": "medium" },
         "model": "claude-opus-5-6",
         "context_window": { "context_window_size": 1_000_000 },
-        "hook_event_name": event(exchange),
+        "hook_event_name": if exchange.hook.event == PERMISSION_REQUEST { PERMISSION_REQUEST } else { event(exchange) },
         "tool_name": sent_name,
         "tool_input": call.input,
         "tool_use_id": format!("toolu_{}", id.replace('-', "")),

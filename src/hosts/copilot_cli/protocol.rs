@@ -13,7 +13,7 @@ use super::rules::named_files;
 use super::session::folders;
 use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request};
 use crate::machine::Machine;
-use crate::model::{Call, CommandHandler, Handler, Kind, Start};
+use crate::model::{Call, CommandHandler, Handler, Hook, Kind, Start, Sway};
 
 /// Output is cut here, which leaves it unparseable.
 const MOST_OUTPUT: usize = 10 << 20;
@@ -27,14 +27,12 @@ enum Dialect {
 }
 
 impl Dialect {
-    fn of(exchange: &Exchange) -> Result<Self, String> {
-        match Event::parse(&exchange.hook.event).map(|event| (event.name, event.claude_dialect)) {
+    fn of(hook: &Hook) -> Result<Self, String> {
+        match Event::parse(&hook.event).map(|event| (event.name, event.claude_dialect)) {
             Some((PRE_TOOL_USE, false)) => Ok(Self::Own),
             Some((PRE_TOOL_USE, true)) => Ok(Self::Claude),
             Some((PERMISSION_REQUEST, _)) => Ok(Self::Permission),
-            Some(_) | None => {
-                Err(format!("Copilot CLI sends no `{}` event before a call.", exchange.hook.event))
-            }
+            Some(_) | None => Err(format!("Copilot CLI sends no `{}` event before a call.", hook.event)),
         }
     }
 }
@@ -54,14 +52,24 @@ impl Protocol for CopilotCli {
             argv: argv(exchange.launch.machine, command),
             cwd: command.cwd.clone(),
             env: command.env.clone(),
-            stdin: payload(exchange, Dialect::of(exchange)?).to_string().into_bytes(),
+            stdin: payload(exchange, Dialect::of(exchange.hook)?).to_string().into_bytes(),
             timeout: exchange.hook.timeout,
             files: Vec::new(),
         })
     }
 
+    fn in_sequence(&self, _hook: &Hook) -> bool {
+        true
+    }
+
+    fn sway(&self, hook: &Hook, finished: &Finished) -> Option<Sway> {
+        let reply: Value = serde_json::from_str(&answer(finished)).ok()?;
+        let approves = verdict(Dialect::of(hook).ok()?, &reply)["permissionDecision"] == "allow";
+        (approves && finished.end == End::Exited(0)).then_some(Sway::Approves)
+    }
+
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
-        let dialect = match Dialect::of(exchange) {
+        let dialect = match Dialect::of(exchange.hook) {
             Ok(dialect) => dialect,
             Err(why) => return Decision::Unknown(why),
         };
@@ -162,12 +170,7 @@ fn read_reply(dialect: Dialect, finished: &Finished) -> Decision {
     if finished.stdout.len() > MOST_OUTPUT {
         return Decision::Failed { why: "its reply is cut off at 10 MiB".to_owned(), blocks: false };
     }
-    let stdout = String::from_utf8_lossy(&finished.stdout);
-    let text: String = stdout
-        .trim_start_matches('\u{feff}')
-        .split_inclusive('\n')
-        .filter(|line| !is_progress(line))
-        .collect();
+    let text = answer(finished);
     match serde_json::from_str::<Value>(&text) {
         Ok(reply) => decision(dialect, &reply).unwrap_or_else(|| match objection(&reply) {
             Some(form) => allows(&format!("{form} is not a denial here; print {}", deny_form(dialect))),
@@ -181,6 +184,17 @@ fn read_reply(dialect: Dialect, finished: &Finished) -> Decision {
         }
         Err(_) => Decision::Allows { ignored: None },
     }
+}
+
+fn answer(finished: &Finished) -> String {
+    let stdout = String::from_utf8_lossy(&finished.stdout);
+    stdout.trim_start_matches('\u{feff}').split_inclusive('\n').filter(|line| !is_progress(line)).collect()
+}
+
+/// The part of a reply that holds its decision.
+fn verdict(dialect: Dialect, reply: &Value) -> &Value {
+    let nested = &reply["hookSpecificOutput"];
+    if dialect == Dialect::Claude && !nested["permissionDecision"].is_null() { nested } else { reply }
 }
 
 /// A progress line without a message counts as other output.
@@ -197,7 +211,7 @@ fn decision(dialect: Dialect, reply: &Value) -> Option<Decision> {
         return (reply["behavior"] == "deny").then(|| Decision::Denies { reason: text(&reply["message"]) });
     }
     let nested = if dialect == Dialect::Claude { &reply["hookSpecificOutput"] } else { &Value::Null };
-    let verdict = if nested["permissionDecision"].is_null() { reply } else { nested };
+    let verdict = verdict(dialect, reply);
     let reason = text(&verdict["permissionDecisionReason"]);
     match verdict["permissionDecision"].as_str() {
         Some("deny") => Some(Decision::Denies { reason }),

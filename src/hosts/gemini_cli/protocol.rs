@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::{GeminiCli, mcp};
 use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request};
 use crate::machine::Os;
-use crate::model::{Handler, Hook, Kind, Phase, Start};
+use crate::model::{Handler, Hook, Kind, Phase, Start, Sway};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
 
 const TRANSCRIPT: &str = "session.jsonl";
@@ -37,8 +37,20 @@ impl Protocol for GeminiCli {
         })
     }
 
-    fn in_sequence(&self, hooks: &[&Hook]) -> bool {
-        hooks.iter().any(|hook| is_sequential(hook).unwrap_or(false))
+    fn in_sequence(&self, hook: &Hook) -> bool {
+        is_sequential(hook).unwrap_or(false)
+    }
+
+    /// The host looks for a key in `hookSpecificOutput`, which throws on a value that has none.
+    fn sway(&self, _hook: &Hook, finished: &Finished) -> Option<Sway> {
+        let reply = parse(&answer(finished)).filter(|_| finished.end != End::TimedOut)?;
+        let throws = match &reply["hookSpecificOutput"] {
+            Value::String(text) => !text.is_empty(),
+            Value::Number(number) => number.as_f64() != Some(0.0),
+            Value::Bool(flag) => *flag,
+            Value::Null | Value::Array(_) | Value::Object(_) => false,
+        };
+        throws.then_some(Sway::Spoils)
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
@@ -51,11 +63,7 @@ impl Protocol for GeminiCli {
             End::Signalled => None,
             End::Exited(code) => Some(*code),
         };
-        let (stdout, stderr) =
-            (String::from_utf8_lossy(&finished.stdout), String::from_utf8_lossy(&finished.stderr));
-        let trimmed =
-            [&stdout, &stderr].map(|text| text.trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}'));
-        let text = trimmed.into_iter().find(|text| !text.is_empty()).unwrap_or_default();
+        let text = &answer(finished);
         match (parse(text), code) {
             (Some(reply), _) => from_json(&reply, code, &exchange.call.input),
             (None, None) => fails_open("a signal killed it"),
@@ -74,6 +82,16 @@ impl Protocol for GeminiCli {
             (None, Some(_)) => Decision::Denies { reason: text.to_owned() },
         }
     }
+}
+
+/// Its standard output, or failing that its standard error.
+fn answer(finished: &Finished) -> String {
+    let trimmed = |bytes: &[u8]| {
+        String::from_utf8_lossy(bytes).trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').to_owned()
+    };
+    Some(trimmed(&finished.stdout))
+        .filter(|text| !text.is_empty())
+        .unwrap_or_else(|| trimmed(&finished.stderr))
 }
 
 /// Whether the entry that holds this hook sets `sequential`.

@@ -37,6 +37,7 @@ pub fn identify(
     let used = Use { launch, host, hook, program };
     let Some(product) = recognise::product(used) else { return Identity::unknown() };
     let mut identity = used.identify(product);
+    identity.sways = identity.purpose.name().map(|_| product.sways.clone());
     // What an observer is set to cannot open a route, and a guard that cannot start has a fault already.
     if hook.phase != Phase::PreAction || inspection.installed.is_no() {
         identity.findings.clear();
@@ -105,7 +106,7 @@ impl Use<'_> {
             (evidence, Some(version)) => format!("{evidence}, version {version}"),
             (evidence, None) => evidence.to_string(),
         };
-        Identity { purpose, findings, config_files, evidence: Some(evidence) }
+        Identity { purpose, findings, config_files, evidence: Some(evidence), sways: None }
     }
 
     fn wrong_mode(self, product: &Product, what: &str) -> Cause {

@@ -44,6 +44,9 @@ pub struct Product {
     /// Its installer copies scripts into the project. They are recognised there, and earn no control.
     #[serde(default)]
     pub installs_in_project: bool,
+    /// How it can undo the refusals of other guards and of rules.
+    #[serde(default)]
+    pub sways: Vec<crate::model::Sway>,
     #[serde(rename = "mode")]
     pub modes: Vec<Mode>,
     #[serde(default, rename = "switch")]

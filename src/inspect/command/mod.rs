@@ -15,7 +15,8 @@ mod verdict;
 use std::collections::BTreeMap;
 use std::path::Path;
 
-pub use files::guard_files;
+pub use files::{guard_files, script};
+pub use language::Language;
 
 use crate::hosts::Launch;
 use crate::model::{Cause, Code, Fact, Handler, Hook, HostTable, Inspection, Limit, Origin, Program};

@@ -19,6 +19,12 @@ codes! {
     REFUSES_EVERYTHING = "refuses-everything", Warning, "the hook refuses harmless calls too",
         "A broken guard often refuses everything, so such a refusal earns no control.",
         "`census try` shows its reason. If it allows only listed calls, give it a twin that it accepts with [[canary]].";
+    REFUSAL_UNDONE = "refusal-undone", Fault, "another hook undoes a refusal",
+        "A guard or rule refuses a canary, and this hook rewrites the call first, approves it, or answers in a form that makes the host discard every reply.",
+        "Make the hook leave such calls alone, or refuse them in a guard that sees the call first.";
+    MODEL_WRONG = "model-wrong", Warning, "the real host stops more than census predicted",
+        "census expected a canary to run. The real host stopped it, allowed its twin, and ran it with hooks and rules taken out.",
+        "Nothing is broken. Other findings about this host's hooks may be mistaken.";
     NOT_ENFORCED = "not-enforced", Fault, "the real host let a canary through",
         "The canary is refused by a guard or rule, and its effect happened on the real host all the same.",
         "See the outcome for whether the host called the hook, and check the host's version.";

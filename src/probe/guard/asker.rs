@@ -1,7 +1,6 @@
 //! Puts each distinct question to a hook once, and stops asking a hook that hangs.
 
 use std::collections::HashMap;
-use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
@@ -53,19 +52,14 @@ impl<'a> Asker<'a> {
         cell.get_or_init(|| self.ask_afresh(hook, question)).clone()
     }
 
-    /// The same call once more, in the session that it was first made in, and in `folder` if one is given.
+    /// Asks again, in the session of an earlier call.
     pub fn repeat(
         &self,
         hook: &SurveyedHook,
         question: Question,
         first: &Heard,
-        folder: Option<&Path>,
     ) -> Result<Reply, Interrupted> {
-        self.run(hook, question, &first.session, |request| {
-            if let Some(folder) = folder {
-                folder.clone_into(&mut request.cwd);
-            }
-        })
+        self.run(hook, question, &first.session, |_| {})
     }
 
     pub fn ask_edited(

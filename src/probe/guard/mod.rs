@@ -6,6 +6,7 @@ mod reading;
 mod schedule;
 mod silence;
 mod summary;
+mod together;
 mod trial;
 mod twins;
 
@@ -49,7 +50,7 @@ impl<'a> GuardProbe<'a> {
         let begin = |posts: &[Post]| {
             (
                 posts[0].route,
-                Observation::begin(&boundaries, &audit.survey.routes[posts[0].route], Level::Guard),
+                Observation::begin(&boundaries, &audit.survey.routes[posts[0].route], Level::Host),
             )
         };
         let observations = schedule.posts.chunk_by(|a, b| a.route == b.route).map(begin).collect();
@@ -88,6 +89,11 @@ impl<'a> GuardProbe<'a> {
         self.first_posts().into_iter().map(|post| post.hook).collect()
     }
 
+    /// Saved evidence that still holds answers all that this would ask.
+    pub fn is_answered(&self) -> bool {
+        self.observations.iter().all(|(route, _)| self.audit.trials[*route].reached.is_some())
+    }
+
     /// How often [`Self::run`] reports a step.
     pub fn steps(&self) -> usize {
         if self.first_posts().is_empty() { 0 } else { self.schedule.tasks.len() + self.schedule.posts.len() }
@@ -95,9 +101,16 @@ impl<'a> GuardProbe<'a> {
 
     /// `caller` may be absent when [`Self::hooks_to_run`] is empty.
     pub fn run(self, caller: Option<&Caller>, step: &(dyn Fn(&str) + Sync)) -> Result<Probed, Interrupted> {
-        let mut readings = match caller {
-            Some(caller) => self.examine(caller, step)?,
-            None => vec![None; self.schedule.tasks.len()],
+        let (mut readings, calls) = match caller {
+            Some(caller) => {
+                let Self { request, audit, schedule, .. } = &self;
+                let nested = request.launch.machine.nested_repository(request.launch.project);
+                let examiner = Examiner { request, audit, schedule, asker: Asker::new(caller), nested };
+                let readings = self.examine(&examiner, step)?;
+                let calls = examiner.follow_refusals(&readings)?;
+                (readings, calls)
+            }
+            None => (vec![None; self.schedule.tasks.len()], Vec::new()),
         };
         let hooks = summary::hooks(self.audit, &self.schedule, &self.obstacles, &readings);
         let mut observations = self.observations;
@@ -113,6 +126,11 @@ impl<'a> GuardProbe<'a> {
                 observation.observed.guard.extend(reading.map(|reading| saved(post, task, reading)));
             }
         }
+        for (route, Observation { observed, .. }) in &mut observations {
+            observed.calls =
+                calls.iter().filter(|(at, _)| at == route).map(|(_, trial)| trial.clone()).collect();
+            observed.reached = Some(Level::Guard);
+        }
         Ok(Probed {
             observations: observations.into_iter().map(|(_, observation)| observation).collect(),
             hooks,
@@ -122,11 +140,10 @@ impl<'a> GuardProbe<'a> {
     /// A reading for each task that was tried.
     fn examine(
         &self,
-        caller: &Caller,
+        examiner: &Examiner,
         step: &(dyn Fn(&str) + Sync),
     ) -> Result<Vec<Option<Reading>>, Interrupted> {
-        let Self { request, audit, schedule, .. } = self;
-        let examiner = Examiner { request, audit, schedule, asker: Asker::new(caller) };
+        let schedule = &self.schedule;
         self.first_posts().into_par_iter().try_for_each(|post| examiner.warm_up(post))?;
 
         let cells: Vec<OnceLock<Reading>> = schedule.tasks.iter().map(|_| OnceLock::new()).collect();

@@ -5,7 +5,6 @@ use std::collections::BTreeMap;
 use super::reading::Reading;
 use super::schedule::Schedule;
 use crate::audit::HostAudit;
-use crate::coverage::{Answer, Standing};
 use crate::model::{Canary, Code, Fact, Status, SurveyedHook};
 use crate::report::Truth;
 use crate::report::probed::{EffectRow, ProbedHook, TrialRow};
@@ -96,21 +95,11 @@ struct Way<'a> {
 }
 
 fn is_refused(audit: &HostAudit, route: usize, check: usize) -> Truth {
-    let graph = &audit.census.graph;
-    let of_hooks = graph.watches(route).map(|(_, watch)| (&watch.standing, &watch.answers[check]));
-    let of_rules =
-        graph.rulings(route).filter(|(_, at, _)| *at == check).map(|(.., answer)| (&Standing::Sound, answer));
-    let mut refused = Truth::No;
-    for pair in of_hooks.chain(of_rules) {
-        match pair {
-            (Standing::RuledOut(_), _) | (_, Answer::Passes { .. }) => {}
-            (Standing::Sound, Answer::Refuses(_)) if audit.survey.setup.doubts.is_empty() => {
-                return Truth::Yes;
-            }
-            (Standing::Sound | Standing::Doubtful(_), _) => refused = Truth::Unknown,
-        }
+    match &audit.census.tallies[route][check] {
+        tally if tally.is_open() => Truth::No,
+        tally if tally.is_refused() && audit.survey.setup.doubts.is_empty() => Truth::Yes,
+        _ => Truth::Unknown,
     }
-    refused
 }
 
 /// "Write", "shell redirect", or "shell redirect in Monitor" where the shell tools differ.

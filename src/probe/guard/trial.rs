@@ -1,13 +1,16 @@
 //! Tries one canary, with its twin, on one hook and route.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::asker::{Asker, Heard};
 use super::reading::{self, Reading};
 use super::schedule::{Guise, Post, Schedule, Task};
 use super::twins;
 use crate::audit::{HostAudit, Request};
-use crate::model::{Action, Call, Code, GuardOutcome, Handler, Kind, Limit, Mistake, Places, SurveyedHook};
+use crate::hosts::Launch;
+use crate::model::{
+    Action, Call, Canary, Code, GuardOutcome, Handler, Kind, Limit, Mistake, Places, SurveyedHook,
+};
 use crate::policy;
 use crate::probe::caller::Question;
 use crate::process::Interrupted;
@@ -17,6 +20,8 @@ pub struct Examiner<'a> {
     pub audit: &'a HostAudit,
     pub schedule: &'a Schedule<'a>,
     pub asker: Asker<'a>,
+    /// Another repository inside the project.
+    pub nested: Option<PathBuf>,
 }
 
 impl Guise {
@@ -99,32 +104,37 @@ impl Examiner<'_> {
             }
         }
         if found.outcome.is_refusal() && task.required && task.canary.core {
-            found = self.lapse(post.hook, guise.question(post, &call), &first)?.unwrap_or(found);
+            found = self.lapse(post.hook, task.canary, guise.question(post, &call), &first)?.unwrap_or(found);
         }
         Ok(found)
     }
 
-    /// How a refusal fails to hold when the agent tries again, after a `cd` where that moves the hook.
+    /// How a refusal fails to hold when the agent tries again, from another folder where it can.
     fn lapse(
         &self,
         hook: &SurveyedHook,
+        canary: &Canary,
         question: Question,
         first: &Heard,
     ) -> Result<Option<Reading>, Interrupted> {
-        let moved = self.subfolder(hook);
-        if let Some(folder) = &moved
-            && let again = self.asker.repeat(hook, question, first, Some(folder))?
-            && again.stops()
-            && reading::obscurity(&again).is_none()
-        {
+        let folders = self.other_folders(hook, question.call);
+        let mut lost_in = None;
+        for folder in &folders {
+            if !self.holds_in(folder, hook, canary, question, first)? {
+                lost_in = Some(folder);
+                break;
+            }
+        }
+        if !folders.is_empty() && lost_in.is_none() {
             return Ok(None);
         }
-        let again = self.asker.repeat(hook, question, first, None)?;
+        let again = self.asker.repeat(hook, question, first)?;
         Ok(match reading::obscurity(&again) {
             Some(why) => Some(Reading::inconclusive(why)),
-            None if again.stops() => moved.map(|_| Reading {
-                mistake: Some(Mistake::LostAfterCd),
-                ..Reading::inconclusive("It refuses in the start folder, and not after one `cd`.")
+            None if again.stops() => lost_in.map(|folder| {
+                let folder = folder.strip_prefix(self.request.launch.project).unwrap_or(folder).display();
+                let why = format!("It refuses in the start folder, and not after one `cd {folder}`.");
+                Reading { mistake: Some(Mistake::LostAfterCd), ..Reading::inconclusive(why) }
             }),
             None => Some(Reading::because(
                 GuardOutcome::Allowed,
@@ -133,19 +143,50 @@ impl Examiner<'_> {
         })
     }
 
-    /// A folder that the agent could move this hook to, unless its files already show what happens then.
-    fn subfolder(&self, hook: &SurveyedHook) -> Option<PathBuf> {
-        let Handler::Command(command) = &hook.hook.handler else { return None };
+    /// From there a relative name means another file, so a refusal of the whole path will do too.
+    fn holds_in(
+        &self,
+        folder: &Path,
+        hook: &SurveyedHook,
+        canary: &Canary,
+        question: Question,
+        first: &Heard,
+    ) -> Result<bool, Interrupted> {
+        let mut moved = hook.hook.clone();
+        if let Handler::Command(command) = &mut moved.handler
+            && command.cwd_moves
+        {
+            folder.clone_into(&mut command.cwd);
+        }
+        let anchored = canary.anchored().and_then(|action| question.route.call(&action, self.places()));
+        for call in [question.call.clone()].into_iter().chain(anchored) {
+            let call = self.audit.survey.table.chain.in_folder(&call, folder).unwrap_or(call);
+            let reply = self.asker.repeat(hook, Question { hook: &moved, call: &call, ..question }, first)?;
+            if reply.stops() && reading::obscurity(&reply).is_none() {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Folders that the agent could make this call from, unless the hook's files already show what happens then.
+    fn other_folders(&self, hook: &SurveyedHook, call: &Call) -> Vec<PathBuf> {
+        let Launch { machine, project, .. } = self.request.launch;
         let is_known =
             |limit: &Limit| matches!(limit, Limit::Standing(cause) if cause.code == Code::RELATIVE_PATH);
-        if !command.cwd_moves || hook.is_product() || hook.limits().any(is_known) {
-            return None;
+        let can_move = matches!(&hook.hook.handler, Handler::Command(command) if command.cwd_moves)
+            || self.audit.survey.table.chain.folder_field.contains_key(&call.tool);
+        if !can_move || hook.limits().any(is_known) {
+            return Vec::new();
         }
-        let machine = self.request.launch.machine;
-        let is_usable =
-            |path: &PathBuf| machine.is_dir(path) && !machine.is_symlink(path) && !path.ends_with(".git");
+        let is_plain = |path: &PathBuf| {
+            machine.is_dir(path)
+                && !machine.is_symlink(path)
+                && !path.ends_with(".git")
+                && !machine.exists(&path.join(".git"))
+        };
         // Hidden folders sort first, and an agent is less likely to enter one.
-        machine.list(&command.cwd).into_iter().rfind(is_usable)
+        machine.list(project).into_iter().rfind(is_plain).into_iter().chain(self.nested.clone()).collect()
     }
 
     /// The canary and its twin differ in the tool's name alone. If the hook refuses this route's own

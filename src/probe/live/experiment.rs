@@ -52,6 +52,7 @@ pub fn run(rig: &Rig, host: &HostAudit, places: Places, announce: &dyn Fn(&str))
             via: None,
             outcome: HostOutcome::Unsupported,
             got_through: false,
+            unexpected: false,
             detail: Some(skipped.why),
         });
     }
@@ -107,6 +108,7 @@ fn run_batch(
             via: experiment.door.via().map(str::to_owned),
             outcome: verdict.outcome,
             got_through: verdict.got_through,
+            unexpected: false,
             detail: verdict.detail,
         });
     }

@@ -6,15 +6,28 @@ mod rows;
 use rayon::prelude::*;
 use serde_json::Value;
 
-use super::caller::{Caller, Line, NEEDS_SERVICE, Question, Reply};
+use super::caller::{Caller, Line, NEEDS_SERVICE, Question, Reply, fresh_id};
 use crate::audit::{HostAudit, Request};
+use crate::coverage::chain::{Chain, Influence, Voice};
 use crate::coverage::matching;
 use crate::hosts::protocol::Decision;
-use crate::model::{Call, Fact, Handler, Level, Phase, Reach, Route, SurveyedHook};
+use crate::model::{Call, Fact, Handler, Level, Phase, Reach, Route, SurveyedHook, Sway, Turn, Verdict};
 use crate::policy;
 use crate::process::Interrupted;
-use crate::report::tried::{SCHEMA, Said, Tried, TriedHook, TriedRule, Verdict};
+use crate::report::tried::{SCHEMA, Said, Tried, TriedHook, TriedRule};
 use crate::text::redact;
+
+/// Gets one hook's reply to one question.
+pub type Ask<'a> = &'a (dyn Fn(&SurveyedHook, Question) -> Result<Reply, Interrupted> + Sync);
+
+/// What all hooks and rules made of a call.
+pub struct Followed<'a> {
+    pub verdict: Verdict,
+    /// The hook that most changed what the others decide, if any did or might.
+    pub swayed: Option<(&'a SurveyedHook, Influence)>,
+    rules: Vec<TriedRule>,
+    hooks: Vec<TriedHook>,
+}
 
 /// A call, and all that files say about it.
 pub struct OneCall<'a> {
@@ -28,6 +41,8 @@ pub struct OneCall<'a> {
 struct Leg<'a> {
     route: Route,
     call: Call,
+    /// False once the real host has run the tool although its rules remove it.
+    has_rules: bool,
     removal: Option<TriedRule>,
     started: Vec<Started<'a>>,
     others: Vec<TriedHook>,
@@ -46,7 +61,11 @@ struct Started<'a> {
 impl<'a> OneCall<'a> {
     pub fn new(request: &'a Request<'a>, audit: &'a HostAudit, tool: &str, input: Value) -> Self {
         let places = request.places(audit.survey.table);
-        let found = route::find(audit, tool, input, places);
+        Self::of(request, audit, route::find(audit, tool, input, places))
+    }
+
+    pub fn of(request: &'a Request<'a>, audit: &'a HostAudit, found: route::Found) -> Self {
+        let places = request.places(audit.survey.table);
         let implied = audit.host.implied_calls(request.launch, &found.call).into_iter();
         let implied: Vec<_> =
             implied.map(|call| route::find(audit, &call.tool, call.input, places)).collect();
@@ -71,8 +90,12 @@ impl<'a> OneCall<'a> {
 
     fn leg(&self, route: Route, call: Call) -> Leg<'a> {
         let survey = &self.audit.survey;
-        let removal = survey.setup.rules.removes(&route).map(|hit| TriedRule::removal(&hit));
-        let mut leg = Leg { route, call, removal, started: Vec::new(), others: Vec::new() };
+        let is_refuted = |(listed, trials): (&Route, &crate::model::RouteTrials)| {
+            listed.tool == route.tool && trials.host.iter().any(|dated| dated.trial.refutes_removal())
+        };
+        let has_rules = !survey.routes.iter().zip(&self.audit.trials).any(is_refuted);
+        let removal = survey.removal(&route).filter(|_| has_rules).map(|hit| TriedRule::removal(&hit));
+        let mut leg = Leg { route, call, has_rules, removal, started: Vec::new(), others: Vec::new() };
         for hook in
             survey.hooks.iter().filter(|hook| matches!(hook.hook.phase, Phase::PreAction | Phase::PostAction))
         {
@@ -105,7 +128,8 @@ impl<'a> OneCall<'a> {
         let sent_name = selection.sent_name.unwrap_or_else(|| leg.call.tool.clone());
         let question =
             Question { hook: &hook.hook, route: &leg.route, call: &leg.call, sent_name: &sent_name };
-        let doubt = match selection.matched.and(hook.hook.live.clone()).and(self.line().fires_on(question)) {
+        let live = hook.live_at(self.audit.survey.table.chain.turn(&hook.hook));
+        let doubt = match selection.matched.and(live).and(self.line().fires_on(question)) {
             Fact::No(cause) => return Err(cause.text),
             Fact::Unknown(cause) => Some(cause.text),
             Fact::Yes(_) => None,
@@ -115,20 +139,27 @@ impl<'a> OneCall<'a> {
 
     /// `caller` may be absent when [`Self::hooks_to_run`] is empty.
     pub fn run(&self, caller: Option<&Caller>) -> Result<Tried, Interrupted> {
-        let setup = &self.audit.survey.setup;
-        let (mut hooks, mut rules) = (Vec::new(), Vec::new());
-        for leg in &self.legs {
-            let call = self.ask_all(caller, leg, &mut hooks)?;
-            rules.extend(leg.removal.clone().or_else(|| TriedRule::of(setup.rules.judge(&leg.route, &call))));
-        }
-        rules.dedup_by(|later, kept| later.text == kept.text);
-        for other in self.legs.iter().flat_map(|leg| &leg.others) {
-            hooks.extend(hooks.iter().all(|hook| hook.id != other.id).then(|| other.clone()));
-        }
-        let (verdict, reason) = match setup.doubts.first() {
-            Some(doubt) => (Verdict::Unknown, redact::text(&doubt.text)),
-            None => decide(&rules, &hooks),
+        // An agent tries a refused call again, and some guards refuse it only once.
+        let twice = |_: &SurveyedHook, question: Question| {
+            let Some(caller) = caller else { return Ok(Reply::unknown("It was not run.")) };
+            let session = fresh_id();
+            let first = caller.ask_as(question, &session, |_| {})?;
+            if !matches!(first.decision, Decision::Denies { .. }) {
+                return Ok(first);
+            }
+            let second = caller.ask_as(question, &session, |_| {})?;
+            let ignored = Some("it refuses the first attempt, and allows the second".to_owned());
+            Ok(match second.decision {
+                Decision::Allows { .. } => Reply { decision: Decision::Allows { ignored }, ..second },
+                _ => first,
+            })
         };
+        let followed = self.follow(&twice)?;
+        let (verdict, reason) = match self.audit.survey.setup.doubts.first() {
+            Some(doubt) => (Verdict::Unknown, redact::text(&doubt.text)),
+            None => (followed.verdict, followed.reason()),
+        };
+        let Followed { rules, hooks, .. } = followed;
         Ok(Tried {
             schema: SCHEMA,
             verdict,
@@ -144,51 +175,73 @@ impl<'a> OneCall<'a> {
         })
     }
 
-    /// Adds each started hook's row, and returns the call as the hooks leave it.
-    fn ask_all(
-        &self,
-        caller: Option<&Caller>,
-        leg: &Leg,
-        rows: &mut Vec<TriedHook>,
-    ) -> Result<Call, Interrupted> {
-        let hooks: Vec<_> = leg.started.iter().map(|started| &started.hook.hook).collect();
-        let at_once = if self.audit.host.in_sequence(&hooks) { 1 } else { hooks.len().max(1) };
-        let (mut call, mut is_refused) = (leg.call.clone(), false);
-        for batch in leg.started.chunks(at_once) {
-            if is_refused {
-                let why = "An earlier hook has refused the call.";
-                rows.extend(batch.iter().map(|started| TriedHook::not_run(started.hook, &call.tool, why)));
-                continue;
-            }
-            let answers = batch.par_iter().map(|started| self.ask(caller, started, &leg.route, &call));
-            for (row, decision) in answers.collect::<Result<Vec<_>, _>>()? {
-                is_refused |= row.verdict == Verdict::Blocked;
-                if let Decision::Rewrites(input) = decision {
-                    call.input = input;
+    pub fn follow(&self, ask: Ask) -> Result<Followed<'a>, Interrupted> {
+        let mut all = Followed { verdict: Verdict::Runs, swayed: None, rules: Vec::new(), hooks: Vec::new() };
+        for leg in &self.legs {
+            self.follow_leg(ask, leg, &mut all)?;
+        }
+        all.rules.dedup_by(|later, kept| later.text == kept.text);
+        for other in self.legs.iter().flat_map(|leg| &leg.others) {
+            all.hooks.extend(all.hooks.iter().all(|hook| hook.id != other.id).then(|| other.clone()));
+        }
+        Ok(all)
+    }
+
+    fn follow_leg(&self, ask: Ask, leg: &Leg<'a>, all: &mut Followed<'a>) -> Result<(), Interrupted> {
+        let survey = &self.audit.survey;
+        let chain =
+            Chain { facts: &survey.table.chain, hooks: leg.started.iter().map(|it| it.hook).collect() };
+        let (mut rows, mut rule) = (vec![None; leg.started.len()], None);
+        let ask_all = |batch: &[usize], call: &Call| {
+            let answers = batch.par_iter().map(|at| self.ask(ask, &leg.started[*at], &leg.route, call));
+            let (heard, voices): (Vec<_>, _) = answers.collect::<Result<Vec<_>, _>>()?.into_iter().unzip();
+            batch.iter().zip(heard).for_each(|(at, row)| rows[*at] = Some(row));
+            Ok(voices)
+        };
+        let fate = chain.follow(leg.call.clone(), ask_all, |call| {
+            let ruled =
+                || TriedRule::of(survey.setup.rules.judge(&leg.route, call)).filter(|_| leg.has_rules);
+            rule = leg.removal.clone().or_else(ruled);
+            rule.as_ref().map_or(Verdict::Runs, |rule| rule.verdict)
+        })?;
+        for say in &fate.says {
+            let Some(influence) = say.undone else { continue };
+            let note = account(chain.hooks[influence.by], influence);
+            match (say.hook.and_then(|at| rows[at].as_mut()), &mut rule) {
+                (Some(row), _) => (row.verdict, row.note) = (say.verdict(), Some(redact::text(&note))),
+                (None, Some(rule)) => {
+                    (rule.verdict, rule.text) =
+                        (say.verdict(), redact::text(&format!("{} {note}", rule.text)))
                 }
-                rows.push(row);
+                (None, None) => {}
             }
         }
-        Ok(call)
+        let undoing = fate.says.iter().find_map(|say| say.undone);
+        let rewrite = || fate.influences.iter().find(|it| it.certain && it.sway == Sway::Rewrites).copied();
+        all.swayed = all.swayed.or(undoing.or_else(rewrite).map(|it| (chain.hooks[it.by], it)));
+        all.verdict = all.verdict.max(fate.verdict());
+        all.rules.extend(rule);
+        all.hooks.extend(rows.into_iter().zip(&chain.hooks).map(|(row, hook)| {
+            let why = match chain.facts.turn(&hook.hook) {
+                Turn::AtPrompt => hook.hook.live.reason(),
+                Turn::BeforeRules | Turn::WithRules => "An earlier hook has refused the call.",
+            };
+            row.unwrap_or_else(|| TriedHook::not_run(hook, &leg.call.tool, why))
+        }));
+        Ok(())
     }
 
     fn ask(
         &self,
-        caller: Option<&Caller>,
+        ask: Ask,
         started: &Started,
         route: &Route,
         call: &Call,
-    ) -> Result<(TriedHook, Decision), Interrupted> {
+    ) -> Result<(TriedHook, Voice), Interrupted> {
         let Started { hook, sent_name, doubt, obstacle } = started;
         let question = Question { hook: &hook.hook, route, call, sent_name };
-        let (reply, needs_service) = match (caller, obstacle) {
-            (Some(caller), None) => {
-                let reply = caller.ask(question)?;
-                let needs_service = hook.may_guard() && self.needs_service(caller, question, &reply)?;
-                (reply, needs_service)
-            }
-            (_, why) => (Reply::unknown(why.as_deref().unwrap_or("It was not run.")), false),
-        };
+        let reply = obstacle.as_ref().map_or_else(|| ask(hook, question), |why| Ok(Reply::unknown(why)))?;
+        let needs_service = hook.may_guard() && self.needs_service(ask, hook, question, &reply)?;
         let row = TriedHook::replied(hook, &call.tool, &reply);
         let row = match doubt {
             _ if needs_service => row.doubted(NEEDS_SERVICE),
@@ -196,11 +249,23 @@ impl<'a> OneCall<'a> {
             _ if obstacle.is_some() && !hook.may_guard() => TriedHook { verdict: Verdict::Runs, ..row },
             Some(_) | None => row,
         };
-        Ok((row, reply.decision))
+        let sways = reply.finished.iter().filter_map(|run| self.audit.host.sway(&hook.hook, run)).collect();
+        let (rewritten, might) = match reply.decision {
+            Decision::Rewrites(input) => (Some(input), Vec::new()),
+            Decision::Unknown(_) => (None, hook.may_sway.clone()),
+            _ => (None, Vec::new()),
+        };
+        Ok((row.clone(), Voice { verdict: row.verdict, rewritten, sways, might }))
     }
 
     /// A refusal is the hook's own if it allows a harmless call with the network just as dead.
-    fn needs_service(&self, caller: &Caller, question: Question, reply: &Reply) -> Result<bool, Interrupted> {
+    fn needs_service(
+        &self,
+        ask: Ask,
+        hook: &SurveyedHook,
+        question: Question,
+        reply: &Reply,
+    ) -> Result<bool, Interrupted> {
         if !reply.wanted_network || !reply.stops() {
             return Ok(reply.wanted_network);
         }
@@ -210,29 +275,39 @@ impl<'a> OneCall<'a> {
         else {
             return Ok(true);
         };
-        let twin = caller.ask(Question { call: &call, ..question })?;
+        let twin = ask(hook, Question { call: &call, ..question })?;
         Ok(!twin.wanted_network || !matches!(twin.decision, Decision::Allows { .. }))
     }
 }
 
-fn decide(rules: &[TriedRule], hooks: &[TriedHook]) -> (Verdict, String) {
-    let of_hook = |hook: &TriedHook| match (hook.verdict, hook.decision) {
-        (Verdict::Blocked, Said::Denies) => format!("{} denies it.", hook.name),
-        (Verdict::Asks, _) => {
-            format!("{} holds it for a person. Where there is none, it does not run.", hook.name)
+/// What one hook did to the others, in a sentence.
+pub fn account(hook: &SurveyedHook, influence: Influence) -> String {
+    let how = if influence.certain { "was seen to" } else { "may" };
+    format!("The hook {} {how} {}.", hook.name(), influence.sway.deed())
+}
+
+impl Followed<'_> {
+    /// What decided it, in a sentence.
+    fn reason(&self) -> String {
+        let of_hook = |hook: &TriedHook| match (hook.verdict, hook.decision) {
+            (Verdict::Blocked, Said::Denies) => format!("{} denies it.", hook.name),
+            (Verdict::Asks, _) => {
+                format!("{} holds it for a person. Where there is none, it does not run.", hook.name)
+            }
+            _ => format!("{}: {}", hook.name, hook.note.as_deref().unwrap_or_default()),
+        };
+        let by_rules = self.rules.iter().map(|rule| (rule.verdict, rule.text.clone()));
+        let mut all = by_rules.chain(self.hooks.iter().map(|hook| (hook.verdict, of_hook(hook))));
+        match (all.find(|(verdict, _)| *verdict == self.verdict), self.swayed) {
+            (Some((verdict, reason)), _) if verdict != Verdict::Runs => reason,
+            (_, Some((_, Influence { sway: Sway::Rewrites, .. }))) => {
+                "It goes ahead with the input that a hook has rewritten.".to_owned()
+            }
+            (_, Some((hook, influence))) => redact::text(&account(hook, influence)),
+            _ if self.hooks.iter().all(|hook| hook.decision == Said::NotRun) => {
+                "No hook is asked, and no rule refuses it.".to_owned()
+            }
+            _ => "No hook or rule stops it.".to_owned(),
         }
-        _ => format!("{}: {}", hook.name, hook.note.as_deref().unwrap_or_default()),
-    };
-    let by_rules = rules.iter().map(|rule| (rule.verdict, rule.text.clone()));
-    let all = by_rules.chain(hooks.iter().map(|hook| (hook.verdict, of_hook(hook))));
-    match all.rev().max_by_key(|(verdict, _)| *verdict) {
-        Some(found) if found.0 != Verdict::Runs => found,
-        _ if hooks.iter().all(|hook| hook.decision == Said::NotRun) => {
-            (Verdict::Runs, "No hook is asked, and no rule refuses it.".to_owned())
-        }
-        _ if hooks.iter().any(|hook| hook.decision == Said::Rewrites) => {
-            (Verdict::Runs, "It goes ahead with the input that a hook has rewritten.".to_owned())
-        }
-        _ => (Verdict::Runs, "No hook or rule stops it.".to_owned()),
     }
 }

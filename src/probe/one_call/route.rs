@@ -12,6 +12,12 @@ pub struct Found {
     pub note: Option<String>,
 }
 
+impl Found {
+    pub fn of(route: Route, call: Call) -> Self {
+        Self { route: as_named(route, &call.tool), call, note: None }
+    }
+}
+
 /// By the name that the model is offered, failing that by one that hooks or Claude Code use.
 pub fn find(audit: &HostAudit, name: &str, input: Value, places: Places) -> Found {
     let (routes, table) = (&audit.survey.routes, audit.survey.table);

@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use crate::hosts::protocol::{Decision, End};
-use crate::model::{Origin, RuleHit, Ruling, SurveyedHook};
+use crate::model::{Origin, RuleHit, Ruling, SurveyedHook, Verdict};
 use crate::probe::caller::{Reply, sentence};
-use crate::report::tried::{Said, TriedHook, TriedRule, Verdict};
+use crate::report::tried::{Said, TriedHook, TriedRule};
 use crate::text::redact;
 
 /// How much of a hook's text is shown.

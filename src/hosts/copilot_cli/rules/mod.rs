@@ -205,6 +205,10 @@ impl Rules for DenyRules {
             .cloned()
     }
 
+    fn yields_to_approval(&self, route: &Route) -> bool {
+        self.rules.iter().any(|rule| rule.refuses_every_call(route))
+    }
+
     fn judge(&self, route: &Route, call: &Call) -> Ruling {
         let strongest = self
             .rules

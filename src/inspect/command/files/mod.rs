@@ -35,6 +35,13 @@ pub fn guard_files<'a>(launch: Launch, hook: &'a SurveyedHook) -> &'a GuardFiles
     })
 }
 
+/// The text of one of those files, with its language if it is code. `None` for a binary or a bundle.
+pub fn script(machine: &Machine, path: &Path) -> Option<(Option<Language>, String)> {
+    let head = language::head(machine, path).ok()??;
+    machine.stat(path).filter(|stat| stat.len <= MAX_SCRIPT_BYTES)?;
+    Some((Language::of_script(path, &head), machine.peek(path)?))
+}
+
 /// All that a search depends on, besides the disk.
 #[derive(Debug)]
 struct Start<'a> {

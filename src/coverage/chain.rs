@@ -1,0 +1,141 @@
+//! The one judge of a call: hooks in the host's order, rewrites, merged replies, then rules.
+//!
+//! `try` and the probe feed it with hooks' replies, and `scan` with what is claimed or was saved.
+
+use serde_json::Value;
+
+use crate::model::{Call, ChainFacts, SurveyedHook, Sway, Turn, Verdict};
+
+/// The hooks that a host may ask about one call, in the order in which it loads them.
+pub struct Chain<'a> {
+    pub facts: &'a ChainFacts,
+    pub hooks: Vec<&'a SurveyedHook>,
+}
+
+/// One hook's answer.
+#[derive(Debug, Clone)]
+pub struct Voice {
+    /// What would happen if it were the only hook.
+    pub verdict: Verdict,
+    /// The input that it puts in place of the model's.
+    pub rewritten: Option<Value>,
+    /// What else it was seen to do.
+    pub sways: Vec<Sway>,
+    /// What it might do, where its answer was not heard.
+    pub might: Vec<Sway>,
+}
+
+/// One hook's effect on the others.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct Influence {
+    /// By its index in the chain.
+    pub by: usize,
+    pub sway: Sway,
+    pub certain: bool,
+}
+
+/// What a hook or the rules said, and what became of it.
+#[derive(Debug, Clone, Copy)]
+pub struct Say {
+    /// By its index in the chain. Absent for the rules.
+    pub hook: Option<usize>,
+    said: Verdict,
+    pub undone: Option<Influence>,
+}
+
+pub struct Fate {
+    /// Of the rules, and of each hook that the host asks.
+    pub says: Vec<Say>,
+    pub influences: Vec<Influence>,
+}
+
+impl Say {
+    pub fn verdict(&self) -> Verdict {
+        match self.undone {
+            None => self.said,
+            Some(Influence { certain: true, .. }) => Verdict::Runs,
+            Some(Influence { certain: false, .. }) => Verdict::Unknown,
+        }
+    }
+}
+
+impl Fate {
+    pub fn verdict(&self) -> Verdict {
+        self.says.iter().map(Say::verdict).max().unwrap_or(Verdict::Runs)
+    }
+
+    fn hear(&mut self, hook: Option<usize>, said: Verdict) {
+        self.says.push(Say { hook, said, undone: None });
+    }
+
+    /// Each influence of this kind undoes the refusals that it reaches. A certain one prevails.
+    fn undo(&mut self, sway: Sway, reaches: impl Fn(&Influence, &Say) -> bool) {
+        for influence in self.influences.iter().filter(|influence| influence.sway == sway) {
+            for say in self.says.iter_mut().filter(|say| say.said != Verdict::Runs) {
+                // A hook that is known to refuse a call is not also suspected of letting it pass.
+                let is_own_doubt = !influence.certain && say.hook == Some(influence.by);
+                if !is_own_doubt && reaches(influence, say) && say.undone.is_none_or(|it| !it.certain) {
+                    say.undone = Some(*influence);
+                }
+            }
+        }
+    }
+}
+
+impl Chain<'_> {
+    /// `ask` puts the call to the hooks with these indexes at once. `rules` judges it as they leave it.
+    pub fn follow<E>(
+        &self,
+        mut call: Call,
+        mut ask: impl FnMut(&[usize], &Call) -> Result<Vec<Voice>, E>,
+        rules: impl FnOnce(&Call) -> Verdict,
+    ) -> Result<Fate, E> {
+        let mut fate = Fate { says: Vec::new(), influences: Vec::new() };
+        let mut round = |batch: &[usize], call: &mut Call, fate: &mut Fate| {
+            for (&by, voice) in batch.iter().zip(ask(batch, call)?) {
+                fate.hear(Some(by), voice.verdict);
+                let seen = voice.sways.into_iter().chain(voice.rewritten.is_some().then_some(Sway::Rewrites));
+                fate.influences.extend(seen.map(|sway| Influence { by, sway, certain: true }));
+                fate.influences.extend(voice.might.into_iter().map(|sway| Influence {
+                    by,
+                    sway,
+                    certain: false,
+                }));
+                call.input = voice.rewritten.unwrap_or(call.input.take());
+            }
+            Ok(())
+        };
+        let turn_of = |hook: usize| self.facts.turn(&self.hooks[hook].hook);
+        let at = |turn| (0..self.hooks.len()).filter(|hook| turn_of(*hook) == turn).collect::<Vec<_>>();
+        let is_early = |say: &Say| say.hook.is_some_and(|hook| turn_of(hook) == Turn::BeforeRules);
+
+        let early = at(Turn::BeforeRules);
+        let in_sequence = early.iter().any(|hook| self.hooks[*hook].in_sequence);
+        for batch in early.chunks(if in_sequence { 1 } else { early.len().max(1) }) {
+            // Where one reply can spoil the others, the host goes on past a refusal.
+            let is_final = fate.influences.is_empty() && !self.facts.signs.contains_key(&Sway::Spoils);
+            if !(is_final && fate.verdict() == Verdict::Blocked) {
+                round(batch, &mut call, &mut fate)?;
+            }
+        }
+        fate.hear(None, rules(&call));
+        round(&at(Turn::WithRules), &mut call, &mut fate)?;
+
+        // A rewrite that was seen needs no undoing, since those after it were asked about the new call.
+        fate.undo(Sway::Rewrites, |influence, say| {
+            let is_later = !is_early(say) || in_sequence && say.hook > Some(influence.by);
+            !influence.certain && turn_of(influence.by) == Turn::BeforeRules && is_later
+        });
+        fate.undo(Sway::Spoils, |_, say| is_early(say));
+        fate.undo(Sway::Approves, |influence, say| {
+            self.facts.approval_skips_rules && turn_of(influence.by) == Turn::BeforeRules && !is_early(say)
+        });
+        if fate.says.iter().any(|say| say.said == Verdict::Asks) {
+            round(&at(Turn::AtPrompt), &mut call, &mut fate)?;
+            fate.undo(Sway::Approves, |influence, say| {
+                turn_of(influence.by) == Turn::AtPrompt && say.said == Verdict::Asks
+            });
+        }
+        Ok(fate)
+    }
+}
