@@ -82,6 +82,18 @@ pub struct HookCode {
     pub ignores_nested_decision: Vec<String>,
     /// Expressions that guards mistakenly read the call from, each with the right one.
     pub misreads: BTreeMap<String, String>,
+    /// What a command hook finds on its three standard streams.
+    pub streams: Streams,
+}
+
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize, Serialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Streams {
+    Pipes,
+    /// As Node and Bun start a child. On Linux, `/dev/stdin` and `/dev/stderr` then cannot be opened.
+    /// A guard that works on sockets works on pipes, so this stands where nothing was measured.
+    #[default]
+    Sockets,
 }
 
 #[derive(Debug, Default, Clone, Copy, PartialEq, Eq, Deserialize)]

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crate::hosts::protocol::{Decision, End, Exchange, Finished, Request};
 use crate::hosts::{Host, Launch};
 use crate::machine::sha256;
-use crate::model::{Call, Fact, Hook, Route};
+use crate::model::{Call, Fact, Handler, Hook, Route, Streams};
 use crate::process::{Interrupted, Job, check_interrupt};
 use crate::sandbox::environment;
 use crate::sandbox::workspace::{Observed, Workspace};
@@ -114,7 +114,11 @@ impl Caller<'_> {
         env.insert("PWD".to_owned(), cwd.to_string_lossy().into_owned());
         let deadline = timeout.map_or(self.patience, |timeout| timeout.min(self.patience));
         let until_output_closes = self.line.host.waits_for_output(question.hook);
-        let job = Job { env, stdin, until_output_closes, ..Job::new(argv, cwd, deadline) };
+        let streams = match question.hook.handler {
+            Handler::Module { .. } => Streams::Pipes,
+            _ => self.line.host.table().hook_code.streams,
+        };
+        let job = Job { env, stdin, streams, until_output_closes, ..Job::new(argv, cwd, deadline) };
         let observed = self.workspace.run_with(&job, &scratch, &files);
         check_interrupt()?;
         let observed = match observed {

@@ -1,12 +1,12 @@
 //! Process groups, and Ctrl-C, which the terminal no longer delivers to them.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 use std::process::{Child, Command};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::{fmt, io};
 
-static RUNNING: Mutex<BTreeSet<u32>> = Mutex::new(BTreeSet::new());
+static RUNNING: Mutex<BTreeMap<u32, Stop>> = Mutex::new(BTreeMap::new());
 static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// census was asked to stop. What a process said by then is no answer.
@@ -25,31 +25,38 @@ pub fn check_interrupt() -> Result<(), Interrupted> {
     if INTERRUPTED.load(Ordering::SeqCst) { Err(Interrupted) } else { Ok(()) }
 }
 
-/// A running process and its descendants. Dropping it kills them.
-pub struct Group(u32);
+#[derive(Clone, Copy)]
+pub enum Stop {
+    Kill,
+    /// For another census, which must first end the groups that it has started.
+    Ask,
+}
+
+/// A running process and its descendants. Dropping it stops them.
+pub struct Group(u32, Stop);
 
 impl Group {
-    pub fn spawn(command: &mut Command) -> io::Result<(Self, Child)> {
+    pub fn spawn(command: &mut Command, how: Stop) -> io::Result<(Self, Child)> {
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(command, 0);
         let child = command.spawn()?;
-        running().insert(child.id());
+        running().insert(child.id(), how);
         // The signal may have come before the group was on the list.
         if check_interrupt().is_err() {
-            kill(child.id());
+            stop(child.id(), how);
         }
-        Ok((Self(child.id()), child))
+        Ok((Self(child.id(), how), child))
     }
 }
 
 impl Drop for Group {
     fn drop(&mut self) {
-        kill(self.0);
+        stop(self.0, self.1);
         running().remove(&self.0);
     }
 }
 
-fn running() -> MutexGuard<'static, BTreeSet<u32>> {
+fn running() -> MutexGuard<'static, BTreeMap<u32, Stop>> {
     RUNNING.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
@@ -63,7 +70,7 @@ pub fn watch_interrupts() {
         std::thread::spawn(move || {
             for signal in signals.forever() {
                 let again = INTERRUPTED.swap(true, Ordering::SeqCst);
-                running().iter().copied().for_each(kill);
+                running().iter().for_each(|(leader, how)| stop(*leader, *how));
                 if again {
                     std::process::exit(128 + signal);
                 }
@@ -77,15 +84,19 @@ pub fn watch_interrupts() {
 pub fn watch_interrupts() {}
 
 #[cfg(unix)]
-fn kill(leader: u32) {
+fn stop(leader: u32, how: Stop) {
     use rustix::process::{Pid, Signal, kill_process_group};
     if let Some(pid) = i32::try_from(leader).ok().and_then(Pid::from_raw) {
+        let signal = match how {
+            Stop::Kill => Signal::KILL,
+            Stop::Ask => Signal::TERM,
+        };
         // The usual failure is that the group is already empty.
-        let _ = kill_process_group(pid, Signal::KILL);
+        let _ = kill_process_group(pid, signal);
     }
 }
 
 #[cfg(not(unix))]
-fn kill(leader: u32) {
+fn stop(leader: u32, _: Stop) {
     let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &leader.to_string()]).output();
 }

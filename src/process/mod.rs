@@ -1,39 +1,47 @@
 //! Starts one process in a group of its own, and leaves nothing of that group behind.
 
 mod group;
+pub mod resident;
 pub mod strays;
+mod streams;
 
 use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Stdio};
-use std::sync::mpsc::{self, Receiver, SyncSender};
+use std::process::{Command, ExitStatus};
+use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use group::Group;
+use group::{Group, Stop};
 pub use group::{Interrupted, check_interrupt, watch_interrupts};
+use serde::{Deserialize, Serialize};
 
 use crate::hosts::protocol::{End, Finished};
+use crate::model::Streams;
 
 /// How much of each output stream is kept.
 const OUTPUT_CAP: usize = 16 << 20;
 /// A process that has written this much is not going to stop.
 const FLOOD: usize = 256 << 20;
+/// A pipe or socket takes this much before anyone reads.
+const FITS_UNREAD: usize = 4 << 10;
 /// How long to wait for a pipe that a process outside the group still holds open.
 const LINGER: Duration = Duration::from_millis(250);
 
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct Job {
     pub argv: Vec<OsString>,
     pub cwd: PathBuf,
     pub env: BTreeMap<String, String>,
     /// `env` adds to census's own environment instead of replacing it.
     pub inherit_env: bool,
+    #[serde(skip)]
     pub stdin: Vec<u8>,
+    pub streams: Streams,
     pub timeout: Duration,
-    /// In a workspace: the job lasts until nothing holds its output open, not just until it exits.
+    /// The job lasts until nothing holds its output open, not just until it exits.
     pub until_output_closes: bool,
 }
 
@@ -50,12 +58,13 @@ impl Job {
             env: BTreeMap::new(),
             inherit_env: false,
             stdin: Vec::new(),
+            streams: Streams::Pipes,
             timeout,
             until_output_closes: false,
         }
     }
 
-    pub(super) fn command(&self) -> io::Result<Command> {
+    fn command(&self) -> io::Result<Command> {
         let (program, args) = self.argv.split_first().ok_or(io::Error::other("the command is empty"))?;
         let mut command = Command::new(program);
         if !self.inherit_env {
@@ -90,48 +99,47 @@ pub fn run(job: &Job) -> Result<Ran, Interrupted> {
     check_interrupt()?;
     let started = Instant::now();
     let mut output = Output::default();
-    let end = match start(job) {
-        Err(error) => End::NotStarted(error.to_string()),
+    let (end, elapsed) = match start(job) {
+        Err(error) => (End::NotStarted(error.to_string()), started.elapsed()),
         Ok((group, events)) => {
-            let end = output.collect(&events, job.timeout);
+            let ended = (output.collect(&events, job), started.elapsed());
             drop(group);
             output.drain(&events);
-            end
+            ended
         }
     };
     check_interrupt()?;
     let Output { stdout, stderr, written } = output;
     let truncated = written > stdout.len() + stderr.len();
-    Ok(Ran { finished: Finished { end, stdout, stderr, elapsed: started.elapsed() }, truncated })
+    Ok(Ran { finished: Finished { end, stdout, stderr, elapsed }, truncated })
 }
 
-pub(super) fn end_of(status: io::Result<ExitStatus>) -> End {
+fn end_of(status: io::Result<ExitStatus>) -> End {
     status.ok().and_then(|status| status.code()).map_or(End::Signalled, End::Exited)
 }
 
 /// The threads are detached, because a process that left the group can keep a pipe open for ever.
 fn start(job: &Job) -> io::Result<(Group, Receiver<Event>)> {
     let mut command = job.command()?;
-    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
-    let (group, mut child) = Group::spawn(&mut command)?;
+    let (mut input, stdout, stderr) = streams::attach(&mut command, job.streams)?;
+    let (group, mut child) = Group::spawn(&mut command, Stop::Kill)?;
+    // It holds the child's ends of the streams.
+    drop(command);
     let (sender, events) = mpsc::sync_channel(16);
-    if let Some(mut pipe) = child.stdin.take().filter(|_| !job.stdin.is_empty()) {
-        let input = job.stdin.clone();
-        // A hook is free to exit without reading its input.
-        thread::Builder::new().spawn(move || drop(pipe.write_all(&input)))?;
+    // A hook is free to exit without reading its input.
+    if job.stdin.len() <= FITS_UNREAD {
+        drop(input.write_all(&job.stdin));
+    } else {
+        let bytes = job.stdin.clone();
+        thread::Builder::new().spawn(move || drop(input.write_all(&bytes)))?;
     }
-    forward(child.stdout.take(), Stream::Out, sender.clone())?;
-    forward(child.stderr.take(), Stream::Err, sender.clone())?;
+    forward(stdout, Stream::Out, sender.clone())?;
+    forward(stderr, Stream::Err, sender.clone())?;
     thread::Builder::new().spawn(move || drop(sender.send(Event::Ended(end_of(child.wait())))))?;
     Ok((group, events))
 }
 
-fn forward(
-    pipe: Option<impl Read + Send + 'static>,
-    stream: Stream,
-    to: SyncSender<Event>,
-) -> io::Result<()> {
-    let Some(mut pipe) = pipe else { return Ok(()) };
+fn forward(mut pipe: impl Read + Send + 'static, stream: Stream, to: SyncSender<Event>) -> io::Result<()> {
     let pump = move || {
         let mut buffer = vec![0; 64 << 10];
         loop {
@@ -154,13 +162,15 @@ struct Output {
 }
 
 impl Output {
-    fn collect(&mut self, events: &Receiver<Event>, timeout: Duration) -> End {
-        let started = Instant::now();
+    fn collect(&mut self, events: &Receiver<Event>, job: &Job) -> End {
+        let (started, mut ended) = (Instant::now(), End::Signalled);
         while self.written < FLOOD {
-            match next(events, started, timeout) {
-                Some(Event::Wrote(stream, bytes)) => self.keep(stream, &bytes),
-                Some(Event::Ended(end)) => return end,
-                None => return End::TimedOut,
+            match next(events, started, job.timeout) {
+                Ok(Event::Wrote(stream, bytes)) => self.keep(stream, &bytes),
+                Ok(Event::Ended(end)) if job.until_output_closes => ended = end,
+                Ok(Event::Ended(end)) => return end,
+                Err(RecvTimeoutError::Disconnected) => return ended,
+                Err(RecvTimeoutError::Timeout) => return End::TimedOut,
             }
         }
         End::Signalled
@@ -169,7 +179,7 @@ impl Output {
     /// Returns as soon as both pipes are closed and the process is reaped.
     fn drain(&mut self, events: &Receiver<Event>) {
         let started = Instant::now();
-        while let Some(event) = next(events, started, LINGER) {
+        while let Ok(event) = next(events, started, LINGER) {
             if let Event::Wrote(stream, bytes) = event {
                 self.keep(stream, &bytes);
             }
@@ -186,6 +196,6 @@ impl Output {
     }
 }
 
-fn next(events: &Receiver<Event>, started: Instant, limit: Duration) -> Option<Event> {
-    events.recv_timeout(limit.checked_sub(started.elapsed())?).ok()
+fn next(events: &Receiver<Event>, started: Instant, limit: Duration) -> Result<Event, RecvTimeoutError> {
+    events.recv_timeout(limit.checked_sub(started.elapsed()).ok_or(RecvTimeoutError::Timeout)?)
 }

@@ -1,45 +1,44 @@
-//! census's own process inside the sandbox. It starts the job and reports what cannot be seen from
-//! outside: whether it started, whether a signal ended it, and whether it reached for the network.
+//! census's own process inside a sandbox. It runs one job after another, and reports what cannot be
+//! seen from outside: whether a job started, whether a signal ended it, and what it reached for.
 //! It also keeps a hook's variables, such as `LD_PRELOAD`, away from the sandbox program.
 
-use std::collections::BTreeMap;
 use std::ffi::OsString;
-use std::io::{Read, Write};
-use std::path::{Path, PathBuf};
-use std::process::{ExitCode, Stdio};
-use std::sync::mpsc::{self, RecvTimeoutError, Sender};
-use std::time::{Duration, Instant};
-use std::{fs, io, thread};
+use std::path::Path;
+use std::process::ExitCode;
+use std::time::Duration;
+use std::{fs, io};
 
+use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
-use crate::hosts::protocol::End;
-use crate::process::{Job, end_of};
+use crate::hosts::protocol::{End, Finished};
+use crate::process::resident::{Resident, read_message, write_messages};
+use crate::process::{self, Job, Ran, check_interrupt};
 
-/// The first argument that selects this mode. The second is the folder that holds the order.
-pub const ARGUMENT: &str = "--supervise-probe";
-pub const ORDER: &str = "order.json";
-pub const REPORT: &str = "report.json";
-/// How long to wait for what a job wrote just before it ended.
-const LAST_OUTPUT: Duration = Duration::from_secs(1);
+/// The first argument that selects this mode.
+const ARGUMENT: &str = "--supervise-probe";
+/// The second, where the supervisor has namespaces of its own.
+const ISOLATED: &str = "isolated";
+/// The supervisor keeps the job's deadline. This is for a sandbox that hangs.
+const ALLOWANCE: Duration = Duration::from_secs(30);
 
-#[derive(Serialize, Deserialize)]
-pub struct Order {
-    pub argv: Vec<OsString>,
-    pub cwd: PathBuf,
-    pub env: BTreeMap<String, String>,
-    pub timeout: Duration,
-    pub until_output_closes: bool,
-    /// The job has its own namespaces, so the kernel's network counters are its alone.
-    pub isolated: bool,
+#[derive(Debug, Clone)]
+pub struct Observed {
+    pub finished: Finished,
+    /// `finished` holds only the start of its output.
+    pub truncated: bool,
+    /// It tried to connect to something that the sandbox does not have. Known under bubblewrap only.
+    pub wanted_network: bool,
 }
 
+/// The job's two streams follow it.
 #[derive(Serialize, Deserialize)]
-pub struct Report {
+struct Report {
     #[serde(with = "EndDef")]
-    pub end: End,
-    pub elapsed: Duration,
-    pub wanted_network: bool,
+    end: End,
+    elapsed: Duration,
+    truncated: bool,
+    wanted_network: bool,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -51,11 +50,45 @@ enum EndDef {
     NotStarted(String),
 }
 
+/// A running supervisor, from outside. After an error it is of no more use.
+pub struct Supervisor(Resident);
+
+impl Supervisor {
+    pub fn command(census: &Path, isolated: bool) -> [OsString; 3] {
+        [census.into(), ARGUMENT.into(), if isolated { ISOLATED } else { "shared" }.into()]
+    }
+
+    /// `argv` ends in [`Self::command`]. Returns once the sandbox stands.
+    pub fn start(argv: Vec<OsString>, cwd: &Path) -> Result<Self> {
+        let started = Resident::start(Job::new(argv, cwd, ALLOWANCE)).map(Self).map_err(failure)?;
+        started.hear(ALLOWANCE).map(|_| started)
+    }
+
+    pub fn run(&mut self, job: &Job) -> Result<Observed> {
+        self.0.tell(&[&serde_json::to_vec(job)?, &job.stdin]);
+        let Report { end, elapsed, truncated, wanted_network } =
+            serde_json::from_slice(&self.hear(job.timeout.saturating_add(ALLOWANCE))?)?;
+        let finished =
+            Finished { end, elapsed, stdout: self.hear(ALLOWANCE)?, stderr: self.hear(ALLOWANCE)? };
+        Ok(Observed { finished, truncated, wanted_network })
+    }
+
+    fn hear(&self, limit: Duration) -> Result<Vec<u8>> {
+        let message = self.0.hear(limit);
+        check_interrupt()?;
+        message.map_err(failure)
+    }
+}
+
+fn failure(why: String) -> anyhow::Error {
+    anyhow!("the sandbox failed: {why}")
+}
+
 /// Does the supervisor's job if this process was started as one.
 pub fn run_if_asked() -> Option<ExitCode> {
     let mut args = std::env::args_os().skip(1);
-    let folder = args.next().filter(|first| first == ARGUMENT).and_then(|_| args.next())?;
-    Some(match supervise(Path::new(&folder)) {
+    let mode = args.next().filter(|first| first == ARGUMENT).and_then(|_| args.next())?;
+    Some(match serve(mode == ISOLATED) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("census: {error}");
@@ -64,82 +97,65 @@ pub fn run_if_asked() -> Option<ExitCode> {
     })
 }
 
-fn supervise(folder: &Path) -> io::Result<()> {
-    let order: Order = serde_json::from_slice(&fs::read(folder.join(ORDER))?)?;
-    let job = Job { env: order.env, ..Job::new(order.argv, order.cwd, order.timeout) };
-    let started = Instant::now();
-    let (open_pipe, pipes) = mpsc::channel::<()>();
-    let pipes_close_within = |limit| pipes.recv_timeout(limit) == Err(RecvTimeoutError::Disconnected);
-    lead_group()?;
-    let mut end =
-        match job.command().and_then(|mut it| it.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()) {
-            Err(error) => End::NotStarted(error.to_string()),
-            Ok(mut child) => {
-                relay(child.stdout.take(), io::stdout(), open_pipe.clone());
-                relay(child.stderr.take(), io::stderr(), open_pipe.clone());
-                let (sender, ended) = mpsc::channel();
-                thread::spawn(move || sender.send(end_of(child.wait())));
-                ended.recv_timeout(job.timeout).unwrap_or(End::TimedOut)
-            }
-        };
-    drop(open_pipe);
-    if order.until_output_closes && !pipes_close_within(job.timeout.saturating_sub(started.elapsed())) {
-        end = End::TimedOut;
+fn serve(isolated: bool) -> Result<()> {
+    let (mut orders, mut reports) = (io::stdin().lock(), io::stdout().lock());
+    if isolated {
+        namespace::claim()?;
     }
-    let elapsed = started.elapsed();
-    // What the job's children would write from now on is no part of its answer.
-    stop_group();
-    pipes_close_within(LAST_OUTPUT);
-    let report = Report { end, elapsed, wanted_network: order.isolated && had_failed_connections() };
-    fs::write(folder.join(REPORT), serde_json::to_vec(&report)?)
-}
-
-/// The supervisor shares a group with the job alone, and outlives a `kill 0` from either.
-#[cfg(unix)]
-fn lead_group() -> io::Result<()> {
-    if rustix::process::getpgrp() != rustix::process::getpid() {
-        rustix::process::setpgid(None, None)?;
+    write_messages(&mut reports, &[b"ready"])?;
+    let mut failures = 0;
+    while let Ok(order) = read_message(&mut orders) {
+        let job = Job { stdin: read_message(&mut orders)?, ..serde_json::from_slice(&order)? };
+        let Ran { finished: Finished { end, elapsed, stdout, stderr }, truncated } = process::run(&job)?;
+        let earlier_failures = failures;
+        if isolated {
+            namespace::end_others();
+            failures = failed_connections();
+        }
+        let report = Report { end, elapsed, truncated, wanted_network: failures > earlier_failures };
+        write_messages(&mut reports, &[&serde_json::to_vec(&report)?, &stdout, &stderr])?;
     }
-    signal_hook::flag::register(signal_hook::consts::SIGTERM, std::sync::Arc::default()).map(drop)
-}
-
-#[cfg(unix)]
-fn stop_group() {
-    // What survives is killed with the group, or with the namespace, when the supervisor ends.
-    let _ = rustix::process::kill_current_process_group(rustix::process::Signal::TERM);
-}
-
-#[cfg(not(unix))]
-fn lead_group() -> io::Result<()> {
     Ok(())
 }
 
-#[cfg(not(unix))]
-fn stop_group() {}
+#[cfg(target_os = "linux")]
+mod namespace {
+    use rustix::process::{
+        DumpableBehavior, Pid, Signal, getpid, getppid, kill_process_group, set_dumpable_behavior,
+    };
 
-/// `open` is dropped when no process holds the pipe any more.
-fn relay(from: Option<impl Read + Send + 'static>, mut to: impl Write + Send + 'static, open: Sender<()>) {
-    let Some(mut from) = from else { return };
-    thread::spawn(move || {
-        let mut buffer = vec![0; 64 << 10];
-        loop {
-            match from.read(&mut buffer) {
-                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-                Ok(count @ 1..) if to.write_all(&buffer[..count]).and_then(|()| to.flush()).is_ok() => {}
-                Ok(_) | Err(_) => break,
-            }
-        }
-        drop(open);
-    });
+    /// Makes sure that the processes in sight are the sandbox's own, and keeps jobs from opening
+    /// the supervisor's memory and streams.
+    pub fn claim() -> anyhow::Result<()> {
+        let is_first = getpid().as_raw_nonzero().get() == 2 && getppid() == Some(Pid::INIT);
+        anyhow::ensure!(is_first, "the sandbox has no process namespace of its own");
+        Ok(set_dumpable_behavior(DumpableBehavior::NotDumpable)?)
+    }
+
+    /// Ends what a job left outside its group. To `kill`, group 1 is all but init and the caller.
+    pub fn end_others() {
+        // The usual failure is that there is none.
+        let _ = kill_process_group(Pid::INIT, Signal::KILL);
+    }
 }
 
-/// A fresh network namespace counts each packet that had no route, and each closed port.
-fn had_failed_connections() -> bool {
+#[cfg(not(target_os = "linux"))]
+mod namespace {
+    pub fn claim() -> anyhow::Result<()> {
+        anyhow::bail!("this system has no namespaces")
+    }
+
+    pub fn end_others() {}
+}
+
+/// A network namespace counts each packet that had no route, and each closed port.
+fn failed_connections() -> u64 {
     let read = |name| fs::read_to_string(Path::new("/proc/net").join(name)).unwrap_or_default();
     let (v4, v6) = (read("snmp"), read("snmp6"));
     let rows: Vec<&str> = v4.lines().collect();
     let v4 = rows.chunks_exact(2).flat_map(|pair| pair[0].split(' ').zip(pair[1].split(' ')));
     let v6 = v6.lines().filter_map(|line| line.split_once(char::is_whitespace));
     let failures = ["OutNoRoutes", "AttemptFails", "NoPorts", "Ip6OutNoRoutes", "Udp6NoPorts"];
-    v4.chain(v6).any(|(name, count)| failures.contains(&name) && count.trim() != "0")
+    let counts = v4.chain(v6).filter(|(name, _)| failures.contains(name));
+    counts.filter_map(|(_, count)| count.trim().parse::<u64>().ok()).sum()
 }

@@ -1,4 +1,5 @@
 //! Text for people: English, and the removal of secrets.
 
 pub mod redact;
+pub mod secret;
 pub mod words;

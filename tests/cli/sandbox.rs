@@ -93,7 +93,7 @@ fn a_forking_hook_and_an_interrupt_leave_no_process_and_no_row() {
 
 #[test]
 fn it_works_inside_a_sandbox_that_covers_part_of_proc() {
-    let guard = "#!/bin/sh\ncat /dev/stdin /proc/*/environ 2>/dev/null | grep -aoE 'PreToolUse|OUTER_SECRET=priv' | sort -u >&2\n";
+    let guard = "#!/bin/sh\ncat - /proc/*/environ 2>/dev/null | grep -aoE 'PreToolUse|OUTER_SECRET=priv' | sort -u >&2\n";
     let live = project(guard);
     let census = live.command("try", "claude-code", &["--tool", "Bash", "--format", "json"]);
     let mut outer = Command::new("/usr/bin/bwrap");
@@ -104,4 +104,13 @@ fn it_works_inside_a_sandbox_that_covers_part_of_proc() {
         Run::of(&mut outer, &live.machine.root()).json()["hooks"][0]["stderr"].as_str().unwrap().trim(),
         "PreToolUse"
     );
+}
+
+#[test]
+fn a_hook_gets_the_kind_of_streams_that_its_host_gives() {
+    let verdict = |input: &str| {
+        let live = project(&format!("#!/bin/sh\ngrep -q force {input} && exit 2\nexit 0\n"));
+        try_command(&live, "git push --force")["verdict"].clone()
+    };
+    assert_eq!([verdict("-"), verdict("/dev/stdin")], ["blocked", "runs"]);
 }

@@ -7,8 +7,8 @@ use super::rules::wildcard;
 use super::session::Session;
 use super::settings::{Settings, View};
 use crate::model::{Cause, Code, Fact, FailureMode, Handler, Hook, Limit, Scope, Start};
-use crate::sandbox::environment::is_secret;
 use crate::syntax::document::Member;
+use crate::text::secret::is_secret;
 
 pub const SHELL_PREFIX: &str = "CLAUDE_CODE_SHELL_PREFIX";
 

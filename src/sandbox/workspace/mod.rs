@@ -10,17 +10,19 @@ mod run;
 mod tree;
 
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
 use std::{fs, io};
 
 use anyhow::Context;
 pub use needs::sources;
 pub use plan::Plan;
-pub use run::Observed;
 use tree::{Source, Tree};
 
 use crate::process::{check_interrupt, strays, watch_interrupts};
 use crate::sandbox::Sandbox;
+pub use crate::sandbox::supervisor::Observed;
+use crate::sandbox::supervisor::Supervisor;
 
 const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /nix /gnu /snap /home/linuxbrew \
     /run/current-system";
@@ -36,6 +38,7 @@ pub struct Workspace {
     /// This bubblewrap and kernel can put an overlay on the lent folders.
     overlays: bool,
     jobs: AtomicU64,
+    idle: Mutex<Vec<Supervisor>>,
 }
 
 impl Workspace {
@@ -52,8 +55,15 @@ impl Workspace {
         let mut private = private::paths(&plan);
         private.insert(folder.clone());
         let tree = Tree::new(folder.join("root"), private, !sandbox.keeps_paths()).with_context(failed)?;
-        let mut workspace =
-            Self { sandbox: sandbox.clone(), plan, folder, tree, overlays: false, jobs: AtomicU64::new(0) };
+        let mut workspace = Self {
+            sandbox: sandbox.clone(),
+            plan,
+            folder,
+            tree,
+            overlays: false,
+            jobs: AtomicU64::new(0),
+            idle: Mutex::default(),
+        };
         workspace.fill().with_context(failed)?;
         check_interrupt()?;
         workspace.overlays = workspace.overlays_work()?;
@@ -134,7 +144,9 @@ impl Workspace {
     pub fn write(&mut self, path: &Path, bytes: impl AsRef<[u8]>) -> io::Result<()> {
         let path = self.tree.resolve(path)?;
         self.make_folder(path.parent().unwrap_or(&path))?;
-        self.tree.sources.remove(&path);
+        if self.tree.sources.remove(&path).is_some() {
+            self.idle().clear();
+        }
         let stored = self.tree.stored(&path);
         let mode = stored.metadata().map(|metadata| metadata.permissions());
         remove_all(&stored)?;
@@ -146,7 +158,11 @@ impl Workspace {
     /// can be read back. Below a large folder, that is not so by itself.
     pub fn make_folder(&mut self, path: &Path) -> io::Result<()> {
         let path = self.tree.resolve(path)?;
+        let mounted = self.tree.sources.clone();
         self.tree.take_over(&path)?;
+        if mounted != self.tree.sources {
+            self.idle().clear();
+        }
         fs::create_dir_all(self.tree.stored(&path))
     }
 
@@ -164,6 +180,7 @@ impl Workspace {
 
 impl Drop for Workspace {
     fn drop(&mut self) {
+        self.idle().clear();
         if self.sandbox == Sandbox::Unconfined {
             strays::end_all();
         }

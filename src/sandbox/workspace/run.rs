@@ -4,32 +4,19 @@ use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::sync::{MutexGuard, PoisonError};
 
-use anyhow::{Context, bail};
+use anyhow::Context;
 
 use super::tree::Source;
 use super::{Workspace, remove_all};
-use crate::hosts::protocol::{End, Finished};
-use crate::process::{self, Job, Ran};
-use crate::sandbox::supervisor::{self, Order, Report};
-use crate::sandbox::{Sandbox, bubblewrap, complaint, seatbelt};
-
-/// The supervisor keeps the job's deadline. This is for a sandbox that hangs.
-const START_ALLOWANCE: Duration = Duration::from_secs(30);
-
-#[derive(Debug, Clone)]
-pub struct Observed {
-    pub finished: Finished,
-    /// `finished` holds only the start of its output.
-    pub truncated: bool,
-    /// It tried to connect to something that the sandbox does not have. Known under bubblewrap only.
-    pub wanted_network: bool,
-}
+use crate::process::{self, Job};
+use crate::sandbox::supervisor::{Observed, Supervisor};
+use crate::sandbox::{Sandbox, bubblewrap, seatbelt};
 
 impl Workspace {
-    /// Runs a command with the plan's environment plus the job's. Under bubblewrap each command has
-    /// its own processes and loopback. An error means an interruption, or that the sandbox failed.
+    /// Runs a command with the plan's environment plus the job's. Under bubblewrap it shares its
+    /// processes and its loopback with no other. An error means an interruption, or that the sandbox failed.
     pub fn run(&self, job: &Job) -> anyhow::Result<Observed> {
         self.run_with(job, &self.fresh_folder(), &[])
     }
@@ -49,17 +36,22 @@ impl Workspace {
             fs::create_dir_all(file.parent().unwrap_or(&stored))?;
             fs::write(file, self.relocate(text))?;
         }
-        fs::write(stored.join(supervisor::ORDER), serde_json::to_vec(&self.order(job))?)?;
-        let Ran { finished, truncated } = process::run(&self.confined(job, folder)?)?;
-        let report = self.read(&folder.join(supervisor::REPORT));
+        let observed = self.run_in_free_sandbox(&self.relocated(job));
         let _ = self.tree.resolve(folder).and_then(|folder| remove_all(&self.tree.stored(&folder)));
-        match report.and_then(|bytes| serde_json::from_slice(&bytes).ok()) {
-            Some(Report { end, elapsed, wanted_network }) => {
-                Ok(Observed { finished: Finished { end, elapsed, ..finished }, truncated, wanted_network })
-            }
-            None if truncated => Ok(Observed { finished, truncated, wanted_network: false }),
-            None => bail!("the sandbox failed: {}", complaint(&finished)),
-        }
+        observed
+    }
+
+    /// A sandbox serves one command at a time, so there are as many as there are commands at once.
+    fn run_in_free_sandbox(&self, job: &Job) -> anyhow::Result<Observed> {
+        let free = self.idle().pop();
+        let mut supervisor = free.map_or_else(|| self.start_sandbox(), Ok)?;
+        let observed = supervisor.run(job)?;
+        self.idle().push(supervisor);
+        Ok(observed)
+    }
+
+    pub(super) fn idle(&self) -> MutexGuard<'_, Vec<Supervisor>> {
+        self.idle.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// census's own binary, as commands in the view can start it.
@@ -72,31 +64,31 @@ impl Workspace {
             return Ok(false);
         }
         self.overlays = true;
-        let trial =
-            self.run(&Job::new([self.census()?.as_os_str(), "--version".as_ref()], "/", START_ALLOWANCE));
+        let trial = self.start_sandbox();
         process::check_interrupt()?;
-        Ok(trial.is_ok_and(|observed| matches!(observed.finished.end, End::Exited(_))))
+        Ok(trial.map(|supervisor| self.idle().push(supervisor)).is_ok())
     }
 
-    fn order(&self, job: &Job) -> Order {
+    /// The job as the view's paths and variables make it.
+    fn relocated(&self, job: &Job) -> Job {
         let temporary =
             [("TMPDIR".to_owned(), self.inside(Path::new("/tmp")).to_string_lossy().into_owned())];
         let env =
             self.plan.env.iter().chain(&job.env).map(|(name, value)| (name.clone(), self.relocate(value)));
         let relocated =
             |word: &OsString| word.to_str().map_or(word.clone(), |text| self.relocate(text).into());
-        Order {
+        Job {
             argv: job.argv.iter().map(relocated).collect(),
             cwd: self.inside(&job.cwd),
             env: temporary.into_iter().chain(env).collect(),
-            timeout: job.timeout,
-            until_output_closes: job.until_output_closes,
-            isolated: self.sandbox.keeps_paths(),
+            stdin: str::from_utf8(&job.stdin)
+                .map_or_else(|_| job.stdin.clone(), |text| self.relocate(text).into_bytes()),
+            ..*job
         }
     }
 
-    fn confined(&self, job: &Job, folder: &Path) -> anyhow::Result<Job> {
-        let command = [self.census()?.into(), supervisor::ARGUMENT.into(), self.inside(folder).into()];
+    fn start_sandbox(&self) -> anyhow::Result<Supervisor> {
+        let command = Supervisor::command(&self.census()?, self.sandbox.keeps_paths());
         let argv: Vec<OsString> = match &self.sandbox {
             Sandbox::Bubblewrap(program) => self.mounts(program)?.finish(command),
             Sandbox::Seatbelt => {
@@ -105,9 +97,7 @@ impl Workspace {
             }
             Sandbox::Unconfined => command.into(),
         };
-        let stdin =
-            str::from_utf8(&job.stdin).map_or(job.stdin.clone(), |text| self.relocate(text).into_bytes());
-        Ok(Job { stdin, ..Job::new(argv, &self.folder, job.timeout.saturating_add(START_ALLOWANCE)) })
+        Supervisor::start(argv, &self.folder)
     }
 
     fn mounts(&self, program: &bubblewrap::Bubblewrap) -> anyhow::Result<bubblewrap::Line> {
