@@ -15,8 +15,10 @@ runs:
   steps:
     - name: Install census
       shell: bash
+      # rustup looks for rust-toolchain.toml from the working folder up, and the checkout's is the pull request's.
+      working-directory: ${{ github.action_path }}
       run: |
-        cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/census"
+        cargo install --locked --path . --root "$RUNNER_TEMP/census"
         echo "$RUNNER_TEMP/census/bin" >>"$GITHUB_PATH"
     - name: Install bubblewrap
       if: inputs.mode == 'probe'
