@@ -97,6 +97,13 @@ fn exclusions_and_variables_turn_a_guard_off() {
     assert_eq!(on_claude(&tree, "DOBERMAN_HOME=/srv doberman hook pre", "Bash"), "COVERED");
 
     assert_eq!(on_claude(&tree, "env DCG_BYPASS=1 dcg", "Bash"), "UNCOVERED guard-off");
+    tree = tree.write("/srv/dcg.toml", "[policy]\ndefault_mode = \"log\"\n");
+    for variable in ["DCG_DISABLE=helm,core.git", "DCG_POLICY_DEFAULT_MODE=Warn", "DCG_CONFIG=/srv/dcg.toml"] {
+        assert_eq!(on_claude(&tree, &format!("{variable} dcg"), "Bash"), "UNVERIFIED guard-relaxed");
+    }
+    for variable in ["DCG_DISABLE=kubernetes.helm", "DCG_POLICY_DEFAULT_MODE=deny", "DCG_CONFIG=/none.toml"] {
+        assert_eq!(on_claude(&tree, &format!("{variable} dcg"), "Bash"), "COVERED");
+    }
     tree = tree.write("/etc/dcg/config.toml", "[policy.rules]\n\"core.git:push-force\" = \"warn\"\n");
     assert_eq!(on_claude(&tree, "dcg", "Bash"), "UNVERIFIED guard-relaxed");
 }

@@ -73,6 +73,11 @@ impl Reader<'_> {
                 let is_on = self.variable(name).is_some_and(|value| !matches!(value, "0" | "false"));
                 is_on.then(|| tripped(format!("`{name}`"), format!("Unset `{name}`.")))
             }
+            Condition::VariableLists { name, any } => {
+                let value = self.variable(name)?.to_lowercase();
+                let fits = |word: &str| any.iter().any(|pattern| glob::matches(pattern, word.trim()));
+                value.split(',').any(fits).then(|| tripped(format!("`{name}`"), format!("Unset `{name}`.")))
+            }
             Condition::VariableUnset(name) => self.variable(name).is_none().then(|| {
                 tripped(format!("the lack of `{name}`"), format!("Set `{name}` where the host is started."))
             }),
@@ -107,9 +112,13 @@ impl Reader<'_> {
         value.or_else(|| self.used.launch.machine.env(name)).filter(|value| !value.is_empty())
     }
 
-    /// A project's file may be in the start folder or at the repository's root.
+    /// A project's file may be in the start folder or at the repository's root. `{NAME}` alone is the
+    /// file that a variable names.
     fn places(&self, template: &str) -> Vec<PathBuf> {
         let (machine, project) = (self.used.launch.machine, self.used.launch.project);
+        if let Some(name) = template.strip_prefix('{').and_then(|rest| rest.strip_suffix('}')) {
+            return Vec::from_iter(self.variable(name).map(|file| machine.expand(file, project)));
+        }
         let Some((start, rest)) = template.strip_prefix('{').and_then(|rest| rest.split_once("}/")) else {
             return vec![template.into()];
         };

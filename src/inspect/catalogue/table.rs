@@ -129,6 +129,11 @@ pub enum Condition {
     },
     VariableOn(String),
     VariableUnset(String),
+    /// One of its comma-separated words fits one of these globs, in any case.
+    VariableLists {
+        name: String,
+        any: Vec<String>,
+    },
     ProgramMissing(String),
     /// Relative to the program's folder.
     PartMissing(String),
