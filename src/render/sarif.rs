@@ -11,7 +11,8 @@ use crate::model::{Code, Severity, Status};
 use crate::report::{Change, FindingRow, Report, RouteRow, WaiverRow};
 use crate::text::words;
 
-const FINGERPRINT: &str = "census/v1";
+/// GitHub reads only the second, whatever it is made from.
+const FINGERPRINTS: [&str; 2] = ["census/v1", "primaryLocationLineHash"];
 
 struct Rule {
     id: String,
@@ -38,6 +39,7 @@ struct Alert<'a> {
 pub fn log<'a>(reports: impl IntoIterator<Item = &'a Report>, base: &str) -> serde_json::Result<String> {
     let (mut rules, mut results, mut seen) =
         (Vec::<Rule>::new(), Vec::new(), HashMap::<String, usize>::new());
+    let mut waived = Vec::new();
     for report in reports {
         let changes = report.drift.iter().flat_map(|drift| &drift.changes).filter_map(regression);
         let findings = report.findings.iter().filter_map(finding);
@@ -48,11 +50,13 @@ pub fn log<'a>(reports: impl IntoIterator<Item = &'a Report>, base: &str) -> ser
                 portable(report, base, &format!("{}/ {} {}", report.project, alert.rule.id, alert.identity));
             let digest = sha256(identity)[..32].to_owned();
             let copy = *seen.entry(digest.clone()).and_modify(|copies| *copies += 1).or_insert(1);
-            result["partialFingerprints"] = json!({FINGERPRINT: format!("{digest}:{copy}")});
+            result["partialFingerprints"] =
+                FINGERPRINTS.map(|name| (name, format!("{digest}:{copy}"))).into_iter().collect();
             let known = rules.iter().position(|rule| rule.id == alert.rule.id);
             result["ruleIndex"] = known.unwrap_or(rules.len()).into();
             rules.extend(known.is_none().then_some(alert.rule));
-            results.push(result);
+            // GitHub ignores `suppressions`, and would keep the alert open.
+            if alert.waiver.is_some() { &mut waived } else { &mut results }.push(result);
         }
     }
     let rules: Vec<Value> = rules.iter().map(descriptor).collect();
@@ -62,6 +66,7 @@ pub fn log<'a>(reports: impl IntoIterator<Item = &'a Report>, base: &str) -> ser
         "runs": [{
             "tool": {"driver": {"name": "census", "semanticVersion": env!("CARGO_PKG_VERSION"), "rules": rules}},
             "results": results,
+            "properties": {"waived": waived},
         }],
     }))
 }

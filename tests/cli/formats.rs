@@ -150,3 +150,18 @@ fn completions_name_the_commands() {
         assert!(Machine::new().plain(&["completions", shell]).stdout.contains("onboard"));
     }
 }
+
+#[test]
+fn sarif_has_githubs_fingerprint_and_no_result_for_what_is_waived() {
+    let machine = Machine::claude("Bash").remove(".claude/guard.sh");
+    let code = machine.report(&[]).problems()[0].to_owned();
+    let run = |machine: &Machine| machine.census(&["report", "--format", "sarif"]).json()["runs"][0].take();
+    let has_it = |results: &serde_json::Value| {
+        let mut results = results.as_array().unwrap().iter();
+        results.any(|it| it["ruleId"] == *code && it["partialFingerprints"]["primaryLocationLineHash"].is_string())
+    };
+    assert!(has_it(&run(&machine)["results"]));
+    let waiver = format!("[[waiver]]\ncode = \"{code}\"\nreason = \"soon\"\nexpires = 2999-01-01\n");
+    let waived = run(&machine.write("census.toml", waiver));
+    assert!(!has_it(&waived["results"]) && has_it(&waived["properties"]["waived"]), "{waived}");
+}
