@@ -35,28 +35,44 @@ struct Cli {
 #[command(defer = true)]
 enum Command {
     /// Show faults, the route table and the next step, and save evidence rows
+    #[command(after_help = "Example:\n  census scan --fail-on fault")]
     Scan(scan::SweepArgs),
     /// Write the same result as a document, saving nothing
+    #[command(after_help = "Example:\n  census report --format html --output census.html")]
     Report(scan::ReportArgs),
     /// Say why a route has its status, or what a finding means
+    #[command(after_help = "Example:\n  census explain --host claude-code --tool Bash")]
     Explain(explain::ExplainArgs),
     /// Say which runtimes are here and what protection each gets, and offer a starter policy
+    #[command(after_help = "Example:\n  census onboard --write")]
     Onboard(onboard::OnboardArgs),
     /// Show what each host lets a hook do
+    #[command(after_help = "Example:\n  census hosts --host codex")]
     Hosts(hosts::HostsArgs),
     /// Ask the hooks and rules about one call, without making it
+    #[command(
+        after_help = "Example:\n  census try --host claude-code --tool Bash --input '{\"command\": \"cat .env\"}'"
+    )]
     Try(try_call::TryArgs),
     /// Send canaries to the hooks in a sandbox, and save what they refuse as evidence
+    #[command(after_help = "Example:\n  census probe --level host --host claude-code")]
     Probe(probe::ProbeArgs),
     /// Break census, and a copy of the set-up, to show that false coverage gets noticed
+    #[command(after_help = "Example:\n  census mutate --list")]
     Mutate(mutate::MutateArgs),
     /// Print the JSON Schema of a report, an evidence row or the policy
+    #[command(after_help = "Example:\n  census schema policy > census.schema.json")]
     Schema(schema::SchemaArgs),
     /// Print a completion script for a shell
+    #[command(
+        after_help = "Example:\n  census completions bash > ~/.local/share/bash-completion/completions/census"
+    )]
     Completions(completions::CompletionsArgs),
     /// Register the policy's guards on every host, behind `census hook`
+    #[command(after_help = "Example:\n  census wire --host claude-code --host codex --write")]
     Wire(wire::WireArgs),
     /// Run a guard that was written for Claude Code on one host's event, failing closed
+    #[command(after_help = "Example:\n  census hook --host codex -- ./guard.sh < event.json")]
     Hook(crate::adapter::Invocation),
 }
 

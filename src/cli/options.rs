@@ -8,7 +8,7 @@ use jiff::Timestamp;
 
 use crate::hosts;
 
-/// Which project, on which machine, under which policy.
+// Which project, on which machine, under which policy. As a doc comment, this would replace each command's own.
 #[derive(Args, Clone, Default)]
 pub struct Target {
     /// The folder that the agent is started in [default: .]
