@@ -1,11 +1,13 @@
 //! Turns words into arguments: `~`, variables, substitutions and word splitting.
 
-use super::{Field, Outcome, Sink, Streams, Traced, Tracer, Value, World};
+use super::{Field, Outcome, Sink, Streams, Traced, Tracer, Value, World, tangled};
 use crate::inspect::command::language::Dialect;
 use crate::syntax::shell::{Modifier, Piece, Script, Word};
 
 /// Keeps a command that doubles a variable again and again from filling the memory.
-const MAX_VALUE_BYTES: usize = 64 * 1024;
+const MAX_VALUE_BYTES: usize = 16 * 1024;
+/// The same for one that uses a long variable again and again.
+const MAX_EXPANDED_BYTES: usize = 512 * 1024;
 
 /// Whether only a host would set this variable, so that it is empty where this host does not.
 pub fn is_host_variable(name: &str) -> bool {
@@ -68,6 +70,14 @@ impl Tracer<'_> {
                     Piece::Substitution(_) => true,
                     Piece::Text(_) | Piece::Process(_) | Piece::Other(_) => false,
                 };
+            if let Some(text) = value.text().filter(|_| !matches!(part.piece, Piece::Text(_))) {
+                // Each argument that it splits into carries the word as written.
+                let splits = if is_split { text.split_ascii_whitespace().skip(1).count() } else { 0 };
+                self.expanded += text.len() + splits * (size_of::<Field>() + word.text.len());
+                if self.expanded > MAX_EXPANDED_BYTES {
+                    return Err(tangled("so much text"));
+                }
+            }
             match value {
                 Value::Text(text) if is_split => {
                     field.unquoted_root |= names_project(&part.piece);

@@ -68,6 +68,8 @@ struct Tracer<'a> {
     mode: Mode,
     trace: Trace,
     steps: usize,
+    /// Bytes that expansion has made.
+    expanded: usize,
     nested_shells: usize,
 }
 
@@ -75,7 +77,8 @@ struct Tracer<'a> {
 type Traced<T> = Result<T, Box<Fact>>;
 
 pub fn follow(machine: &Machine, handler: &CommandHandler, cwd: &Path, mode: Mode) -> Traced<Trace> {
-    let mut tracer = Tracer { machine, handler, mode, trace: Trace::default(), steps: 0, nested_shells: 0 };
+    let mut tracer =
+        Tracer { machine, handler, mode, trace: Trace::default(), steps: 0, expanded: 0, nested_shells: 0 };
     let streams = Streams { out: Sink::HostOut, err: Sink::HostErr };
     let scope = world::Scope {
         dialect: Dialect::Bash,
