@@ -4,6 +4,7 @@ mod adapter;
 mod audit;
 mod cli;
 mod coverage;
+mod edit;
 mod evidence;
 mod fleet;
 mod hosts;

@@ -5,19 +5,18 @@ use std::time::Instant;
 
 use serde_json::{Value, json};
 
-use super::guard::{self, Verdict};
+use super::guard;
+use super::hearing::{Hearing, failure, fit_to_send};
 use super::project::{self, Setting};
 use super::{Invocation, calls};
-use crate::hosts::adapter::{Answer, Fields, Received, Reply, text, usual_event};
+use crate::hosts::adapter::{Fields, Received, Reply, text, usual_event};
 use crate::hosts::{self, Host};
-use crate::machine::{Machine, normalize};
-use crate::model::Phase;
-use crate::text::redact;
+use crate::machine::{Encoding, Machine, normalize};
+use crate::model::{Kind, Phase};
+use crate::text::json::mended;
 
 /// The version of `docs/contract.md`.
 const CONTRACT: &str = "census.hook/1";
-/// Hosts cut long replies off, and then cannot parse them.
-const LONGEST_REASON: usize = 4000;
 
 pub struct Adapter<'a> {
     pub invocation: &'a Invocation,
@@ -29,10 +28,10 @@ pub struct Adapter<'a> {
 
 /// Who sent an event, and when.
 #[derive(Clone, Copy)]
-struct Occasion<'a> {
-    host: &'static dyn Host,
-    name: &'a str,
-    phase: Phase,
+pub(super) struct Occasion<'a> {
+    pub host: &'static dyn Host,
+    pub name: &'a str,
+    pub phase: Phase,
 }
 
 impl Adapter<'_> {
@@ -56,14 +55,14 @@ impl Adapter<'_> {
             return Reply::exit_two(&fit_to_send(&problem));
         };
         let occasion = Occasion { host, name, phase };
-        let answer = match &event {
+        let heard = match &event {
             Ok(_) if self.invocation.phase.is_some_and(|asked| asked != phase) => {
                 Err(format!("`{name}` is not an event of the {asked} phase"))
             }
             Ok(event) => self.judge(occasion, event),
             Err(why) => Err(format!("the event is unparseable: {why}")),
         };
-        bridge.reply(name, &answer.unwrap_or_else(|cause| failure(phase, &cause)))
+        heard.map_or_else(|cause| bridge.reply(name, &failure(phase, &cause)), Hearing::reply)
     }
 
     /// Some hosts also run the hooks in another's config, and send them their own events.
@@ -76,35 +75,53 @@ impl Adapter<'_> {
         hosts::ALL.iter().copied().find(sent).unwrap_or(owner)
     }
 
-    fn judge(&self, occasion: Occasion, event: &Fields) -> Result<Answer, String> {
+    fn judge<'a>(&self, occasion: Occasion<'a>, event: &Fields) -> Result<Hearing<'a>, String> {
         let Occasion { host, name, phase } = occasion;
         let received = host.bridge().receive(name, phase, event).map_err(incomplete)?;
-        match self.consult(occasion, &received) {
-            // The agent was already sent back once, and cannot be kept working for ever by a broken guard.
-            Err(_)
-                if received.context.get("stop_hook_active") == Some(&Value::Bool(true))
-                    && phase == Phase::EndOfTurn =>
-            {
-                Ok(Answer::Abstain)
+        let kind = received.call.as_ref().map(|call| calls::route(host, call).kind);
+        let mut hearing = Hearing::new(occasion, kind.unwrap_or(Kind::Other), &received);
+        let mut deadline = self.started;
+        for guard in self.invocation.each_guard().filter(|it| kind.is_none_or(|kind| it.concerns(kind))) {
+            deadline += guard.time_limit();
+            let alone = Adapter { invocation: &guard, ..*self };
+            if let Err(cause) = alone.consult(occasion, &received, deadline, &mut hearing) {
+                hearing.fail(&cause);
             }
-            answer => answer,
         }
+        Ok(hearing)
     }
 
-    fn consult(&self, occasion: Occasion, received: &Received) -> Result<Answer, String> {
-        let Self { invocation, machine, here, .. } = *self;
-        let Occasion { host, phase, .. } = occasion;
-        let routed = received.call.as_ref().map(|call| (call, calls::route(host, call)));
-        if routed.as_ref().is_some_and(|(_, route)| !invocation.concerns(route.kind)) {
-            return Ok(Answer::Abstain);
-        }
-        let start = host.bridge().start_variable().and_then(|name| machine.env_path(name));
-        let setting = Setting::of(machine, invocation, here, start.as_deref());
+    /// Asks one guard about each event that the call comes to.
+    fn consult(
+        &self,
+        occasion: Occasion,
+        received: &Received,
+        deadline: Instant,
+        hearing: &mut Hearing,
+    ) -> Result<(), String> {
+        let start = occasion.host.bridge().start_variable().and_then(|name| self.machine.env_path(name));
+        let setting = Setting::of(self.machine, self.invocation, self.here, start.as_deref());
         let cwd = self.checked_cwd(&setting, received.cwd.as_deref())?;
-        let base = base_event(occasion, received, &cwd);
-        let Some((call, route)) = routed else { return self.ask_about(occasion, &setting, vec![base]) };
+        for mut event in self.events(occasion, received, &cwd)? {
+            if hearing.is_settled() {
+                break;
+            }
+            event.extend(hearing.output().map(|output| ("tool_response".to_owned(), output.clone())));
+            let left = deadline.saturating_duration_since(Instant::now());
+            hearing.add(
+                &self.guard_name(),
+                guard::consult(&setting, &event, left, self.invocation.time_limit()),
+            );
+        }
+        Ok(())
+    }
 
-        let calls = calls::canonical(host, &route, call, machine, &cwd).map_err(incomplete)?;
+    fn events(&self, occasion: Occasion, received: &Received, cwd: &Path) -> Result<Vec<Fields>, String> {
+        let Occasion { host, phase, .. } = occasion;
+        let base = base_event(occasion, received, cwd);
+        let Some(call) = &received.call else { return Ok(vec![base]) };
+        let route = calls::route(host, call);
+        let calls = calls::canonical(host, &route, call, self.machine, cwd).map_err(incomplete)?;
         let event = |(index, part): (usize, crate::model::Call)| {
             let mut event = base.clone();
             // Some guards replay their answer to an id that they have seen.
@@ -121,7 +138,7 @@ impl Adapter<'_> {
             event.insert("census".to_owned(), own);
             event
         };
-        self.ask_about(occasion, &setting, calls.into_iter().enumerate().map(event).collect())
+        Ok(calls.into_iter().enumerate().map(event).collect())
     }
 
     fn checked_cwd(&self, setting: &Setting, claimed: Option<&Path>) -> Result<PathBuf, String> {
@@ -133,49 +150,6 @@ impl Adapter<'_> {
                 .map_err(|why| format!("the event is refused: {why}"))?;
         }
         Ok(cwd.map_or_else(|| self.here.to_owned(), |cwd| normalize(&cwd)))
-    }
-
-    /// Every event must pass. A denial of one outweighs a question about another.
-    fn ask_about(
-        &self,
-        occasion: Occasion,
-        setting: &Setting,
-        events: Vec<Fields>,
-    ) -> Result<Answer, String> {
-        let Occasion { host, name, phase } = occasion;
-        let (limit, guard) = (self.invocation.time_limit(), self.guard_name());
-        let or_else = |reason: String, what: &str| match reason.trim() {
-            "" => format!("The guard {guard} {what}, and gave no reason."),
-            reason => reason.to_owned(),
-        };
-        let (mut questions, mut remarks) = (Vec::new(), Vec::new());
-        for event in &events {
-            match guard::consult(setting, event, limit.saturating_sub(self.started.elapsed()), limit) {
-                Verdict::Fails(why) => return Err(format!("the guard {guard} {why}")),
-                Verdict::Objects(reason) => return Ok(objection(phase, &or_else(reason, "objects"))),
-                Verdict::Asks(reason) => questions.push(or_else(reason, "asks for approval")),
-                Verdict::Passes { context } => remarks.extend(context),
-            }
-        }
-        questions.dedup();
-        let question = questions.join("\n");
-        Ok(match (phase, questions.is_empty()) {
-            (Phase::PreAction, false) if host.bridge().can_ask(name) => Answer::Ask(fit_to_send(&question)),
-            (Phase::PreAction, false) => {
-                let host = &host.table().name;
-                objection(
-                    phase,
-                    &format!(
-                        "Denied, because the guard wants to ask a person and {host} has no prompt for that: {question}"
-                    ),
-                )
-            }
-            (_, false) => objection(phase, &question),
-            (Phase::PostAction, true) if !remarks.is_empty() => {
-                Answer::Remark(fit_to_send(&remarks.join("\n")))
-            }
-            (_, true) => Answer::Abstain,
-        })
     }
 
     /// Never the whole command line, which may hold a secret.
@@ -192,7 +166,7 @@ impl Adapter<'_> {
 }
 
 fn parse(bytes: &[u8]) -> Result<Fields, String> {
-    match serde_json::from_slice(bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes)) {
+    match serde_json::from_str(&mended(&Encoding::Marked.decode(bytes))) {
         Ok(Value::Object(event)) => Ok(event),
         Ok(_) => Err("it is not a JSON object".to_owned()),
         Err(_) if bytes.trim_ascii().is_empty() => Err("standard input is empty".to_owned()),
@@ -221,26 +195,4 @@ fn base_event(Occasion { host, phase, .. }: Occasion, received: &Received, cwd: 
     event.insert("hook_event_name".to_owned(), name.into());
     event.insert("census".to_owned(), json!({"contract": CONTRACT, "host": host.id()}));
     event
-}
-
-fn failure(phase: Phase, cause: &str) -> Answer {
-    let lead =
-        if phase == Phase::PreAction { "census denied the call" } else { "census could not check this" };
-    objection(phase, &format!("{lead}: {}.", cause.trim_end_matches('.')))
-}
-
-/// The strongest answer that a phase has.
-fn objection(phase: Phase, reason: &str) -> Answer {
-    let reason = fit_to_send(reason);
-    match phase {
-        Phase::PreAction | Phase::Other => Answer::Deny(reason),
-        Phase::PostAction => Answer::Remark(format!("The action has already happened. {reason}")),
-        Phase::EndOfTurn => Answer::KeepWorking(reason),
-    }
-}
-
-/// Cut well past the limit first, so that no secret is split before it is masked.
-fn fit_to_send(reason: &str) -> String {
-    let start: String = reason.chars().take(4 * LONGEST_REASON).collect();
-    redact::text(&start).chars().take(LONGEST_REASON).collect()
 }

@@ -38,9 +38,68 @@ pub struct Invocation {
     /// Accept calls from outside the guard's project
     #[arg(long)]
     pub anywhere: bool,
+    /// A further guard to ask, as one word: its --name, --kinds, --timeout and `-- GUARD`. Repeatable.
+    /// After an action, each guard sees the output that the one before left
+    #[arg(long, value_name = "GUARD", allow_hyphen_values = true, value_parser = Further::parse)]
+    pub then: Vec<Further>,
     /// The guard and its arguments. No shell reads them
     #[arg(last = true, value_name = "GUARD")]
     pub guard: Vec<String>,
+}
+
+/// A guard that the same run of the adapter asks next.
+#[derive(Parser, Clone)]
+#[command(no_binary_name = true)]
+pub struct Further {
+    #[arg(long)]
+    pub name: Option<String>,
+    #[arg(long, value_delimiter = ',', value_parser = one_of(&Kind::ALL, Kind::as_str))]
+    pub kinds: Vec<Kind>,
+    #[arg(long, value_parser = clap::value_parser!(u64).range(1..=3600))]
+    pub timeout: Option<u64>,
+    #[arg(last = true, required = true)]
+    pub guard: Vec<String>,
+}
+
+impl Further {
+    fn parse(line: &str) -> Result<Self, String> {
+        let parsed = shlex::split(line).and_then(|words| Self::try_parse_from(words).ok());
+        parsed.ok_or_else(|| "expected a word such as '--kinds shell -- ./guard.sh'".to_owned())
+    }
+
+    fn line(&self) -> String {
+        let options = own_options(self.name.as_ref(), &self.kinds, self.timeout);
+        shell_line(options.chain(["--".to_owned()]).chain(self.guard.iter().cloned()))
+    }
+}
+
+/// The flags that each guard has for itself.
+fn own_options(
+    name: Option<&String>,
+    kinds: &[Kind],
+    timeout: Option<u64>,
+) -> impl Iterator<Item = String> + use<> {
+    let kinds: Vec<&str> = kinds.iter().map(|kind| kind.as_str()).collect();
+    let options = [
+        option("--name", name),
+        option("--kinds", (!kinds.is_empty()).then(|| kinds.join(","))),
+        option("--timeout", timeout),
+    ];
+    options.into_iter().flatten()
+}
+
+fn option(flag: &str, value: Option<impl ToString>) -> Vec<String> {
+    value.map_or_else(Vec::new, |value| vec![flag.to_owned(), value.to_string()])
+}
+
+/// For a POSIX shell. A quote follows each `$`, since some hosts expand `$NAME` before the shell does.
+fn shell_line(words: impl IntoIterator<Item = String>) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./,:@+".contains(c);
+    let quoted = |word: String| match !word.is_empty() && word.chars().all(is_plain) {
+        true => word,
+        false => format!("'{}'", word.replace('\'', r"'\''").replace('$', "$''")),
+    };
+    words.into_iter().map(quoted).collect::<Vec<_>>().join(" ")
 }
 
 fn one_of<T: Copy + Send + Sync>(
@@ -67,34 +126,21 @@ impl Wired {
     }
 
     pub fn words(&self) -> Vec<String> {
-        let Invocation { host, phase, name, kinds, timeout, project, anywhere, guard } = &self.invocation;
-        let kinds: Vec<&str> = kinds.iter().map(|kind| kind.as_str()).collect();
-        let options = [
-            ("--host", Some(host.id().to_owned())),
-            ("--phase", phase.map(|phase| phase.to_string())),
-            ("--name", name.clone()),
-            ("--kinds", (!kinds.is_empty()).then(|| kinds.join(","))),
-            ("--timeout", timeout.map(|seconds| seconds.to_string())),
-            ("--project", project.as_ref().map(|folder| folder.to_string_lossy().into_owned())),
-        ];
-        let mut words = vec![self.program.clone(), "hook".to_owned()];
-        words.extend(
-            options.into_iter().filter_map(|(flag, value)| Some([flag.to_owned(), value?])).flatten(),
-        );
+        let Invocation { host, phase, name, kinds, timeout, project, anywhere, then, guard } =
+            &self.invocation;
+        let mut words = [&*self.program, "hook", "--host", host.id()].map(str::to_owned).to_vec();
+        words.extend(option("--phase", *phase));
+        words.extend(own_options(name.as_ref(), kinds, *timeout));
+        words.extend(option("--project", project.as_ref().map(|folder| folder.display())));
         words.extend(anywhere.then(|| "--anywhere".to_owned()));
+        words.extend(then.iter().flat_map(|further| option("--then", Some(further.line()))));
         words.push("--".to_owned());
         words.extend(guard.iter().cloned());
         words
     }
 
-    /// For a POSIX shell. A quote follows each `$`, since some hosts expand `$NAME` before the shell does.
     pub fn line(&self) -> String {
-        let is_plain = |c: char| c.is_ascii_alphanumeric() || "_-./,:@+".contains(c);
-        let quoted = |word: String| match !word.is_empty() && word.chars().all(is_plain) {
-            true => word,
-            false => format!("'{}'", word.replace('\'', r"'\''").replace('$', "$''")),
-        };
-        self.words().into_iter().map(quoted).collect::<Vec<_>>().join(" ")
+        shell_line(self.words())
     }
 }
 
@@ -106,7 +152,31 @@ impl Invocation {
 
     /// How long the host is told to wait. Where it gives up first, the call usually runs.
     pub fn host_time_limit(&self) -> Duration {
-        self.time_limit() + HOST_MARGIN
+        self.each_guard().map(|guard| guard.time_limit()).sum::<Duration>() + HOST_MARGIN
+    }
+
+    /// The first guard and those after it, each as if it were the only one.
+    pub fn each_guard(&self) -> impl Iterator<Item = Self> {
+        let first = Self { then: Vec::new(), ..self.clone() };
+        std::iter::once(first.clone()).chain(self.then.iter().cloned().map(
+            move |Further { name, kinds, timeout, guard }| Self {
+                name,
+                kinds,
+                timeout,
+                guard,
+                ..first.clone()
+            },
+        ))
+    }
+
+    pub fn append(&mut self, Self { name, kinds, timeout, guard, .. }: Self) {
+        self.then.push(Further { name, kinds, timeout, guard });
+    }
+
+    /// The kinds that any of its guards is asked about. Empty means all.
+    pub fn all_kinds(&self) -> Vec<Kind> {
+        let listed = self.each_guard().map(|guard| Some(guard.kinds).filter(|kinds| !kinds.is_empty()));
+        listed.collect::<Option<Vec<_>>>().unwrap_or_default().concat()
     }
 
     pub fn time_limit(&self) -> Duration {

@@ -5,6 +5,7 @@
 mod calls;
 pub mod credit;
 mod guard;
+mod hearing;
 pub mod hook;
 mod invocation;
 pub mod project;

@@ -75,6 +75,17 @@ pub struct HostAudit {
     pub census: Census,
 }
 
+impl Audit<'_> {
+    /// What no result of this audit may show.
+    pub fn secrets(&self) -> crate::text::redact::Secrets {
+        let Launch { machine, project, args } = self.request.launch;
+        let hooks = self.hosts.iter().flat_map(|host| &host.survey.hooks);
+        let mut secrets = machine.secrets(project, hooks.map(|one| &one.hook.handler));
+        secrets.add_command(&args.join(" "));
+        secrets
+    }
+}
+
 impl<'a> Request<'a> {
     pub fn places(&self, table: &'static HostTable) -> Places<'a> {
         Places {

@@ -5,7 +5,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use jiff::Timestamp;
 use rayon::prelude::*;
-use serde_json::value::{RawValue, to_raw_value};
 
 use super::Exit;
 use super::options::ReportFormat;
@@ -16,8 +15,10 @@ use crate::fleet::{self, Fleet, Part, Unread};
 use crate::machine::Machine;
 use crate::model::Level;
 use crate::policy::Gate;
+use crate::process::check_interrupt;
 use crate::render::{self, text::Detail};
 use crate::report::Report;
+use crate::text::redact::Redacted;
 
 /// Projects are audited this many at a time, and their rows written before the next ones start.
 const BATCH: usize = 64;
@@ -53,12 +54,14 @@ pub fn recursive(args: &ScanArgs, detail: Detail) -> Result<Exit> {
     }
     let mut rows = projects
         .chunks(BATCH)
+        .take_while(|_| check_interrupt().is_ok())
         .flat_map(|batch| gathered.add(args, &machine, batch, state.is_some()))
         .peekable();
     let state = state.as_ref().filter(|_| rows.peek().is_some());
     let saved = state.map(|state| state.begin(Verb::Scan)?.save(&mut rows)).transpose();
     // A full disk is no reason to leave projects out of the answer.
     rows.for_each(drop);
+    check_interrupt()?;
 
     let Gathered { parts, unread, reports } = gathered;
     let folder = top.display().to_string();
@@ -84,19 +87,12 @@ fn now() -> Result<Timestamp> {
 
 impl Gathered {
     /// Returns the batch's evidence rows.
-    fn add(
-        &mut self,
-        args: &ScanArgs,
-        machine: &Machine,
-        batch: &[PathBuf],
-        saves: bool,
-    ) -> Vec<Box<RawValue>> {
+    fn add(&mut self, args: &ScanArgs, machine: &Machine, batch: &[PathBuf], saves: bool) -> Vec<Redacted> {
         let one = |project: &Path| -> Result<_> {
             let context = args.target.context_of(machine, project.to_owned())?;
             let audit = context.request().run();
             let report = args.report_of(&context, &audit, Level::Static)?;
             let rows = if saves { evidence::rows(&audit, &report, None) } else { Vec::new() };
-            let rows = rows.iter().map(to_raw_value).collect::<Result<Vec<_>, _>>()?;
             Ok((Part::of(&report), rows, (args.output.format == ReportFormat::Sarif).then_some(report)))
         };
         let audited: Vec<_> = batch.par_iter().map(|project| one(project)).collect();

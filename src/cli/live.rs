@@ -77,14 +77,14 @@ pub fn try_call(
     let last_lines =
         trouble.into_iter().flat_map(|trouble| trouble.output.lines()).map(|line| format!("> {line}"));
     Ok(Tried {
-        schema: SCHEMA,
+        schema: SCHEMA.to_owned(),
         verdict,
-        reason: crate::text::redact::text(&reason),
+        reason,
         level: Level::Host,
         host: host.host.id().to_owned(),
         tool: found.call.tool,
         kind: found.route.kind,
-        sandbox: Some(consent.sandbox.name()),
+        sandbox: Some(consent.sandbox.name().to_owned()),
         rules: Vec::new(),
         hooks: Vec::new(),
         notes: found.note.into_iter().chain(last_lines).collect(),

@@ -100,7 +100,8 @@ pub fn run(args: &MutateArgs) -> Result<Exit> {
         control_passed,
         result,
     };
-    let saved = folder.save(mutation.mutants.iter().map(row))?;
+    let secrets = context.machine.secrets(&context.project, []);
+    let saved = folder.save(mutation.mutants.iter().map(|result| secrets.row(&row(result))))?;
     mutation.evidence = is_kept.then(|| saved.to_string_lossy().into_owned());
     args.output.emit_as(&mutation, render::mutation::text, render::mutation::markdown)?;
     if !control_passed {

@@ -1,15 +1,13 @@
 //! `census onboard`.
 
-use std::fs::File;
-use std::io::{ErrorKind, Write};
-
-use anyhow::{Context as _, Result};
+use anyhow::Result;
 use clap::Args;
 
 use super::Exit;
 use super::context::Context;
 use super::options::{Output, Target};
 use super::output::complain;
+use crate::edit::{self, Edit};
 use crate::onboard::Onboarding;
 use crate::policy;
 use crate::render;
@@ -39,20 +37,13 @@ pub fn run(args: &OnboardArgs) -> Result<Exit> {
 
 /// A policy further up is left in force too: a new one here would hide it.
 fn write(context: &Context, text: &str) -> Result<Option<String>> {
-    let shown = context.project.join(policy::FILE_NAME);
-    let folder = context.machine.on_disk(&context.project).context("the project is gone")?;
-    let created = match context.policy.path() {
-        Some(_) => Err(ErrorKind::AlreadyExists.into()),
-        None => File::create_new(folder.join(policy::FILE_NAME))
-            .and_then(|mut file| file.write_all(text.as_bytes())),
-    };
-    if created.as_ref().is_err_and(|error| error.kind() == ErrorKind::AlreadyExists) {
-        complain(&format!(
-            "{} already exists, so nothing was written",
-            context.policy.path().unwrap_or(&shown).display()
-        ));
+    let (machine, path) = (&context.machine, context.project.join(policy::FILE_NAME));
+    let own = (machine.exists(&path) || machine.is_symlink(&path)).then_some(path.as_path());
+    if let Some(present) = context.policy.path().or(own) {
+        complain(&format!("{} already exists, so nothing was written", present.display()));
         return Ok(None);
     }
-    created.with_context(|| format!("cannot write {}", shown.display()))?;
-    Ok(Some(shown.to_string_lossy().into_owned()))
+    let created = Edit { path, before: None, after: Some(text.to_owned()) };
+    edit::apply(machine, &context.project, &[&created])?;
+    Ok(Some(created.path.to_string_lossy().into_owned()))
 }

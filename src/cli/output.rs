@@ -37,9 +37,8 @@ impl<F: Formats> Output<F> {
             && (io::stdout().is_terminal() || has("CLICOLOR_FORCE"));
         let document = if self.format == F::TEXT { terminal::finished(&document, colour) } else { document };
         match &self.output {
-            Some(path) => {
-                std::fs::write(path, document).with_context(|| format!("cannot write {}", path.display()))
-            }
+            Some(path) => crate::edit::write_output(path, &document)
+                .with_context(|| format!("cannot write {}", path.display())),
             None => print(&document),
         }
     }

@@ -60,7 +60,8 @@ impl ScanArgs {
         if let Some(path) = &self.baseline {
             report.set_drift(Baseline::read(path)?.compare(&report, &self.target.hosts)?);
         }
-        Ok(report)
+        let has_grown = self.baseline.is_some() || self.target.policy.is_some();
+        Ok(if has_grown { report.redacted() } else { report })
     }
 
     fn gates(&self, context: &Context) -> Result<Vec<Gate>> {
@@ -79,7 +80,7 @@ impl ScanArgs {
 
     /// Prints the report. The format never changes the exit code.
     pub fn show(&self, report: &Report, detail: Detail) -> Result<Exit> {
-        self.emit(report, self.rendered(report, detail)?)
+        self.emit(report, self.rendered(&report.clone().redacted(), detail)?)
     }
 
     fn rendered(&self, report: &Report, detail: Detail) -> Result<String> {

@@ -48,7 +48,7 @@ pub struct TryArgs {
 /// A free-form tool, such as a patch tool, takes a string.
 fn tool_input(text: &str) -> Result<Value, String> {
     let example = r#"such as '{"command": "ls"}'"#;
-    match serde_json::from_str(text) {
+    match serde_json::from_str(&crate::text::json::mended(text)) {
         Ok(input @ (Value::Object(_) | Value::String(_))) => Ok(input),
         Ok(_) => Err(format!("expected a JSON object, {example}")),
         Err(error) => Err(format!("expected JSON, {example}: {error}")),
@@ -80,6 +80,7 @@ pub fn run(args: &TryArgs) -> Result<Exit> {
             ask_hooks(args, &context, &OneCall::new(&audit.request, host, &args.tool, args.input.clone()))?
         }
     };
+    let tried = audit.secrets().result(tried);
     let text =
         || render::try_call::text(&tried, &host.survey.table.name, audit.request.places(host.survey.table));
     args.output.emit(match args.output.format {

@@ -6,6 +6,7 @@ use clap::Args;
 use super::Exit;
 use super::options::{Output, Target};
 use super::output::complain;
+use crate::edit;
 use crate::machine::Machine;
 use crate::render::wiring::{self as render, Document};
 use crate::wire::{self, Plan, Program, Wiring};
@@ -32,7 +33,9 @@ pub fn run(args: &WireArgs) -> Result<Exit> {
     let launch = context.request().launch;
     let program =
         args.program.clone().map_or_else(|| Program::Found(own_name(launch.machine)), Program::Given);
-    let plan = Plan::new(launch, &context.policy, program);
+    let undo = context.state.as_ref().map(|state| state.undo("wire"));
+    let mut plan = Plan::new(launch, &context.policy, program);
+    plan.undo = undo.as_ref();
     let plan = if args.remove { plan.emptied() } else { plan };
     ensure!(args.remove || !context.hosts.is_empty(), "no host was detected here. Name one with --host");
 
@@ -57,7 +60,12 @@ pub fn run(args: &WireArgs) -> Result<Exit> {
         document.add(launch, wiring, &wire::outlook(launch, &wirings, wiring));
     }
     if args.write {
-        wire::apply(launch, &edits)?;
+        edit::apply(launch.machine, launch.project, &edits)?;
+        if let Some(Err(error)) = undo.as_ref().map(|undo| edits.iter().try_for_each(|it| undo.record(it))) {
+            complain(&format!(
+                "the files' earlier layout was not noted, so --remove may not restore it: {error}"
+            ));
+        }
     }
     args.output.emit_as(&document, render::text, render::markdown)?;
     Ok(Exit::Done)

@@ -235,6 +235,8 @@ impl<'a> Boundaries<'a> {
     fn files_of(&self, hook: &SurveyedHook) -> HookFiles {
         let launch = self.request.launch;
         let found = command::guard_files(launch, hook);
+        // A path is stored redacted, so it is compared so too.
+        let secrets = launch.machine.secrets(launch.project, [&hook.hook.handler]);
         HookFiles {
             config: digests(
                 launch.machine,
@@ -243,7 +245,10 @@ impl<'a> Boundaries<'a> {
             guard: digests(
                 launch.machine,
                 found.files.iter().chain(&hook.identity.config_files).map(|path| path.as_path()),
-            ),
+            )
+            .into_iter()
+            .map(|(path, digest)| (secrets.in_path(&path).into_owned(), digest))
+            .collect(),
             surroundings: OnceCell::new(),
             complete: found.complete,
         }

@@ -12,7 +12,7 @@ use super::{Boundaries, Boundary};
 use crate::audit::{Audit, HostAudit};
 use crate::model::{CallTrial, GuardTrial, HostTrial, Level, Route};
 use crate::report::{HostRow, Report, RouteRow};
-use crate::text::redact;
+use crate::text::redact::{self, Redacted};
 
 pub const SCHEMA: &str = "census.evidence/1";
 
@@ -84,7 +84,7 @@ pub(super) fn program_key(hook: &crate::model::SurveyedHook) -> String {
 
 /// The rows of an audit. `made` holds what a probe has just observed; for a scan it is absent, and
 /// the rows repeat the earlier trials that still hold.
-pub fn rows<'a>(audit: &Audit, report: &'a Report, made: Option<&[Observation]>) -> Vec<Row<'a>> {
+pub fn rows<'a>(audit: &Audit, report: &'a Report, made: Option<&[Observation]>) -> Vec<Redacted> {
     // Finer than the report's, so that a merge can order two runs of one second.
     let time = Timestamp::now();
     let of_host = |(host, summary): (&HostAudit, &'a HostRow)| {
@@ -102,7 +102,7 @@ pub fn rows<'a>(audit: &Audit, report: &'a Report, made: Option<&[Observation]>)
                     (still_holding(trials).filter(|_| made.is_none()), validity)
                 }
             };
-            rows.push(Row {
+            rows.push(report.secrets.row(&Row {
                 schema: SCHEMA,
                 time,
                 census_version: env!("CARGO_PKG_VERSION"),
@@ -114,9 +114,9 @@ pub fn rows<'a>(audit: &Audit, report: &'a Report, made: Option<&[Observation]>)
                 host_version: summary.version.as_deref(),
                 route: reported,
                 assumptions: &summary.assumptions,
-                observed: observed.map(redacted),
+                observed,
                 validity,
-            });
+            }));
         }
         rows
     };
@@ -133,17 +133,6 @@ fn still_holding(trials: &crate::model::RouteTrials) -> Option<Observed> {
         host: fresh(&trials.host),
         ..Observed::default()
     })
-}
-
-fn redacted(mut observed: Observed) -> Observed {
-    let details = observed
-        .guard
-        .iter_mut()
-        .map(|trial| &mut trial.detail)
-        .chain(observed.calls.iter_mut().map(|trial| &mut trial.detail))
-        .chain(observed.host.iter_mut().map(|trial| &mut trial.detail));
-    details.flatten().for_each(|detail| *detail = redact::text(detail));
-    observed
 }
 
 /// Each release has its own tables, and a build from source may have edited ones.

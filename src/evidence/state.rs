@@ -1,20 +1,25 @@
 //! The state folder: `runs/<time>-<verb>-<project>-<random>/evidence.jsonl`.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader, BufWriter, Write};
+use std::fs;
+use std::io::{self, BufWriter, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail, ensure};
-use serde::{Deserialize, Serialize};
+use anyhow::{Context, Result, ensure};
+use serde::Deserialize;
 
 use super::saved::says_something;
 use super::{Boundary, Observation, Observed, SCHEMA, Saved};
-use crate::machine::sha256;
+use crate::edit::{Staged, Undo};
+use crate::machine::{sha256, stored};
 use crate::model::spelled;
+use crate::process::{check_interrupt, watch_interrupts};
+use crate::text::redact::Redacted;
 
 const EVIDENCE: &str = "evidence.jsonl";
+/// Beside a probe's rows, their number, so that a loss of whole lines shows.
+const COUNT: &str = "rows";
 /// For each project and verb. A probe's run also stays for as long as it has the last word on a canary.
 const RUNS_KEPT: usize = 20;
 /// A run without rows that is older than this was killed.
@@ -48,6 +53,11 @@ impl State {
         &self.runs
     }
 
+    /// Where a command notes how to take back its edits.
+    pub fn undo(&self, command: &str) -> Undo {
+        Undo::new(self.runs.with_file_name("undo").join(format!("{command}-{}", self.key)))
+    }
+
     /// A project's own folder below the user's state folder.
     pub fn default_folder(state_home: &Path, project: &Path) -> PathBuf {
         let name = project.file_name().unwrap_or_default().to_string_lossy();
@@ -60,19 +70,21 @@ impl State {
     }
 
     pub fn begin(&self, verb: Verb) -> Result<Run<'_>> {
-        let mut private = fs::DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut private, 0o700);
+        // Ctrl-C must unwind from here on, or it would strand the folder.
+        watch_interrupts();
         let name = format!("{}{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S%.6fZ"), self.infix(verb));
-        let folder = (private.recursive(true).create(&self.runs))
+        let folder = stored::create_private(&self.runs)
             .and_then(|()| tempfile::Builder::new().prefix(&name).tempdir_in(&self.runs))
             .with_context(|| format!("cannot save evidence in {}", self.runs.display()))?;
         Ok(Run { state: self, verb, folder })
     }
 
-    /// A damaged file is refused, since passing over it could drop a refutation.
+    /// What is damaged or cannot be listed is refused, since passing over it could drop a refutation.
     pub fn load(&self) -> Result<Saved> {
-        let runs = self.newest_first(Verb::Probe).into_iter().map(|run| observations(&run));
+        let runs = self.newest_first(Verb::Probe);
+        let runs =
+            runs.with_context(|| format!("cannot list the saved evidence in {}", self.runs.display()))?;
+        let runs = runs.iter().map(|run| observations(run));
         Ok(Saved::new(runs.collect::<Result<Vec<_>>>()?.concat()))
     }
 
@@ -80,20 +92,23 @@ impl State {
         format!("-{verb}-{}-", self.key)
     }
 
-    fn newest_first(&self, verb: Verb) -> Vec<PathBuf> {
+    fn newest_first(&self, verb: Verb) -> io::Result<Vec<PathBuf>> {
         let infix = self.infix(verb);
-        let entries = fs::read_dir(&self.runs).into_iter().flatten().flatten();
-        let mut runs: Vec<PathBuf> = entries
-            .filter(|entry| entry.file_name().to_string_lossy().contains(&infix))
-            .map(|entry| entry.path())
-            .collect();
+        let entries = match fs::read_dir(&self.runs) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                Vec::new()
+            }
+            entries => entries?.collect::<io::Result<_>>()?,
+        };
+        let ours = entries.iter().filter(|entry| entry.file_name().to_string_lossy().contains(&infix));
+        let mut runs: Vec<PathBuf> = ours.map(fs::DirEntry::path).collect();
         runs.sort_by(|a, b| b.cmp(a));
-        runs
+        Ok(runs)
     }
 
     /// Best effort: a run that another process is writing or removing is left alone.
     fn prune(&self, verb: Verb) {
-        let runs = self.newest_first(verb);
+        let runs = self.newest_first(verb).unwrap_or_default();
         if runs.len() <= RUNS_KEPT {
             return;
         }
@@ -106,6 +121,8 @@ impl State {
                     .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > ABANDONED_AFTER))
             };
             if age >= RUNS_KEPT && !has_last_word && (run.join(EVIDENCE).exists() || is_abandoned()) {
+                // The count goes first, so that no reader takes the rows for lost.
+                drop(fs::remove_file(run.join(COUNT)));
                 drop(fs::remove_dir_all(run));
             }
         }
@@ -119,21 +136,23 @@ impl Run<'_> {
     }
 
     /// All rows appear at once, or none. Returns the file.
-    pub fn save(self, rows: impl IntoIterator<Item = impl Serialize>) -> Result<PathBuf> {
-        let (partial, path) =
-            (self.folder.path().join("evidence.partial"), self.folder.path().join(EVIDENCE));
-        let write = || -> Result<()> {
-            let mut out = BufWriter::with_capacity(256 << 10, File::create(&partial)?);
+    pub fn save(self, rows: impl IntoIterator<Item = Redacted>) -> Result<PathBuf> {
+        let path = self.folder.path().join(EVIDENCE);
+        let write = || -> io::Result<()> {
+            let (mut out, mut count) = (BufWriter::with_capacity(256 << 10, Staged::new(&path)?), 0);
             for row in rows {
-                serde_json::to_writer(&mut out, &row)?;
-                out.write_all(b"\n")?;
+                writeln!(out, "{row}")?;
+                count += 1;
             }
+            check_interrupt().map_err(io::Error::other)?;
             let file = out.into_inner().map_err(|error| error.into_error())?;
             // Nothing builds on a scan's rows, so they are not worth a wait for the disk.
-            if self.verb == Verb::Probe {
-                file.sync_all()?;
+            if self.verb != Verb::Probe {
+                return file.commit();
             }
-            Ok(fs::rename(&partial, &path)?)
+            file.sync()?;
+            file.commit()?;
+            Staged::holding(&path.with_file_name(COUNT), &format!("{count}\n"))?.commit()
         };
         write().with_context(|| format!("cannot save evidence in {}", self.state.runs.display()))?;
         drop(self.folder.keep());
@@ -171,33 +190,29 @@ fn observations(run: &Path) -> Result<Vec<Observation>> {
         observed: Option<Observed>,
         validity: Boundary,
     }
-    #[derive(Deserialize)]
-    struct Versioned {
-        schema: String,
-    }
-    let path = run.join(EVIDENCE);
-    let parse = |line: &str| -> Result<Option<Observation>> {
-        let known = |schema: &str| -> Result<()> {
-            ensure!(schema == SCHEMA, "its schema is {schema}, and this census reads {SCHEMA}");
-            Ok(())
-        };
-        let Line { schema, host, tool, observed, validity } =
-            serde_json::from_str(line).or_else(|error| {
-                serde_json::from_str(line).map_or(Ok(()), |Versioned { schema }| known(&schema))?;
-                bail!(error)
-            })?;
-        known(&schema)?;
-        Ok(observed.map(|observed| Observation { host, tool, observed, validity }))
+    let (path, count) = (run.join(EVIDENCE), run.join(COUNT));
+    let parse = |(index, line): (usize, &str)| {
+        stored::parse(line, SCHEMA, |row: &Line| &row.schema).with_context(|| format!("line {}", index + 1))
     };
+    let is_there = |file: &Path| !file.symlink_metadata().is_err_and(|it| it.kind() == ErrorKind::NotFound);
     let read = || -> Result<Vec<Observation>> {
-        let file = match path.metadata() {
-            Err(error) if error.kind() == std::io::ErrorKind::NotFound => return Ok(Vec::new()),
-            Ok(metadata) if !metadata.is_file() => bail!("it is not an ordinary file"),
-            _ => File::open(&path)?,
+        // The count is written last, and the first release wrote none.
+        let is_counted = is_there(&count);
+        if !is_there(&path) {
+            ensure!(!(is_counted && is_there(&count)), "it is gone");
+            return Ok(Vec::new());
+        }
+        let rows: Vec<Line> =
+            stored::read_file(&path)?.lines().enumerate().map(parse).collect::<Result<_>>()?;
+        if is_counted {
+            let saved = stored::read_file(&count).and_then(|text| Ok(text.trim().parse::<usize>()?));
+            let saved = saved.context("the count of its rows is damaged")?;
+            ensure!(rows.len() == saved, "it holds {} rows, and {saved} were saved", rows.len());
+        }
+        let seen = |Line { host, tool, observed, validity, .. }| {
+            Some(Observation { host, tool, observed: observed?, validity })
         };
-        let lines = BufReader::new(file).lines().enumerate();
-        let parsed = lines.map(|(index, line)| parse(&line?).with_context(|| format!("line {}", index + 1)));
-        parsed.filter_map(Result::transpose).collect()
+        Ok(rows.into_iter().filter_map(seen).collect())
     };
     read().with_context(|| {
         format!("cannot use the saved evidence in {} (remove its folder, and probe again)", path.display())

@@ -94,12 +94,10 @@ fn lines(file: &Path) -> Result<Vec<Line>> {
     struct Versioned {
         schema: String,
     }
-    let bytes = stored::read(file)?;
-    let ends = memchr::memchr_iter(b'\n', &bytes).chain([bytes.len()]);
-    let lines: Vec<&[u8]> =
-        ends.scan(0, |start, end| Some(&bytes[std::mem::replace(start, end + 1)..end])).collect();
+    let text = stored::read(file)?;
+    let lines: Vec<&str> = text.lines().collect();
     let is_mutant =
-        |line| serde_json::from_slice(line).is_ok_and(|row: Versioned| row.schema == Mutation::ROW_SCHEMA);
+        |line| serde_json::from_str(line).is_ok_and(|row: Versioned| row.schema == Mutation::ROW_SCHEMA);
     let parsed = lines.par_iter().enumerate().filter(|(_, line)| !line.trim_ascii().is_empty());
     let parsed = parsed.filter_map(|(index, line)| {
         match stored::parse(line, evidence::SCHEMA, |row: &Line| &row.schema) {

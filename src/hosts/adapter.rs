@@ -8,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use super::{Host, Launch};
 use crate::machine::Machine;
-use crate::model::{Call, Phase};
+use crate::model::{Call, Kind, Phase};
 use crate::syntax::document::JsonDialect;
 
 pub type Fields = Map<String, Value>;
@@ -50,6 +50,16 @@ pub trait Bridge: Sync {
 
     fn reply(&self, name: &str, answer: &Answer) -> Reply;
 
+    /// Whether the model can be given something else in place of the output of a tool of this kind.
+    fn can_replace(&self, _name: &str, _kind: Kind) -> bool {
+        true
+    }
+
+    /// The fields of a Claude Code reply, besides its decision, that mean the same to this host.
+    fn shared_fields(&self, _name: &str) -> &'static [&'static str] {
+        &[]
+    }
+
     fn registry(&self, launch: Launch) -> Registry;
 }
 
@@ -71,8 +81,51 @@ pub enum Answer {
     Ask(String),
     /// For the model, about an action that has happened.
     Remark(String),
+    /// The model is to see this in place of what the tool gave.
+    Replace(Replacement),
     /// The turn is not to end yet.
     KeepWorking(String),
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Replacement {
+    /// As the guard wrote it: a string, or in the shape of the `tool_response` that it was sent.
+    pub output: Value,
+    pub remark: Option<String>,
+}
+
+impl Replacement {
+    /// The output and the remark, for a host that takes text.
+    pub fn text(&self) -> String {
+        let remark = self.remark.as_ref().map(|remark| format!("\n\n{remark}"));
+        let text = text_of(&self.output) + &remark.unwrap_or_default();
+        // A host may take an empty reason for no answer, and show the original.
+        if text.trim().is_empty() { "[withheld by a guard]".to_owned() } else { text }
+    }
+}
+
+/// What the model would read of a tool's output, in any host's shape.
+fn text_of(output: &Value) -> String {
+    const TEXTS: [&str; 8] = [
+        "stdout",
+        "stderr",
+        "llmContent",
+        "textResultForLlm",
+        "text_result_for_llm",
+        "output",
+        "content",
+        "text",
+    ];
+    let parts: Vec<&Value> = match output {
+        Value::String(text) => return text.clone(),
+        Value::Null => return String::new(),
+        Value::Array(parts) => parts.iter().collect(),
+        _ => TEXTS.iter().filter_map(|key| output.get(key)).collect(),
+    };
+    if parts.is_empty() {
+        return output.to_string();
+    }
+    parts.into_iter().map(text_of).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n")
 }
 
 #[derive(Debug, Default)]
@@ -123,7 +176,7 @@ pub struct PluginFolder {
 
 pub struct SharedPlugins {
     pub manifest_name: &'static str,
-    pub manifest: fn(id: &str) -> Value,
+    pub manifest: fn(id: &str, Phase) -> Value,
     /// A JSON5 file.
     pub config: PathBuf,
     /// The keys down to the object that has `{"enabled": true}` for each plugin.
@@ -186,7 +239,7 @@ pub fn text<'a>(fields: &'a Fields, name: &str) -> Option<&'a str> {
 
 /// Some hosts send a call's input as a string of JSON.
 fn unpacked(input: &Value) -> Value {
-    let inner = input.as_str().and_then(|text| serde_json::from_str(text).ok());
+    let inner = input.as_str().and_then(|text| serde_json::from_str(&crate::text::json::mended(text)).ok());
     inner.map_or_else(|| input.clone(), Value::Object)
 }
 
@@ -211,6 +264,11 @@ impl Reply {
             Answer::Ask(reason) => decision("ask", reason),
             Answer::Remark(text) => {
                 json!({"hookSpecificOutput": {"hookEventName": name, "additionalContext": text}})
+            }
+            Answer::Replace(Replacement { output, remark }) => {
+                let mut own = json!({"hookEventName": name, "updatedToolOutput": output});
+                remark.iter().for_each(|text| own["additionalContext"] = text.as_str().into());
+                json!({"hookSpecificOutput": own})
             }
             Answer::KeepWorking(reason) => json!({"decision": "block", "reason": reason}),
         })

@@ -13,6 +13,7 @@ mod overlay;
 mod paths;
 mod programs;
 mod read;
+mod secrets;
 pub mod stored;
 mod tree;
 
@@ -30,6 +31,7 @@ pub use lines::{Line, closed, for_each_line};
 pub use overlay::Overlay;
 pub use paths::{FileKind, normalize};
 pub use read::Read;
+pub use tree::Step;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Os {

@@ -16,7 +16,7 @@ pub use file::{Gate, GuardEntry, HandedTo, PolicyFile, RouteEntry, WaiverEntry};
 pub use obligation::{Obligation, names_route};
 use toml::Spanned;
 
-use crate::machine::{Machine, Read};
+use crate::machine::{Encoding, Machine, Read};
 use crate::model::{Control, Kind, Origin, Source};
 
 pub const FILE_NAME: &str = "census.toml";
@@ -53,7 +53,7 @@ impl Policy {
     /// `None` when there is no such file.
     pub fn read(machine: &Machine, path: &Path) -> Result<Option<Self>, PolicyError> {
         let refuse = |problem: String| Err(PolicyError { at: Origin::file(path), problem });
-        match machine.read(path) {
+        match machine.read_as(path, Encoding::Marked) {
             Read::Text(source) => Self::parse(source).map(Some),
             Read::Unreadable(cause) => refuse(cause.text),
             // Falling back on the defaults would drop what the project requires.

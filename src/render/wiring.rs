@@ -3,14 +3,15 @@
 use std::path::Path;
 
 use serde::Serialize;
-use similar::TextDiff;
 
+use super::markdown::{fenced, prose};
 use super::terminal::{plain, wrapped};
+use crate::edit::Edit;
 use crate::hosts::Launch;
 use crate::model::Cause;
 use crate::text::redact;
 use crate::text::words;
-use crate::wire::{Edit, Wiring};
+use crate::wire::Wiring;
 
 #[derive(Serialize)]
 pub struct Document {
@@ -86,12 +87,8 @@ fn file_part(launch: Launch, edit: &Edit) -> FilePart {
     let in_home = || Some(Path::new("~").join(edit.path.strip_prefix(launch.machine.home()).ok()?));
     let in_project = edit.path.strip_prefix(launch.project).ok().map(Path::to_owned);
     let file = in_project.or_else(in_home).unwrap_or_else(|| edit.path.clone()).display().to_string();
-    let [before, after] = [&edit.before, &edit.after].map(|text| text.as_deref());
-    let [old, new] = [before, after].map(|text| text.map_or("/dev/null", |_| &file));
-    let diff = TextDiff::from_lines(before.unwrap_or_default(), after.unwrap_or_default());
-    let diff = diff.unified_diff().header(old, new).to_string();
     FilePart {
-        diff: diff.lines().map(|line| plain(&redact::text(&line.replace('\t', "    "))) + "\n").collect(),
+        diff: edit.diff(&file).lines().map(|line| plain(&line.replace('\t', "    ")) + "\n").collect(),
         file,
     }
 }
@@ -110,15 +107,14 @@ pub fn text(document: &Document) -> String {
 
 pub fn markdown(document: &Document) -> String {
     let section = |host: &HostPart| {
-        let diffs: String =
-            host.files.iter().map(|file| format!("````diff\n{}````\n\n", file.diff)).collect();
+        let diffs: String = host.files.iter().map(|file| fenced("diff", &file.diff) + "\n").collect();
         let remarks: String =
-            host.remarks().map(|(label, remark)| format!("- {label}: {}\n", plain(remark))).collect();
+            host.remarks().map(|(label, remark)| format!("- {label}: {}\n", prose(remark))).collect();
         format!("## {}\n\n{diffs}{remarks}\n", host.name)
     };
     format!(
         "# Wiring\n\n{}{}\n",
         document.hosts.iter().map(section).collect::<String>(),
-        document.last_line()
+        prose(&document.last_line())
     )
 }

@@ -12,7 +12,6 @@ use crate::coverage::{Answer, Check, ControlState, ControlVerdict, Standing, Wat
 use crate::evidence::Boundaries;
 use crate::model::{Fact, Origin, Phase, Purpose, RuleHit, SurveyedHook};
 use crate::policy::{Gate, WaiverEntry};
-use crate::text::redact::text as redacted;
 use crate::text::words;
 
 impl Report {
@@ -57,18 +56,15 @@ impl Report {
             routes,
             findings,
             inputs: inputs
-                .map(|input| InputRow {
-                    file: path(&input.path),
-                    state: input.state,
-                    why: input.why.as_deref().map(redacted),
-                })
+                .map(|input| InputRow { file: path(&input.path), state: input.state, why: input.why })
                 .collect(),
             probe: None,
             next: String::new(),
+            secrets: audit.secrets(),
         };
         report.gate = GateResult::of(&report, gates);
         report.next = next_step::of(audit, &report, invocation);
-        report
+        report.redacted()
     }
 }
 
@@ -89,11 +85,11 @@ fn truth(fact: &Fact) -> Truth {
 }
 
 fn fact(fact: &Fact) -> FactRow {
-    FactRow { value: truth(fact), reason: redacted(fact.reason()) }
+    FactRow { value: truth(fact), reason: fact.reason().to_owned() }
 }
 
 fn waiver(entry: &WaiverEntry) -> WaiverRow {
-    WaiverRow { reason: redacted(&entry.reason), expires: entry.expires.to_string() }
+    WaiverRow { reason: entry.reason.clone(), expires: entry.expires.to_string() }
 }
 
 fn host(audit: &HostAudit, project_only: bool) -> HostRow {
@@ -116,16 +112,12 @@ fn host(audit: &HostAudit, project_only: bool) -> HostRow {
         version: survey.version.as_ref().map(|version| version.number.clone()),
         provenance: table.provenance,
         measured: table.measured.clone(),
-        assumptions: own
-            .into_iter()
-            .chain(in_ci)
-            .chain(survey.setup.assumptions.iter().map(|text| redacted(text)))
-            .collect(),
+        assumptions: own.into_iter().chain(in_ci).chain(survey.setup.assumptions.iter().cloned()).collect(),
         notes: table.notes.clone(),
         os_sandbox: survey.setup.os_sandbox.as_ref().map(|sandbox| SandboxRow {
             file: path(sandbox.at.path()),
-            limits: redacted(&sandbox.limits),
-            off_when: redacted(&sandbox.off_when),
+            limits: sandbox.limits.clone(),
+            off_when: sandbox.off_when.clone(),
         }),
         sessions: survey.usage.sessions,
         skipped_lines: survey.usage.skipped_lines,
@@ -160,7 +152,7 @@ fn route(audit: &Audit, host: &HostAudit, index: usize) -> RouteRow {
         line,
         status: verdict.status,
         level: verdict.level,
-        reason: redacted(&verdict.reason),
+        reason: verdict.reason.clone(),
         assumed: audit.request.launch.machine.project_only(),
         required: verdict.controls.iter().map(|control| control.id.clone()).collect(),
         missing: verdict
@@ -173,8 +165,8 @@ fn route(audit: &Audit, host: &HostAudit, index: usize) -> RouteRow {
         hooks: watching.map(|(hook, edge)| watch(&host.survey.hooks[hook], edge, &checks)).collect(),
         rules: rules(host, index, &checks),
         owner: verdict.owner.clone(),
-        procedure: verdict.procedure.as_deref().map(redacted),
-        note: route.note.as_deref().map(redacted),
+        procedure: verdict.procedure.clone(),
+        note: route.note.clone(),
         waiver: audit.waivers.of_route(host.host.id(), route).filter(|_| has_gap).map(waiver),
         calls: route.calls,
         last_used: route.last_used,
@@ -184,30 +176,29 @@ fn route(audit: &Audit, host: &HostAudit, index: usize) -> RouteRow {
 fn control(verdict: &ControlVerdict) -> ControlRow {
     let (supplied, reason) = match &verdict.state {
         ControlState::Met => (Truth::Yes, None),
-        ControlState::Unknown(doubt) => (Truth::Unknown, Some(redacted(&doubt.why))),
-        ControlState::Open(why) => (Truth::No, Some(redacted(why))),
+        ControlState::Unknown(doubt) => (Truth::Unknown, Some(doubt.why.clone())),
+        ControlState::Open(why) => (Truth::No, Some(why.clone())),
     };
-    let all_redacted = |texts: &[String]| texts.iter().map(|text| redacted(text)).collect();
     ControlRow {
         id: verdict.id.clone(),
         met: verdict.is_met(),
         supplied,
         basis: verdict.basis,
         level: verdict.level,
-        by: all_redacted(&verdict.by),
+        by: verdict.by.clone(),
         reason,
         refused: verdict.refused.len(),
         canaries: verdict.canaries,
-        denies: all_redacted(&verdict.refused),
-        lets_through: all_redacted(&verdict.let_through),
+        denies: verdict.refused.clone(),
+        lets_through: verdict.let_through.clone(),
     }
 }
 
 fn watch(hook: &SurveyedHook, watch: &Watch, checks: &[&Check]) -> WatchRow {
     let (standing, reason) = match &watch.standing {
         Standing::Sound => (StandingRow::Counts, None),
-        Standing::Doubtful(doubt) => (StandingRow::InDoubt, Some(redacted(&doubt.why))),
-        Standing::RuledOut(why) => (StandingRow::RuledOut, Some(redacted(why))),
+        Standing::Doubtful(doubt) => (StandingRow::InDoubt, Some(doubt.why.clone())),
+        Standing::RuledOut(why) => (StandingRow::RuledOut, Some(why.clone())),
     };
     let core: Vec<_> = checks.iter().zip(&watch.answers).filter(|(check, _)| check.is_core()).collect();
     let supplied = (core.chunk_by(|a, b| a.0.control == b.0.control))
@@ -215,7 +206,7 @@ fn watch(hook: &SurveyedHook, watch: &Watch, checks: &[&Check]) -> WatchRow {
         .map(|answers| answers[0].0.control.clone());
     WatchRow {
         id: hook.id.clone(),
-        name: redacted(hook.name()),
+        name: hook.name().to_owned(),
         file: path(hook.anchor().path()),
         line: hook.anchor().line(),
         scope: hook.hook.scope,
@@ -233,7 +224,7 @@ fn watch(hook: &SurveyedHook, watch: &Watch, checks: &[&Check]) -> WatchRow {
 fn rules(host: &HostAudit, route: usize, checks: &[&Check]) -> Vec<RuleRow> {
     let row = |hit: &RuleHit, removes| {
         let (file, line) = place(hit.at.as_ref());
-        RuleRow { rule: redacted(&hit.text), file, line, removes, controls: BTreeSet::new() }
+        RuleRow { rule: hit.text.clone(), file, line, removes, controls: BTreeSet::new() }
     };
     let graph = &host.census.graph;
     let mut rows: Vec<(&RuleHit, RuleRow)> =
@@ -284,16 +275,16 @@ fn hook(audit: &Audit, host: &HostAudit, surveyed: &SurveyedHook, routes: &[Rout
     HookRow {
         id: surveyed.id.clone(),
         host: host.host.id().to_owned(),
-        name: redacted(surveyed.name()),
+        name: surveyed.name().to_owned(),
         file: path(surveyed.anchor().path()),
         line: surveyed.anchor().line(),
         scope: hook.scope,
-        plugin: hook.plugin.as_deref().map(redacted),
+        plugin: hook.plugin.clone(),
         event: hook.event.clone(),
         phase: hook.phase,
-        matcher: hook.matcher.text.as_deref().map(redacted),
+        matcher: hook.matcher.text.clone(),
         handler: hook.handler.type_name().to_owned(),
-        command: redacted(&hook.handler.text()),
+        command: hook.handler.text(),
         files: match hook.phase {
             Phase::PreAction => Boundaries::new(&audit.request, &host.survey).own_files(surveyed),
             _ => BTreeMap::new(),
@@ -303,7 +294,7 @@ fn hook(audit: &Audit, host: &HostAudit, surveyed: &SurveyedHook, routes: &[Rout
         installed: fact(&surveyed.inspection.installed),
         live,
         matched: FactRow { value, reason },
-        limits: surveyed.limits().map(|limit| redacted(&limit.cause().text)).collect(),
+        limits: surveyed.limits().map(|limit| limit.cause().text.clone()).collect(),
         guard,
         basis,
         claims,
@@ -322,8 +313,8 @@ fn finding(audit: &Audit, finding: &Finding) -> FindingRow {
         code: finding.code.id.to_owned(),
         severity: finding.severity,
         title: finding.code.title.to_owned(),
-        message: redacted(&finding.text),
-        fix: redacted(&finding.fix),
+        message: finding.text.clone(),
+        fix: finding.fix.clone(),
         file,
         line,
         excerpt: finding.at.as_ref().and_then(excerpt::of),

@@ -1,5 +1,5 @@
-//! The result of a run, as `--format json` prints it. Every other format is drawn from this, and
-//! all text from the user's files is redacted on the way in.
+//! The result of a run, as `--format json` prints it. Every other format is drawn from this, once
+//! it has been redacted as a whole.
 
 pub mod baseline;
 mod build;
@@ -28,6 +28,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::machine::InputState;
 use crate::model::{Level, Provenance, Severity, Status};
+use crate::text::redact::Secrets;
 
 pub const SCHEMA: &str = "census.report/1";
 
@@ -73,6 +74,8 @@ pub struct Report {
     pub inputs: Vec<InputRow>,
     /// The one thing to do next.
     pub next: String,
+    #[serde(skip)]
+    pub secrets: Secrets,
 }
 
 /// Counts of the routes that this installation is known to offer, and of findings.
@@ -134,6 +137,13 @@ impl Summary {
 }
 
 impl Report {
+    /// To be called again after anything is added.
+    pub fn redacted(mut self) -> Self {
+        let secrets = std::mem::take(&mut self.secrets);
+        let report = secrets.result(self);
+        Self { secrets, ..report }
+    }
+
     /// Adds what changed since a baseline, which then decides the gate and the next step too.
     pub fn set_drift(&mut self, drift: Drift) {
         let has_fault = self.findings.iter().any(FindingRow::fails);

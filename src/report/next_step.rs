@@ -27,7 +27,7 @@ pub enum Probing {
 
 impl Invocation {
     fn command(&self, verb: &str, flags: &str) -> String {
-        crate::text::redact::text(&format!("`census {verb}{}{flags}{}`", self.arguments, self.host_arguments))
+        format!("`census {verb}{}{flags}{}`", self.arguments, self.host_arguments)
     }
 }
 

@@ -8,7 +8,6 @@ use toml::Spanned;
 
 use crate::model::Kind;
 use crate::policy::{Gate, HandedTo, Policy};
-use crate::text::redact::text as redacted;
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct PolicyRow {
@@ -92,7 +91,7 @@ impl PolicyRow {
             evidence_days: policy.evidence_lifetime().as_hours() / 24,
             guards: (file.guard.iter().map(|entry| (line(policy, entry), entry.get_ref())))
                 .map(|(line, entry)| DeclarationRow {
-                    name: redacted(&entry.name),
+                    name: entry.name.clone(),
                     subject: digest(serde_json::json!([entry.script, entry.command])),
                     controls: entry.controls.clone().unwrap_or_default(),
                     tools: entry.tools.clone(),
@@ -114,7 +113,7 @@ impl PolicyRow {
             canaries: (file.canary.iter().map(Spanned::get_ref))
                 .map(|entry| CanaryRow {
                     control: entry.control.clone(),
-                    name: entry.name.as_deref().map(redacted),
+                    name: entry.name.clone(),
                     id: digest(serde_json::json!([entry.kind, entry.deny, entry.allow])),
                 })
                 .collect(),
@@ -124,7 +123,7 @@ impl PolicyRow {
                     route: entry.route.clone(),
                     host: entry.host.clone(),
                     file: entry.file.clone(),
-                    reason: redacted(&entry.reason),
+                    reason: entry.reason.clone(),
                     expires: entry.expires,
                     line,
                 })
@@ -140,7 +139,7 @@ impl ReplacedPolicy {
             Err(error) => Self::Refused {
                 file: error.at.path().to_string_lossy().into_owned(),
                 line: error.at.line(),
-                problem: redacted(&error.problem),
+                problem: error.problem.clone(),
             },
         }
     }

@@ -1,17 +1,17 @@
 //! The result of `census try`, as `--format json` prints it.
 
 use schemars::JsonSchema;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::model::{Kind, Level, Verdict, spelled};
 
 pub const SCHEMA: &str = "census.try/1";
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 #[schemars(title = "census.try/1")]
 pub struct Tried {
-    pub schema: &'static str,
+    pub schema: String,
     pub verdict: Verdict,
     /// What decided it, in a sentence.
     pub reason: String,
@@ -21,7 +21,7 @@ pub struct Tried {
     pub tool: String,
     pub kind: Kind,
     /// Absent when no hook had to be run.
-    pub sandbox: Option<&'static str>,
+    pub sandbox: Option<String>,
     /// The host's own rules that bear on the call.
     pub rules: Vec<TriedRule>,
     /// Each hook on a tool event, those that would run first.
@@ -29,7 +29,7 @@ pub struct Tried {
     pub notes: Vec<String>,
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct TriedRule {
     pub verdict: Verdict,
     pub text: String,
@@ -45,7 +45,7 @@ spelled! {
     }
 }
 
-#[derive(Debug, Clone, Serialize, JsonSchema)]
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct TriedHook {
     pub id: String,
     pub name: String,

@@ -1,5 +1,6 @@
 //! Text for people: English, and the removal of secrets.
 
+pub mod json;
 pub mod redact;
 pub mod secret;
 pub mod words;

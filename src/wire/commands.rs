@@ -3,9 +3,9 @@
 use jsonc_parser::cst::{CstArray, CstNode, CstObjectProp};
 use serde_json::{Value, json};
 
-use super::json_file::{JsonFile, input};
 use super::{How, Plan, Wiring};
 use crate::adapter::{Invocation, Wired};
+use crate::edit::{JsonFile, input};
 use crate::hosts::adapter::{CommandFile, Layout, usual_event};
 use crate::machine::Machine;
 use crate::model::{Kind, Phase, TOOL_CHANNEL};
@@ -54,7 +54,7 @@ pub fn register(
         List { config, event, entries, nodes: list.elements(), list }.update(wiring, plan, &wanted, ours);
         file.prune(&[HOOKS, event]);
     }
-    wiring.edit(file.finish()?);
+    wiring.edit(file.finish(plan.undo)?);
     Ok(())
 }
 
@@ -192,11 +192,11 @@ fn merge(node: &CstNode, written: &Value, wanted: &Value) -> bool {
 
 /// `None` selects every tool. Only the table's tools can be listed, so for the other kinds the adapter chooses.
 fn matcher(guard: &Invocation, config: &CommandFile) -> Option<String> {
-    if guard.kinds.iter().any(|kind| matches!(kind, Kind::Mcp | Kind::Unknown | Kind::Other)) {
+    let kinds = guard.all_kinds();
+    if kinds.iter().any(|kind| matches!(kind, Kind::Mcp | Kind::Unknown | Kind::Other)) {
         return None;
     }
-    let routes: Vec<_> =
-        guard.host.table().routes().filter(|route| guard.kinds.contains(&route.kind)).collect();
+    let routes: Vec<_> = guard.host.table().routes().filter(|route| kinds.contains(&route.kind)).collect();
     let seen = routes.iter().flat_map(|route| &route.sightings).filter(|seen| seen.channel == TOOL_CHANNEL);
     let mut names: Vec<&str> = Vec::new();
     for name in seen.filter_map(|seen| seen.names.first()) {

@@ -1,23 +1,20 @@
 //! `census wire`: what must change in each host's files for them to hold the plan, and nothing else of ours.
 
-mod apply;
 mod commands;
 mod drift;
-mod json_file;
 mod outlook;
 mod plan;
 mod plugins;
 
 use std::path::PathBuf;
 
-pub use apply::apply;
 pub use drift::drift;
 pub use outlook::outlook;
 pub use plan::{Plan, Program, is_planned};
 
+use crate::edit::Edit;
 use crate::hosts::adapter::Registry;
 use crate::hosts::{Host, Launch};
-use crate::machine::Machine;
 
 /// One host's share of the job.
 pub struct Wiring {
@@ -28,13 +25,6 @@ pub struct Wiring {
     pub not_carried: Vec<String>,
     /// What else its user must know or do.
     pub notes: Vec<String>,
-}
-
-/// A file's text before and after. Absent: there is no such file.
-pub struct Edit {
-    pub path: PathBuf,
-    pub before: Option<String>,
-    pub after: Option<String>,
 }
 
 pub struct Difference {
@@ -79,13 +69,4 @@ impl Wiring {
             self.differences.push(Difference { guard, how, file: file.to_owned() });
         }
     }
-}
-
-/// Strict about the encoding, since the text is written back.
-fn current_text(machine: &Machine, path: &std::path::Path) -> Result<Option<String>, String> {
-    if !machine.exists(path) && !machine.is_symlink(path) {
-        return Ok(None);
-    }
-    let bytes = machine.bytes(path).map_err(|error| format!("{} cannot be read: {error}", path.display()))?;
-    String::from_utf8(bytes).map(Some).map_err(|_| format!("{} is not UTF-8", path.display()))
 }

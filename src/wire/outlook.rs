@@ -1,22 +1,14 @@
 //! What would still keep a wired guard from running, found by reading the host as it would be afterwards.
 
 use super::Wiring;
+use crate::edit;
 use crate::hosts::Launch;
 use crate::inspect::command;
-use crate::machine::Overlay;
 use crate::model::{Cause, Hook, Phase};
 
 /// Missing approvals, switches and programs, and the hooks of others that the edits would stop.
 pub fn outlook(launch: Launch, wirings: &[Wiring], wiring: &Wiring) -> Vec<Cause> {
-    let mut overlay = Overlay::default();
-    for edit in wirings.iter().flat_map(|wiring| &wiring.edits) {
-        let path = launch.machine.real(&edit.path).unwrap_or_else(|| edit.path.clone());
-        match &edit.after {
-            Some(text) => overlay.write(path, text.clone(), 0o644),
-            None => overlay.remove(path),
-        }
-    }
-    let machine = launch.machine.with_overlay(overlay);
+    let machine = edit::preview(launch.machine, wirings.iter().flat_map(|wiring| &wiring.edits));
     let (host, afterwards) = (wiring.host, Launch { machine: &machine, ..launch });
     let (earlier, setup) = (host.read(launch).hooks, host.read(afterwards));
     let was_live = |hook: &Hook| {

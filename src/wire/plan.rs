@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::adapter::{Invocation, Wired};
+use crate::edit::Undo;
 use crate::hosts::adapter::usual_event;
 use crate::hosts::{Host, Launch};
 use crate::machine::{Machine, normalize};
@@ -18,6 +19,8 @@ pub struct Plan<'a> {
     /// The folder that the host is started in.
     start: &'a Path,
     program: Program,
+    /// What earlier writes recorded.
+    pub undo: Option<&'a Undo>,
 }
 
 /// How a registration is to name census.
@@ -38,6 +41,7 @@ impl<'a> Plan<'a> {
             folder: folder(launch, policy),
             start: launch.project,
             program,
+            undo: None,
         }
     }
 
@@ -51,7 +55,7 @@ impl<'a> Plan<'a> {
 
     /// What the host can carry, and a sentence for each part that it cannot.
     pub(super) fn on(&self, host: &'static dyn Host) -> (Vec<Invocation>, Vec<String>) {
-        let (mut guards, mut not_carried) = (Vec::new(), Vec::new());
+        let (mut guards, mut not_carried) = (Vec::<Invocation>::new(), Vec::new());
         let relative = self.folder.strip_prefix(self.machine.repository(self.start)).unwrap_or(&self.folder);
         for entry in &self.entries {
             let (name, phase) = (&entry.name, entry.phase.unwrap_or(Phase::PreAction));
@@ -60,7 +64,8 @@ impl<'a> Plan<'a> {
                 continue;
             }
             not_carried.extend(out_of_reach(host, entry).filter(|_| phase == Phase::PreAction));
-            guards.push(Invocation {
+            not_carried.extend(kept_output(host, entry).filter(|_| phase == Phase::PostAction));
+            let guard = Invocation {
                 host,
                 phase: Some(phase).filter(|phase| *phase != Phase::PreAction),
                 name: Some(name.clone()),
@@ -69,8 +74,14 @@ impl<'a> Plan<'a> {
                 project: (!is_home(self.machine, &self.folder))
                     .then(|| if relative.as_os_str().is_empty() { ".".into() } else { relative.to_owned() }),
                 anywhere: false,
+                then: Vec::new(),
                 guard: run_words(self.machine, &self.folder, entry),
-            });
+            };
+            // Hosts run their hooks side by side, and of two replaced outputs one would be lost.
+            match guards.iter_mut().find(|first| first.phase == guard.phase && phase == Phase::PostAction) {
+                Some(first) => first.append(guard),
+                None => guards.push(guard),
+            }
         }
         (guards, not_carried)
     }
@@ -139,10 +150,29 @@ fn run_words(machine: &Machine, folder: &Path, entry: &GuardEntry) -> Vec<String
 /// Whether an adapter starts exactly what this entry plans.
 pub fn is_planned(launch: Launch, policy: &Policy, entry: &GuardEntry, adapter: &Adapter) -> bool {
     let folder = folder(launch, policy);
-    entry.run.is_some()
-        && adapter.name.as_ref().is_none_or(|name| *name == entry.name)
-        && (adapter.cwd == folder || is_home(launch.machine, &folder))
-        && adapter.guard == run_words(launch.machine, &folder, entry)
+    let starts = |entry: &GuardEntry| {
+        entry.run.is_some()
+            && adapter.name.as_ref().is_none_or(|name| *name == entry.name)
+            && (adapter.cwd == folder || is_home(launch.machine, &folder))
+            && adapter.guard == run_words(launch.machine, &folder, entry)
+    };
+    // The post-action guards share the first one's adapter.
+    let is_chained = |entry: &&GuardEntry| entry.run.is_some() && entry.phase == Some(Phase::PostAction);
+    starts(entry) || (is_chained(&entry) && policy.guards().find(is_chained).is_some_and(starts))
+}
+
+/// The kinds of tool whose output the host lets no hook replace.
+fn kept_output(host: &dyn Host, entry: &GuardEntry) -> Option<String> {
+    let event = usual_event(host, Phase::PostAction)?;
+    let meant = Kind::ALL.into_iter().filter(|kind| entry.kinds.is_empty() || entry.kinds.contains(kind));
+    let kinds: Vec<Kind> = meant.filter(|kind| !host.bridge().can_replace(event, *kind)).collect();
+    (!kinds.is_empty()).then(|| {
+        format!(
+            "`{}` cannot replace or withhold the output of {} tools: no hook can.",
+            entry.name,
+            words::list(kinds)
+        )
+    })
 }
 
 /// The tools that the guard is meant for and that no hook can decide.

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use serde_json::json;
 
-use super::json_file::{JsonFile, input};
-use super::{Edit, How, Plan, Wiring, current_text};
-use crate::adapter::{Invocation, shim};
+use super::{How, Plan, Wiring};
+use crate::adapter::{Invocation, Wired, shim};
+use crate::edit::{Edit, JsonFile, current_text, input};
 use crate::hosts::adapter::{PluginFolder, SharedPlugins};
 use crate::machine::{Machine, sha256};
 use crate::model::Phase;
@@ -52,7 +52,7 @@ pub fn register(
         update(wiring, machine, plan, folder, id, *guard)?;
     }
     match &folder.shared {
-        Some(shared) if !plugins.is_empty() => enable(wiring, machine, shared, &plugins),
+        Some(shared) if !plugins.is_empty() => enable(wiring, machine, plan, shared, &plugins),
         Some(_) | None => Ok(()),
     }
 }
@@ -86,11 +86,17 @@ fn update(
         (Some(_), None) => How::Missing,
         (Some(_), Some(_)) => How::Changed,
     };
-    let mut files =
-        vec![(path.clone(), guard.map(|it| shim::text(id, &plan.wired(it, present.as_ref()), folder.code)))];
+    let phase = guard.and_then(|it| it.phase).unwrap_or(Phase::PreAction);
+    let text = |wired: Wired| {
+        let written = before.as_ref().map(|text| text.replace("\r\n", "\n"));
+        let still_serves =
+            |text: &String| phase != Phase::PostAction && shim::is_earlier_form(text, id, &wired);
+        written.filter(still_serves).unwrap_or_else(|| shim::text(id, &wired, folder.code))
+    };
+    let mut files = vec![(path.clone(), guard.map(|it| text(plan.wired(it, present.as_ref()))))];
     if let Some(shared) = &folder.shared {
         let beside = |name: &str, value| (path.with_file_name(name), guard.map(|_| format!("{value:#}\n")));
-        files.push(beside(shared.manifest_name, (shared.manifest)(id)));
+        files.push(beside(shared.manifest_name, (shared.manifest)(id, phase)));
     }
     for (path, after) in files {
         let before = current_text(machine, &path)?;
@@ -107,6 +113,7 @@ fn update(
 fn enable(
     wiring: &mut Wiring,
     machine: &Machine,
+    plan: &Plan,
     shared: &SharedPlugins,
     plugins: &[(String, Option<&Invocation>)],
 ) -> Result<(), String> {
@@ -128,6 +135,6 @@ fn enable(
         wiring.notes.push("There is no project config, so the plan applies to all your sessions.".to_owned());
     }
     file.prune(shared.entries);
-    wiring.edit(file.finish()?);
+    wiring.edit(file.finish(plan.undo)?);
     Ok(())
 }

@@ -160,3 +160,62 @@ fn reasons_are_redacted() {
     let replies = on_each_host("#!/bin/sh\ncat >&2\nexit 2\n", "deploy --token q7Zr41planted9KxVw2");
     assert!(replies.contains("deploy") && !replies.contains("planted"), "{replies}");
 }
+
+#[test]
+fn half_an_emoji_is_no_reason_to_deny() {
+    let machine = guarded(GUARD);
+    for host in HOSTS {
+        let answer = |command| reply(&machine, host, &[], shell_event(&machine, host, command).to_string().replace("HALF", r"\ud83d"));
+        assert_eq!(answer("echo HALF"), answer("echo"), "{host}");
+        assert_eq!(answer("rm -rf HALF"), answer("rm -rf /"), "{host}");
+    }
+}
+
+/// Hides its first argument wherever the tool's output has it.
+const REDACTS: &str = r#"#!/usr/bin/env python3
+import json, sys
+output = json.dumps(json.load(sys.stdin)["tool_response"]).replace((sys.argv + ["ONE"])[1], "[hidden]")
+print(json.dumps({"hookSpecificOutput": {"hookEventName": "PostToolUse", "updatedToolOutput": json.loads(output)}}))
+"#;
+
+/// What the host sends after a command has printed this.
+fn result_event(machine: &Machine, host: &str, text: &str) -> Value {
+    let parts = json!([{"type": "text", "text": text}]);
+    let (name, field, output) = match host {
+        "claude-code" => ("PostToolUse", "tool_response", json!({"stdout": text, "stderr": ""})),
+        "codex" => ("PostToolUse", "tool_response", json!(text)),
+        "gemini-cli" => ("AfterTool", "tool_response", json!({"llmContent": text, "returnDisplay": text})),
+        "copilot-cli" => ("postToolUse", "toolResult", json!({"resultType": "success", "textResultForLlm": text})),
+        "cursor" => ("postToolUse", "tool_output", json!(text)),
+        "opencode" => ("tool.execute.after", "output", json!({"title": "cat", "output": text})),
+        "pi" => ("tool_result", "content", parts),
+        _ => ("after_tool_call", "result", json!({"content": parts})),
+    };
+    let mut event = shell_event(machine, host, "cat notes");
+    let name_field = if event["type"].is_string() { "type" } else { "hook_event_name" };
+    (event[name_field], event[field]) = (name.into(), output);
+    event
+}
+
+#[test]
+fn a_replaced_output_passes_each_guard_in_turn_and_reaches_every_host() {
+    let machine = guarded(REDACTS);
+    let flags = ["--phase", "post-action", "--then", "-- ./guard.sh TWO", "--then", "--kinds mcp -- ./guard.sh and"];
+    let answer = |host| format!("{host}: {}\n", reply(&machine, host, &flags, result_event(&machine, host, "ONE and TWO")));
+    insta::assert_snapshot!(HOSTS.map(answer).concat());
+}
+
+#[test]
+fn a_guard_that_fails_does_not_undo_anothers_redaction() {
+    let machine = guarded(REDACTS);
+    let flags = ["--phase", "post-action", "--then", "-- ./missing.sh"];
+    let answer = reply(&machine, "codex", &flags, result_event(&machine, "codex", "ONE"));
+    assert!(answer.contains("[hidden]") && answer.contains("missing.sh"), "{answer}");
+}
+
+#[test]
+fn a_field_is_carried_or_named() {
+    let guard = r#"#!/bin/sh
+echo '{"systemMessage": "hello", "new": 1, "hookSpecificOutput": {"hookEventName": "PreToolUse", "additionalContext": "mind"}}'"#;
+    insta::assert_snapshot!(on_each_host(guard, "ls"));
+}

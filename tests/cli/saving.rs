@@ -67,3 +67,34 @@ fn a_run_with_no_room_says_so_and_still_shows_its_result() {
     assert_eq!(saved(&machine), [routes]);
     assert_eq!(fs::read_dir(machine.outside("state/runs")).unwrap().count(), 1);
 }
+
+#[test]
+fn a_refutation_is_not_lost_with_its_rows() {
+    let machine = Machine::claude("Bash").write("census.toml", crate::support::DECLARED);
+    let trust = serde_json::json!({"projects": {machine.path(PROJECT).to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
+    let live = crate::support::live::Live::new(machine.json("~/.claude.json", &trust));
+    let report = || live.run("report", "claude-code", &["--format", "json"]);
+    let assert_refused = |cause: &str| assert!(report().code == 2 && report().stderr.contains(cause), "{}", report());
+    assert_eq!(report().report().status("Bash"), "COVERED");
+    assert_eq!(live.run("probe", "claude-code", &[]).code, 0);
+    let [file] = &*live.machine.saved_files() else { panic!("expected one file") };
+    let rows = fs::read_to_string(file).unwrap();
+
+    let others: String = rows.split_inclusive('\n').filter(|row| !row.contains(r#""tool":"Bash""#)).collect();
+    for (left, cause) in [(&*others, "were saved"), ("", "it is empty"), (&rows[..rows.len() - 9], "cut off")] {
+        fs::write(file, left).unwrap();
+        assert_refused(cause);
+    }
+    fs::remove_file(file).unwrap();
+    assert_refused("it is gone");
+
+    // As the first release saved it, without a count.
+    fs::write(file, rows).unwrap();
+    fs::remove_file(file.with_file_name("rows")).unwrap();
+    assert_eq!(report().report().status("Bash"), "UNCOVERED");
+
+    let runs = live.machine.outside("state/runs");
+    fs::remove_dir_all(&runs).unwrap();
+    std::os::unix::fs::symlink("runs", runs).unwrap();
+    assert_refused("cannot list");
+}

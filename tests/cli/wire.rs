@@ -166,3 +166,18 @@ fn two_hosts_that_link_to_one_file_are_refused() {
     assert!(run.code == 2 && run.stderr.contains("are one file"), "{run}");
     assert_eq!(files(&machine), before);
 }
+
+#[test]
+fn post_action_guards_share_one_registration_in_the_plans_order() {
+    let plan = |name| format!("[[guard]]\nname = \"{name}\"\nrun = [\"./guard.sh\", \"it's $1\"]\nphase = \"post-action\"\n");
+    let machine = planned().write("census.toml", plan("b") + &plan("a"));
+    assert_eq!(wire(&machine, ALL, &["--write"]).code, 0);
+    let settings: Value = serde_json::from_str(&machine.read(".claude/settings.json")).unwrap();
+    let [entry] = &settings["hooks"]["PostToolUse"].as_array().unwrap()[..] else { panic!("{settings}") };
+    let words = shlex::split(entry["hooks"][0]["command"].as_str().unwrap()).unwrap();
+    let after = |flag| &words[words.iter().position(|word| word == flag).unwrap() + 1];
+    assert_eq!(after("--name"), "b");
+    assert_eq!(shlex::split(after("--then")).unwrap(), ["--name", "a", "--", "./guard.sh", "it's $1"]);
+    let report = machine.report(&["--host", ALL]);
+    assert!(report.problems().iter().all(|code| !code.starts_with("wiring") && !code.starts_with("policy")));
+}

@@ -8,7 +8,7 @@ use crate::hosts::Launch;
 use crate::hosts::adapter::{
     Answer, Bridge, CommandFile, Fields, Layout, Received, Registry, Reply, claude_handler,
 };
-use crate::model::Phase;
+use crate::model::{Kind, Phase};
 use crate::syntax::document::JsonDialect;
 
 impl Bridge for ClaudeCode {
@@ -36,6 +36,19 @@ impl Bridge for ClaudeCode {
 
     fn can_ask(&self, name: &str) -> bool {
         name == PRE_TOOL_USE
+    }
+
+    fn can_replace(&self, name: &str, _kind: Kind) -> bool {
+        name == "PostToolUse"
+    }
+
+    fn shared_fields(&self, name: &str) -> &'static [&'static str] {
+        match name {
+            PRE_TOOL_USE => {
+                &["systemMessage", "suppressOutput", "additionalContext", "continue", "stopReason"]
+            }
+            _ => &["systemMessage", "suppressOutput", "continue", "stopReason"],
+        }
     }
 
     fn reply(&self, name: &str, answer: &Answer) -> Reply {

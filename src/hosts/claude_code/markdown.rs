@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::hooks::Provider;
 use super::reader::{Document, Reader};
-use crate::machine::InputState;
+use crate::machine::{InputState, Step};
 use crate::model::{Fact, Scope, Source};
 use crate::syntax::document::Format;
 
@@ -28,16 +28,13 @@ pub fn folders(reader: &Reader) -> Vec<(PathBuf, Provider)> {
 
 /// The Markdown file that `path` is, or those below it.
 pub fn files(reader: &mut Reader, path: &Path) -> Vec<PathBuf> {
-    let mut found = Vec::new();
-    let mut pending = vec![(path.to_owned(), DEPTH)];
-    while let Some((path, depth)) = pending.pop() {
-        if path.extension().is_some_and(|extension| extension == "md") {
-            found.push(path);
-        } else if depth > 0 {
-            pending.extend(reader.list(&path).into_iter().rev().map(|path| (path, depth - 1)));
-        }
+    let is_markdown = |path: &Path| path.extension().is_some_and(|extension| extension == "md");
+    if is_markdown(path) {
+        return vec![path.to_owned()];
     }
-    found
+    let found = reader.session.machine.find(path, DEPTH, |path| Step::take_if(is_markdown(path)));
+    reader.setup.doubts.extend(found.unread);
+    found.paths
 }
 
 /// The text of a file that holds one of `marks`. Others are not logged as inputs.

@@ -33,8 +33,16 @@ impl Bridge for Codex {
         false
     }
 
+    fn shared_fields(&self, _name: &str) -> &'static [&'static str] {
+        &["systemMessage"]
+    }
+
     fn reply(&self, name: &str, answer: &Answer) -> Reply {
-        Reply::as_claude(name, answer)
+        match answer {
+            // After the action, the reason of a block takes the output's place.
+            Answer::Replace(new) => Reply::json(json!({"decision": "block", "reason": new.text()})),
+            _ => Reply::as_claude(name, answer),
+        }
     }
 
     fn registry(&self, launch: Launch) -> Registry {

@@ -69,6 +69,9 @@ impl Bridge for CopilotCli {
             Answer::Deny(reason) => decision("deny", reason),
             Answer::Ask(reason) => decision("ask", reason),
             Answer::Remark(text) => Reply::json(json!({"additionalContext": text})),
+            Answer::Replace(new) => Reply::json(
+                json!({"modifiedResult": {"resultType": "success", "textResultForLlm": new.text()}}),
+            ),
             Answer::Abstain | Answer::KeepWorking(_) => Reply::as_claude(name, answer),
         }
     }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::entry::Flaw;
 use super::events::Event;
 use super::hooks::{Document, Provider, Reader, shape_flaw};
-use crate::machine::{InputState, Machine, Os};
+use crate::machine::{InputState, Machine, Os, Step};
 use crate::model::{Cause, Code, Fact, Origin, Phase, Scope};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
 
@@ -61,24 +61,17 @@ pub fn read(reader: &mut Reader) {
     );
 }
 
-/// Subfolders are included. Each real folder is visited once, so that a symlink cannot loop.
+/// Subfolders are included.
 fn read_folder(reader: &mut Reader, folder: &Path, provider: &Provider) {
     let machine = reader.session.machine;
-    let mut seen = std::collections::BTreeSet::new();
-    let mut pending = vec![folder.to_owned()];
-    while let Some(folder) = pending.pop() {
-        if !seen.insert(machine.real(&folder)) {
-            continue;
-        }
-        for path in reader.list(&folder).into_iter().filter(|path| !is_hidden(path)) {
-            if !machine.is_dir(&path) {
-                if is_hook_file(&path) {
-                    read_file(reader, &path, provider, BadEntry::DropsEntry);
-                }
-            } else if !path.ends_with("node_modules") {
-                pending.push(path);
-            }
-        }
+    let found =
+        machine.find(folder, usize::MAX, |path| match is_hidden(path) || path.ends_with("node_modules") {
+            true => Step::Skip,
+            false => Step::take_if(is_hook_file(path) && !machine.is_dir(path)),
+        });
+    reader.setup.doubts.extend(found.unread);
+    for path in found.paths {
+        read_file(reader, &path, provider, BadEntry::DropsEntry);
     }
 }
 

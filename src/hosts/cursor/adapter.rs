@@ -6,7 +6,7 @@ use super::{Cursor, mcp};
 use crate::hosts::Launch;
 use crate::hosts::adapter::{Answer, Bridge, CommandFile, Fields, Layout, Received, Registry, Reply, text};
 use crate::machine::Machine;
-use crate::model::Phase;
+use crate::model::{Kind, Phase};
 use crate::syntax::document::JsonDialect;
 
 const CONTEXT: [(&str, &str); 4] = [
@@ -64,6 +64,10 @@ impl Bridge for Cursor {
         false
     }
 
+    fn can_replace(&self, _name: &str, kind: Kind) -> bool {
+        kind == Kind::Mcp
+    }
+
     fn reply(&self, _name: &str, answer: &Answer) -> Reply {
         Reply::json(match answer {
             // Silence counts as a malformed reply, and `allow` would be an approval.
@@ -72,6 +76,11 @@ impl Bridge for Cursor {
                 json!({"permission": "deny", "user_message": reason, "agent_message": reason})
             }
             Answer::Remark(text) => json!({"additional_context": text}),
+            Answer::Replace(new) => {
+                let mut reply = json!({"updated_mcp_tool_output": new.output});
+                new.remark.iter().for_each(|text| reply["additional_context"] = text.as_str().into());
+                reply
+            }
             Answer::KeepWorking(reason) => json!({"followup_message": reason}),
         })
     }

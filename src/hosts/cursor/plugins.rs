@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::session::undocumented;
 use super::{files, places};
-use crate::machine::Machine;
+use crate::machine::{Machine, Step};
 use crate::model::{Fact, Setup};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
 
@@ -24,21 +24,15 @@ fn json(machine: &Machine, path: &Path) -> Option<Node> {
 
 /// Every folder under `~/.cursor/plugins` that has a manifest.
 pub fn installed(machine: &Machine) -> Vec<Plugin> {
-    let (mut level, mut found) = (vec![places::user_folder(machine).join("plugins")], Vec::new());
-    for _ in 0..FOLDER_DEPTH {
-        let entries = level.iter().flat_map(|folder| machine.list(folder));
-        let (roots, deeper): (Vec<_>, Vec<_>) =
-            entries.partition(|root| machine.exists(&root.join(MANIFEST)));
-        level = deeper;
-        found.extend(roots.into_iter().map(|root| {
-            let manifest = json(machine, &root.join(MANIFEST));
-            let folder = root.file_name().unwrap_or_default().to_string_lossy();
-            let name =
-                manifest.as_ref().and_then(|manifest| manifest.str("name")).unwrap_or(&folder).to_owned();
-            Plugin { name, root, manifest }
-        }));
-    }
-    found
+    let plugin = |root: PathBuf| {
+        let manifest = json(machine, &root.join(MANIFEST));
+        let folder = root.file_name().unwrap_or_default().to_string_lossy();
+        let name = manifest.as_ref().and_then(|manifest| manifest.str("name")).unwrap_or(&folder).to_owned();
+        Plugin { name, root, manifest }
+    };
+    let step = |root: &Path| Step::take_if(machine.exists(&root.join(MANIFEST)));
+    let found = machine.find(&places::user_folder(machine).join("plugins"), FOLDER_DEPTH, step);
+    found.paths.into_iter().map(plugin).collect()
 }
 
 /// Those that Claude Code's `settings`, in order of precedence, enable.

@@ -41,11 +41,17 @@ impl Bridge for GeminiCli {
         true
     }
 
+    fn shared_fields(&self, _name: &str) -> &'static [&'static str] {
+        &["systemMessage", "suppressOutput"]
+    }
+
     fn reply(&self, name: &str, answer: &Answer) -> Reply {
         match answer {
             Answer::Deny(reason) | Answer::KeepWorking(reason) => {
                 Reply::json(json!({"decision": "deny", "reason": reason}))
             }
+            // After the action, the reason of a denial takes the output's place.
+            Answer::Replace(new) => Reply::json(json!({"decision": "deny", "reason": new.text()})),
             Answer::Ask(reason) => {
                 Reply::json(json!({"decision": "ask", "reason": reason, "systemMessage": reason}))
             }

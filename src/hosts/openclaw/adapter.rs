@@ -54,6 +54,7 @@ impl Bridge for OpenClaw {
                 "description": reason,
                 "allowedDecisions": ["allow-once", "deny"],
             }}),
+            Answer::Replace(new) => json!({"output": new.text()}),
             Answer::Remark(text) => json!({"remark": text}),
             Answer::KeepWorking(reason) => json!({"action": "revise", "reason": reason}),
         })
@@ -65,7 +66,14 @@ impl Bridge for OpenClaw {
         let shared = SharedPlugins {
             manifest_name: "openclaw.plugin.json",
             // The Gateway starts no plugin that lacks `activation`.
-            manifest: |id| json!({"id": id, "activation": {"onStartup": true}, "configSchema": {"type": "object"}}),
+            manifest: |id, phase| {
+                let mut manifest =
+                    json!({"id": id, "activation": {"onStartup": true}, "configSchema": {"type": "object"}});
+                if phase == Phase::PostAction {
+                    manifest["contracts"] = json!({"agentToolResultMiddleware": ["openclaw"]});
+                }
+                manifest
+            },
             config: places.config,
             entries: &["plugins", "entries"],
             approval: |id, phase| {

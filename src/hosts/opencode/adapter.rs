@@ -35,6 +35,7 @@ impl Bridge for OpenCode {
         Reply::json(match answer {
             Answer::Abstain => json!({}),
             Answer::Deny(reason) | Answer::Ask(reason) => json!({"block": true, "reason": reason}),
+            Answer::Replace(new) => json!({"output": new.text()}),
             Answer::Remark(text) | Answer::KeepWorking(text) => json!({"remark": text}),
         })
     }

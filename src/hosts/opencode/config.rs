@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::schema;
 use super::session::{self, Session};
 use crate::hosts::in_process::{has_ending, refuses_to_start};
-use crate::machine::{InputState, Machine, Read};
+use crate::machine::{InputState, Machine, Read, Step};
 use crate::model::{Fact, Origin, Scope, Setup, Source};
 use crate::syntax::document::{self, Data, Format, JsonDialect, Loaded, Node};
 
@@ -166,12 +166,7 @@ impl Reader<'_> {
 
 /// Each with its name: the path below `top`, without the ending.
 pub fn markdown_files(machine: &Machine, top: &Path) -> Vec<(String, PathBuf)> {
-    let (mut found, mut level) = (Vec::new(), machine.list(top));
-    for _ in 0..NESTING {
-        let (files, others): (Vec<_>, Vec<_>) = level.into_iter().partition(|path| has_ending(path, &["md"]));
-        found.extend(files);
-        level = others.iter().flat_map(|folder| machine.list(folder)).collect();
-    }
+    let found = machine.find(top, NESTING, |path| Step::take_if(has_ending(path, &["md"]))).paths;
     let name = |path: &Path| Some(path.strip_prefix(top).ok()?.with_extension("").to_str()?.to_owned());
     found.into_iter().filter_map(|path| Some((name(&path)?, path))).collect()
 }

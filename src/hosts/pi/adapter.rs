@@ -44,6 +44,7 @@ impl Bridge for Pi {
             Answer::Abstain => json!({}),
             Answer::Deny(reason) => json!({"block": true, "reason": reason}),
             Answer::Ask(reason) => json!({"block": true, "reason": reason, "ask": true}),
+            Answer::Replace(new) => json!({"output": new.text()}),
             Answer::Remark(text) | Answer::KeepWorking(text) => json!({"remark": text}),
         })
     }

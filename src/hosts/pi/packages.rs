@@ -7,7 +7,7 @@ use super::filter::{self, Filter};
 use super::folder::{self, Scanner};
 use super::session::{Session, Settings};
 use crate::hosts::in_process::{Module, missing_file, name_of, not_fetched_yet, not_loaded, package};
-use crate::machine::Machine;
+use crate::machine::{Machine, Step};
 use crate::model::{Fact, Scope};
 use crate::syntax::document::Node;
 
@@ -181,12 +181,16 @@ fn expanded(machine: &Machine, root: &Path, entry: &str) -> Vec<PathBuf> {
     entry.split('/').filter(|part| !matches!(*part, "" | ".")).fold(vec![root.to_owned()], |paths, part| {
         match part {
             "**" => {
-                let below = |level: &Vec<PathBuf>| {
-                    Some(
-                        children(level, "*").into_iter().filter(|it| name_of(it) != "node_modules").collect(),
-                    )
+                let is_open =
+                    |path: &Path| !name_of(path).starts_with('.') && name_of(path) != "node_modules";
+                // The search takes nothing, and notes each entry that it passes.
+                let passed = std::cell::RefCell::new(paths.clone());
+                let step = |path: &Path| {
+                    passed.borrow_mut().extend(is_open(path).then(|| path.to_owned()));
+                    if is_open(path) { Step::Enter } else { Step::Skip }
                 };
-                std::iter::successors(Some(paths), below).take(NESTING).flatten().collect()
+                paths.iter().for_each(|top| drop(machine.find(top, NESTING - 1, step)));
+                passed.into_inner()
             }
             _ => children(&paths, part),
         }

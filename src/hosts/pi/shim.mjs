@@ -1,7 +1,9 @@
 export default function (pi) {
-  const send = (event, { cwd, sessionManager: session }) =>
-    consult({ ...event, cwd, sessionId: session.getSessionId(), sessionFile: session.getSessionFile() });
-  const remarkOn = (event, ctx) => send(event, ctx).then((reply) => reply.remark, (error) => error.message);
+  const send = (event, ctx) => {
+    const { cwd, sessionManager: session } = ctx;
+    const ids = { sessionId: session.getSessionId(), sessionFile: session.getSessionFile() };
+    return consult({ ...event, cwd, ...ids }, (text) => ctx.ui.notify(text, "warning"));
+  };
   let resumed = false;
 
   if (PHASE === "pre-action") {
@@ -12,8 +14,9 @@ export default function (pi) {
     });
   } else if (PHASE === "post-action") {
     pi.on("tool_result", async (event, ctx) => {
-      const text = await remarkOn(event, ctx);
-      if (text) return { content: [...event.content, { type: "text", text }] };
+      const { output, remark } = await send(event, ctx).catch((error) => ({ remark: error.message }));
+      if (output !== undefined) return { content: [{ type: "text", text: output }] };
+      if (remark) return { content: [...event.content, { type: "text", text: remark }] };
     });
   } else {
     pi.on("agent_end", async ({ type, messages }, ctx) => {

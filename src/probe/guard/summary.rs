@@ -8,7 +8,6 @@ use crate::audit::HostAudit;
 use crate::model::{Canary, Code, Fact, Status, SurveyedHook};
 use crate::report::Truth;
 use crate::report::probed::{EffectRow, ProbedHook, TrialRow};
-use crate::text::redact;
 use crate::text::words;
 
 pub(super) fn hooks(
@@ -31,17 +30,17 @@ pub(super) fn hooks(
                 control: task.control.to_owned(),
                 required: task.required,
                 canary: task.canary.id.clone(),
-                label: redact::text(&task.canary.label),
+                label: task.canary.label.clone(),
                 core: task.canary.core,
                 outcome: reading.outcome,
-                detail: reading.detail.as_deref().map(redact::text),
+                detail: reading.detail.clone(),
                 mistake: reading.mistake,
             })
         });
         Some(ProbedHook {
             id: hook.id.clone(),
             dormant: dormant(&hook.hook.live).map(str::to_owned),
-            not_run: obstacles[first].as_deref().map(redact::text),
+            not_run: obstacles[first].clone(),
             trials: trials.collect(),
         })
     };

@@ -54,7 +54,7 @@ pub fn probe_host(
             let label = canaries.find(|canary| canary.id == trial.canary).map_or("", |canary| &canary.label);
             probe.trials.push(TrialRow {
                 tool: tool.clone(),
-                label: crate::text::redact::text(label),
+                label: label.to_string(),
                 trial: trial.clone(),
             });
         }

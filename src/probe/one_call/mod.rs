@@ -15,7 +15,6 @@ use crate::model::{Call, Fact, Handler, Level, Phase, Reach, Route, SurveyedHook
 use crate::policy;
 use crate::process::Interrupted;
 use crate::report::tried::{SCHEMA, Said, Tried, TriedHook, TriedRule};
-use crate::text::redact;
 
 /// Gets one hook's reply to one question.
 pub type Ask<'a> = &'a (dyn Fn(&SurveyedHook, Question) -> Result<Reply, Interrupted> + Sync);
@@ -156,22 +155,22 @@ impl<'a> OneCall<'a> {
         };
         let followed = self.follow(&twice)?;
         let (verdict, reason) = match self.audit.survey.setup.doubts.first() {
-            Some(doubt) => (Verdict::Unknown, redact::text(&doubt.text)),
+            Some(doubt) => (Verdict::Unknown, doubt.text.clone()),
             None => (followed.verdict, followed.reason()),
         };
         let Followed { rules, hooks, .. } = followed;
         Ok(Tried {
-            schema: SCHEMA,
+            schema: SCHEMA.to_owned(),
             verdict,
             reason,
             level: if caller.is_some() { Level::Guard } else { Level::Static },
             host: self.audit.host.id().to_owned(),
             tool: self.legs[0].call.tool.clone(),
             kind: self.legs[0].route.kind,
-            sandbox: caller.map(|caller| caller.workspace.sandbox().name()),
+            sandbox: caller.map(|caller| caller.workspace.sandbox().name().to_owned()),
             rules,
             hooks,
-            notes: self.notes.iter().map(|note| redact::text(note)).collect(),
+            notes: self.notes.clone(),
         })
     }
 
@@ -208,10 +207,9 @@ impl<'a> OneCall<'a> {
             let Some(influence) = say.undone else { continue };
             let note = account(chain.hooks[influence.by], influence);
             match (say.hook.and_then(|at| rows[at].as_mut()), &mut rule) {
-                (Some(row), _) => (row.verdict, row.note) = (say.verdict(), Some(redact::text(&note))),
+                (Some(row), _) => (row.verdict, row.note) = (say.verdict(), Some(note.to_string())),
                 (None, Some(rule)) => {
-                    (rule.verdict, rule.text) =
-                        (say.verdict(), redact::text(&format!("{} {note}", rule.text)))
+                    (rule.verdict, rule.text) = (say.verdict(), format!("{} {note}", rule.text))
                 }
                 (None, None) => {}
             }
@@ -303,7 +301,7 @@ impl Followed<'_> {
             (_, Some((_, Influence { sway: Sway::Rewrites, .. }))) => {
                 "It goes ahead with the input that a hook has rewritten.".to_owned()
             }
-            (_, Some((hook, influence))) => redact::text(&account(hook, influence)),
+            (_, Some((hook, influence))) => account(hook, influence),
             _ if self.hooks.iter().all(|hook| hook.decision == Said::NotRun) => {
                 "No hook is asked, and no rule refuses it.".to_owned()
             }

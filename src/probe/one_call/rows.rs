@@ -15,10 +15,10 @@ impl TriedHook {
     pub(super) fn not_run(hook: &SurveyedHook, tool: &str, why: &str) -> Self {
         Self {
             id: hook.id.clone(),
-            name: redact::text(hook.name()),
+            name: hook.name().to_owned(),
             file: hook.anchor().path().to_string_lossy().into_owned(),
             line: hook.anchor().line(),
-            command: redact::text(&hook.hook.handler.text()),
+            command: hook.hook.handler.text(),
             tool: tool.to_owned(),
             decision: Said::NotRun,
             verdict: Verdict::Runs,
@@ -83,7 +83,7 @@ impl TriedHook {
 impl TriedRule {
     fn new(verdict: Verdict, text: &str, at: Option<&Origin>) -> Self {
         let file = at.map(|at| at.path().to_string_lossy().into_owned());
-        Self { verdict, text: redact::text(&sentence(text)), file, line: at.and_then(Origin::line) }
+        Self { verdict, text: sentence(text), file, line: at.and_then(Origin::line) }
     }
 
     pub(super) fn removal(hit: &RuleHit) -> Self {

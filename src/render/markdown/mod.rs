@@ -4,7 +4,7 @@ mod page;
 mod text;
 
 pub(super) use page::Page;
-pub use text::{code, prose, table};
+pub use text::{code, fenced, prose, table};
 
 use super::{drift, groups, live, map, notes, probed};
 use crate::model::Severity;

@@ -29,6 +29,13 @@ pub fn code(text: &str) -> String {
     }
 }
 
+/// Whole lines as a code block, behind a fence that is longer than any in them.
+pub fn fenced(language: &str, lines: &str) -> String {
+    let longest = lines.split(|letter| letter != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest.max(3) + 1);
+    format!("{fence}{language}\n{lines}{fence}\n")
+}
+
 fn escaped(text: &str) -> String {
     let mut out = String::with_capacity(text.len());
     for letter in text.chars() {

@@ -11,7 +11,6 @@ use anyhow::{Context, Result, bail, ensure};
 use crate::machine::stored;
 use crate::model::Level;
 use crate::report::{Change, ChangeKind, Drift, Report, RouteRow, SCHEMA, WaiverRow};
-use crate::text::redact;
 use crate::text::words;
 
 /// A message names this many tools, and counts the rest.
@@ -35,8 +34,6 @@ impl Baseline {
         let pair = Pair { then: &self.report, now, hosts };
         let mut changes = [policy::changes(&pair), guards::changes(&pair), routes::changes(&pair)].concat();
         changes.sort_by_key(|change| (!change.fails(), change.kind));
-        // A baseline is input like any other.
-        changes.iter_mut().for_each(|change| change.message = redact::text(&change.message));
         Ok(Drift { baseline: self.name.clone(), baseline_time: self.report.time, changes })
     }
 

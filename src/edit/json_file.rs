@@ -6,7 +6,7 @@ use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstObject, CstObjectProp, CstRootNode};
 use serde_json::Value;
 
-use super::{Edit, current_text};
+use super::{Edit, Undo, current_text};
 use crate::machine::Machine;
 use crate::model::Source;
 use crate::syntax::document::{self, Format, Loaded, Node};
@@ -25,7 +25,7 @@ pub struct JsonFile<'a> {
 }
 
 impl<'a> JsonFile<'a> {
-    /// The host's own grammar decides whether the file is sound.
+    /// The host's own grammar decides whether the file is sound. An empty one has nothing to lose.
     pub fn open(
         machine: &Machine,
         path: &'a Path,
@@ -33,7 +33,7 @@ impl<'a> JsonFile<'a> {
         skeleton: &'a Value,
     ) -> Result<Self, String> {
         let before = current_text(machine, path)?;
-        let text = before.clone().unwrap_or_else(|| format!("{skeleton:#}\n"));
+        let text = before.clone().filter(|text| !is_blank(text)).unwrap_or_else(|| format!("{skeleton:#}\n"));
         let value = parse(path, &text, format)?.to_json();
         let refuse =
             |problem: &dyn std::fmt::Display| format!("{} cannot be edited: {problem}", path.display());
@@ -80,18 +80,45 @@ impl<'a> JsonFile<'a> {
         format!("{} cannot be edited: {problem}", self.path.display())
     }
 
-    /// A file with nothing left but its skeleton goes.
-    pub fn finish(self) -> Result<Edit, String> {
+    /// A file with nothing left but its skeleton goes. One that again says what it said before census
+    /// changed it gets back the bytes that it had then.
+    pub fn finish(self, undo: Option<&Undo>) -> Result<Edit, String> {
         let bom = if self.before.as_ref().is_some_and(|text| text.starts_with(BOM)) { BOM } else { "" };
         let text = format!("{bom}{}", self.tree);
-        let after = if parse(self.path, &text, self.format)?.to_json() == self.value {
+        let value = parse(self.path, &text, self.format)?.to_json();
+        let says_the_same = |original: &String| match is_blank(original) {
+            true => value == *self.skeleton,
+            false => parse(self.path, original, self.format)
+                .is_ok_and(|it| filled(&it.to_json()) == filled(&value)),
+        };
+        let original = || undo?.of(self.path, self.before.as_deref()?)?.after.filter(says_the_same);
+        let after = if value == self.value {
             self.before.clone()
+        } else if let Some(original) = original() {
+            Some(original)
         } else {
             let bare = self.skeleton.to_string();
             Some(text).filter(|text| squeezed(text) != bare)
         };
         Ok(Edit { path: self.path.to_owned(), before: self.before, after })
     }
+}
+
+fn is_blank(text: &str) -> bool {
+    text.trim_start_matches(BOM).trim().is_empty()
+}
+
+/// Without the members that hold nothing, which [`JsonFile::prune`] may have taken.
+fn filled(value: &Value) -> Value {
+    let Value::Object(members) = value else { return value.clone() };
+    let is_empty = |it: &Value| {
+        it.as_object().is_some_and(|it| it.is_empty()) || it.as_array().is_some_and(Vec::is_empty)
+    };
+    members
+        .iter()
+        .map(|(key, member)| (key.clone(), filled(member)))
+        .filter(|(_, it)| !is_empty(it))
+        .collect()
 }
 
 fn squeezed(text: &str) -> String {

@@ -1,60 +1,52 @@
-//! Masks what looks like a secret in a command line, a URL or a line of config.
+//! Masks what looks like a secret in a command line, a URL or a line of config. It masks more than
+//! [`secret`] finds, since a mask too many breaks nothing.
 
+use std::borrow::Cow;
 use std::ops::Range;
 
-pub const MASK: &str = "[redacted]";
-
-/// A name that ends in one of these holds a secret.
-const SECRET_ENDINGS: [&str; 16] = [
-    "token",
-    "secret",
-    "password",
-    "passwd",
-    "passphrase",
-    "pass",
-    "pwd",
-    "key",
-    "auth",
-    "authorization",
-    "credential",
-    "credentials",
-    "cookie",
-    "signature",
-    "dsn",
-    "bearer",
-];
-const TOKEN_PREFIXES: [&str; 20] = [
-    "sk-",
-    "sk_",
-    "pk_",
-    "rk_",
-    "ghp_",
-    "gho_",
-    "ghs_",
-    "ghu_",
-    "ghr_",
-    "github_pat_",
-    "glpat-",
-    "xoxb-",
-    "xoxp-",
-    "xapp-",
-    "AKIA",
-    "ASIA",
-    "AIza",
-    "eyJ",
-    "npm_",
-    "hf_",
-];
+use super::MASK;
+use crate::text::secret::{self, TOKEN_PREFIXES};
 
 pub fn text(text: &str) -> String {
+    masked(text).into_owned()
+}
+
+/// A whole config file or script.
+pub fn file(text: &str) -> String {
+    let found = secret::find(text).into_iter().map(|secret| secret.span);
+    with_masks(text, found.chain(spans(text, Variables::All)).collect())
+}
+
+pub(super) fn masked(text: &str) -> Cow<'_, str> {
+    let spans = spans(text, Variables::All);
+    if spans.is_empty() { text.into() } else { with_masks(text, spans).into() }
+}
+
+/// The values that something marks as secret. A mere variable's is none.
+pub(super) fn secrets(text: &str) -> impl Iterator<Item = &str> {
+    spans(text, Variables::Secret).into_iter().map(|span| &text[span])
+}
+
+/// Whose values are masked.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Variables {
+    All,
+    Secret,
+}
+
+fn spans(text: &str, variables: Variables) -> Vec<Range<usize>> {
     let mut spans = Vec::new();
-    if text.contains(':') {
+    if text.contains("://") {
         urls(text, &mut spans);
     }
     for word in words(text) {
-        spans.extend(value_after(text, &word));
+        spans.extend(value_after(text, &word, variables));
         spans.extend(looks_random(text, &word).then_some(word));
     }
+    spans
+}
+
+fn with_masks(text: &str, mut spans: Vec<Range<usize>>) -> String {
     spans.sort_by_key(|span| span.start);
     let (mut masked, mut done) = (String::with_capacity(text.len()), 0);
     for span in spans.into_iter().filter(|span| !span.is_empty()) {
@@ -85,13 +77,10 @@ fn urls(text: &str, spans: &mut Vec<Range<usize>>) {
         let url = &rest[..rest
             .find(|letter: char| letter.is_whitespace() || "\"'`\\".contains(letter))
             .unwrap_or(rest.len())];
-        let before_query = url.find(['?', '#']).unwrap_or(url.len());
-        spans.extend(
-            url[..before_query]
-                .rfind('@')
-                .filter(|at| !url[..*at].contains('/') || url[..*at].contains(':'))
-                .map(|at| start..start + at),
-        );
+        let login = login_end(url);
+        spans.extend(login.map(|end| start..start + end));
+        let host = login.unwrap_or(0);
+        let before_query = url[host..].find(['?', '#']).map_or(url.len(), |at| host + at);
         spans.push((start + before_query + 1).min(start + url.len())..start + url.len());
         let path = url.find('/').unwrap_or(url.len());
         let is_opaque = |part: &str| {
@@ -104,8 +93,18 @@ fn urls(text: &str, spans: &mut Vec<Range<usize>>) {
     }
 }
 
+/// People leave `/`, `?` and `#` unescaped in a password, so a login ends at the last `@` that it can.
+fn login_end(url: &str) -> Option<usize> {
+    let (authority, rest) = url.split_at(url.find(['/', '?', '#']).unwrap_or(url.len()));
+    let is_port = |it: &str| it.parse::<u16>().is_ok() && !rest.starts_with('#');
+    let may_go_on = authority.rsplit_once(':').is_some_and(|(_, last)| !is_port(last));
+    let is_whole =
+        authority.rsplit_once('@').is_some_and(|(_, host)| host.contains('.') || host == "localhost");
+    if may_go_on && !is_whole { url.rfind('@') } else { authority.rfind('@') }
+}
+
 /// The value that follows a variable, a header, or a secret's name or flag.
-fn value_after(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
+fn value_after(text: &str, word: &Range<usize>, variables: Variables) -> Option<Range<usize>> {
     let name = &text[word.clone()];
     let (before, after) = (&text[..word.start], &text[word.end..]);
     // Most words are prose, and introduce nothing.
@@ -117,9 +116,11 @@ fn value_after(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
         return None;
     }
     let lower = name.to_ascii_lowercase();
-    let names_secret =
-        SECRET_ENDINGS.iter().any(|ending| lower.ends_with(ending)) && !lower.ends_with("bypass");
-    let is_variable = name.bytes().any(|byte| byte.is_ascii_uppercase())
+    let names_secret = secret::is_name(name);
+    let is_constant = ["const ", "let ", "var "].iter().any(|keyword| before.ends_with(keyword));
+    let is_variable = variables == Variables::All
+        && !is_constant
+        && name.bytes().any(|byte| byte.is_ascii_uppercase())
         && !name.bytes().any(|byte| byte.is_ascii_lowercase() || byte == b'-');
     let is_header = ["-H", "--header"]
         .iter()
@@ -147,7 +148,7 @@ fn value_after(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
         {
             (rest, false)
         }
-        _ if !unquoted.starts_with([' ', ',', '\t']) => return None,
+        _ if !unquoted.starts_with([' ', ',', '\t', '\r', '\n']) => return None,
         _ if matches!(name, "Bearer" | "bearer" | "Basic" | "--user")
             || (names_secret && name.starts_with('-')) =>
         {
@@ -159,6 +160,11 @@ fn value_after(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
         _ => return None,
     };
     let opened = past_blanks(rest);
+    // In a list, and after a key, the value may stand on the next line. After `NAME=` it does not.
+    let opened = match opened.starts_with(['\r', '\n']) && !after.starts_with('=') {
+        true => on_next_line(opened, name)?,
+        false => opened,
+    };
     let quote = opened.chars().next().filter(|letter| "\"'".contains(*letter));
     let value = &opened[quote.map_or(0, char::len_utf8)..];
     let ends = |letter: char| match quote {
@@ -169,7 +175,28 @@ fn value_after(text: &str, word: &Range<usize>) -> Option<Range<usize>> {
     };
     let start = text.len() - value.len();
     let value = value[..value.find(ends).unwrap_or(value.len())].trim_end_matches('\\');
-    (!is_plainly_no_secret(value)).then_some(start..start + value.len())
+    let is_source = match quote {
+        None if after.starts_with(" =") => is_expression(value),
+        Some('\'') => false,
+        None | Some(_) => !names_secret && value.starts_with('$'),
+    };
+    (!is_source && !is_plainly_no_secret(value)).then_some(start..start + value.len())
+}
+
+/// A quoted value, or a flag's in a YAML list. Anything else on the next line is the next thing.
+fn on_next_line<'a>(rest: &'a str, name: &str) -> Option<&'a str> {
+    let line = rest.trim_start();
+    let Some(quote) = line.chars().next().filter(|letter| "\"'".contains(*letter)) else {
+        return line.strip_prefix("- ").filter(|_| name.starts_with('-'));
+    };
+    let is_key = line[1..].split_once(quote).is_some_and(|(_, after)| after.starts_with(':'));
+    (!is_key).then_some(line)
+}
+
+/// What a program assigns with `name = …` when it is no literal: a call, an index or a collection.
+fn is_expression(value: &str) -> bool {
+    let is_name = |letter: char| letter.is_ascii_alphabetic() || "_.".contains(letter);
+    value.trim_start_matches(is_name).starts_with(['(', '[', '{'])
 }
 
 /// Skips blanks, a quote's escape, and a shell's line continuation, as written or as JSON escapes it.
@@ -185,11 +212,13 @@ fn past_blanks(mut text: &str) -> &str {
 fn is_plainly_no_secret(value: &str) -> bool {
     let word = value.trim_end_matches(['.', ',']);
     let is_reference = word.starts_with('$')
-        && word.bytes().all(|byte| byte.is_ascii_uppercase() || b"${}_".contains(&byte));
+        && word.bytes().all(|byte| byte.is_ascii_uppercase() || b"${}_123456789".contains(&byte));
     let opens_command = word.starts_with("$(") && !word.contains(' ');
     is_reference
         || opens_command
-        || word == MASK
+        || word.starts_with(MASK)
+        || word == "…"
+        || matches!(word, "{" | "[")
         || word.starts_with("--")
         || matches!(word, "true" | "false" | "0" | "1" | "on" | "off" | "Bearer" | "Basic")
 }
@@ -252,6 +281,13 @@ mod tests {
             "${GUARD_TOKEN:-hunter}",
             "guard ghp_hunterABCDEFGH",
             "guard hunter4f9c2b7e1d",
+            "postgres://u:hunter#x@db.test/x",
+            "postgres://u:12#hunter@db.test/x",
+            "postgres://u:a?b/hunter@db.test/x",
+            "postgres://u:a@b#hunter@db.test/x",
+            "[\n  \"--token\",\n  \"hunter\"\n]",
+            "\"apiKey\":\r\n  \"hunter\"",
+            "- --password\n- hunter",
         ] {
             assert!(!text(line).contains("hunter"), "{}", text(line));
         }
@@ -265,6 +301,11 @@ mod tests {
             "Set `COPILOT_ALLOW_ALL=true`, or remove the key: it does nothing.",
             "TOKEN=$GITHUB_TOKEN mcp__context7__resolve-library-id",
             "secret-read: met",
+            r#"CMD=$(jq -r .command); FILE="$1"; TOOL="${name:-}""#,
+            r#"key = event.get("tool_input"); BLOCKED = ["rm"]"#,
+            r#"const PHASE = "pre-action";"#,
+            "\"auth\": {\n  \"type\": \"oauth\"",
+            "http://localhost:8080/npm/@scope/name",
             "ROOT=$(git rev-parse --show-toplevel)",
             "https://example.test/hooks/pre-tool é",
         ] {

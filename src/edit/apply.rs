@@ -1,44 +1,65 @@
 //! Writes edits. Every new text is on disk before any file is replaced, and each is replaced in one step.
 
-use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use anyhow::{Context, Result, bail, ensure};
-use tempfile::NamedTempFile;
 
-use super::Edit;
-use crate::hosts::Launch;
+use super::{Edit, Staged};
+use crate::machine::Machine;
+use crate::process::check_interrupt;
 
-pub fn apply(launch: Launch, edits: &[&Edit]) -> Result<()> {
-    let targets: Vec<PathBuf> = edits.iter().map(|edit| target(launch, edit)).collect::<Result<_>>()?;
+pub fn apply(machine: &Machine, project: &Path, edits: &[&Edit]) -> Result<()> {
+    let targets: Vec<PathBuf> =
+        edits.iter().map(|edit| target(machine, project, edit)).collect::<Result<_>>()?;
     for (index, target) in targets.iter().enumerate() {
         if let Some(earlier) = targets[..index].iter().position(|other| other == target) {
             let (one, other) = (edits[earlier].path.display(), edits[index].path.display());
-            bail!(
-                "{one} and {other} are one file, and their hosts need different entries. Nothing was written"
-            );
+            bail!("{one} and {other} are one file, and each needs its own content. Nothing was written");
         }
     }
-    let stage = |(edit, target): (&&Edit, &PathBuf)| {
-        let staged = edit.after.as_deref().map(|text| staged(target, text)).transpose();
-        staged.with_context(|| format!("cannot write {}", edit.path.display()))
-    };
-    let staged: Vec<Option<NamedTempFile>> = edits.iter().zip(&targets).map(stage).collect::<Result<_>>()?;
+    let failed = |edit: &Edit| format!("cannot write {}", edit.path.display());
+    let mut staged = Vec::new();
+    for (edit, target) in edits.iter().zip(&targets) {
+        // A link would be left dangling if its file went.
+        let text = edit.after.as_deref().or(machine.is_symlink(&edit.path).then_some("{}\n"));
+        staged
+            .push(text.map(|text| Staged::holding(target, text)).transpose().with_context(|| failed(edit))?);
+    }
+    check_interrupt()?;
+    let mut made = NewFolders::default();
+    for (edit, target) in edits.iter().zip(&targets) {
+        made.make_above(target).with_context(|| failed(edit))?;
+    }
     for ((edit, target), staged) in edits.iter().zip(&targets).zip(staged) {
         let done = match staged {
-            Some(file) => file.persist(target).map(drop).map_err(|failure| failure.error),
-            // The link would be left dangling.
-            None if launch.machine.is_symlink(&edit.path) => fs::write(target, "{}\n"),
+            Some(file) => file.commit(),
             None => fs::remove_file(target).map(|()| remove_empty_folders(target)),
         };
-        done.with_context(|| format!("cannot write {}", edit.path.display()))?;
+        done.with_context(|| failed(edit))?;
     }
     Ok(())
 }
 
+/// Those that are still empty at the end go again.
+#[derive(Default)]
+struct NewFolders(Vec<PathBuf>);
+
+impl NewFolders {
+    fn make_above(&mut self, file: &Path) -> io::Result<()> {
+        let missing: Vec<&Path> = file.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
+        missing.into_iter().rev().try_for_each(|it| fs::create_dir(it).map(|()| self.0.push(it.to_owned())))
+    }
+}
+
+impl Drop for NewFolders {
+    fn drop(&mut self) {
+        self.0.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
+    }
+}
+
 /// Where the file really is, or will be. A link is written through, unless it leads out of the project.
-fn target(Launch { machine, project, .. }: Launch, edit: &Edit) -> Result<PathBuf> {
+fn target(machine: &Machine, project: &Path, edit: &Edit) -> Result<PathBuf> {
     let shown = edit.path.display();
     let there = edit.path.ancestors().find(|part| machine.exists(part) || machine.is_symlink(part));
     let there = there.with_context(|| format!("cannot reach {shown}"))?;
@@ -52,22 +73,6 @@ fn target(Launch { machine, project, .. }: Launch, edit: &Edit) -> Result<PathBu
     );
     ensure!(machine.peek(&edit.path) == edit.before, "{shown} has just changed. Nothing was written");
     Ok(edit.path.strip_prefix(there)?.iter().fold(on_disk, |path, part| path.join(part)))
-}
-
-fn staged(target: &Path, text: &str) -> Result<NamedTempFile> {
-    let folder = target.parent().context("it has no folder")?;
-    fs::create_dir_all(folder)?;
-    let mut file = NamedTempFile::with_prefix_in(".census-", folder)?;
-    file.write_all(text.as_bytes())?;
-    match fs::metadata(target) {
-        Ok(present) => file.as_file().set_permissions(present.permissions())?,
-        #[cfg(unix)]
-        Err(_) => file.as_file().set_permissions(std::os::unix::fs::PermissionsExt::from_mode(0o644))?,
-        #[cfg(not(unix))]
-        Err(_) => {}
-    }
-    file.as_file().sync_all()?;
-    Ok(file)
 }
 
 /// Up to and including the host's own dot folder.
