@@ -1,6 +1,6 @@
 //! Mistakes that a module's text suggests on any host. Each holds until a probe has run the module.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::code::{Import, ModuleText};
 use super::package;
@@ -20,7 +20,7 @@ pub struct Dialect {
 }
 
 impl Dialect {
-    fn is_supplied(&self, import: &str) -> bool {
+    pub fn is_supplied(&self, import: &str) -> bool {
         let package = package::of_import(import);
         let fits = |name: &&str| package == *name || (name.ends_with('/') && package.starts_with(name));
         import.contains(':')
@@ -89,10 +89,16 @@ impl Dialect {
 }
 
 fn is_script(machine: &Machine, path: &Path) -> bool {
+    machine.hides(path) || machine.exists(path) || script_at(machine, path).is_some()
+}
+
+/// The file that an import of `path` leads to.
+pub fn script_at(machine: &Machine, path: &Path) -> Option<PathBuf> {
     let written = path.to_string_lossy();
     // TypeScript imports `x.ts` as `x.js`.
     let typed = written.strip_suffix("js").map(|stem| format!("{stem}ts"));
-    let endings = ["", ".ts", ".js", ".mjs", ".cjs", ".mts", ".cts", ".tsx", ".jsx", ".json"];
-    let mut candidates = endings.iter().map(|ending| format!("{written}{ending}")).chain(typed);
-    machine.hides(path) || candidates.any(|candidate| machine.exists(Path::new(&candidate)))
+    let endings =
+        ["", ".ts", ".js", ".mjs", ".cjs", ".mts", ".cts", ".tsx", ".jsx", ".json", "/index.ts", "/index.js"];
+    let candidates = endings.iter().map(|ending| format!("{written}{ending}")).chain(typed);
+    candidates.map(PathBuf::from).find(|candidate| machine.is_file(candidate))
 }

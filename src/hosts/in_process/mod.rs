@@ -1,5 +1,6 @@
 //! What the hosts whose guards are JavaScript modules have in common.
 
+pub mod beside;
 pub mod code;
 pub mod flags;
 pub mod hints;

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::hosts::Host;
 use crate::machine::Machine;
+use crate::model::{Cause, Code, Fact};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
 
 pub fn manifest(machine: &Machine, folder: &Path) -> Option<Node> {
@@ -26,6 +28,22 @@ pub fn split_spec(spec: &str) -> (&str, Option<&str>) {
 /// Where code in `folder` finds the package.
 pub fn find(machine: &Machine, folder: &Path, name: &str) -> Option<PathBuf> {
     folder.ancestors().map(|above| above.join("node_modules").join(name)).find(|path| machine.exists(path))
+}
+
+/// Whether the range of versions that a package gives under `key` holds this host's.
+pub fn accepts_host(host: &dyn Host, machine: &Machine, key: &str, range: Option<&Node>) -> Fact {
+    let name = &host.table().name;
+    let Some(range) = range else { return Fact::yes(format!("The package names no versions of {name}.")) };
+    let installed = host.version(machine).map(|version| version.number);
+    let version = installed.or_else(|| host.table().measured.last().cloned()).unwrap_or_default();
+    let cause = |code, verb| Cause::new(code, format!("`{key}` {verb} {name} {version}.")).at(range.origin());
+    match range.as_str().and_then(|range| satisfies(&version, range)) {
+        Some(true) => Fact::yes(format!("The package accepts this version of {name}.")),
+        Some(false) => {
+            Fact::No(cause(Code::PLUGIN_NOT_LOADED, "excludes").fix("Install versions that fit each other."))
+        }
+        None => Fact::Unknown(cause(Code::BEHAVIOUR_UNKNOWN, "may exclude")),
+    }
 }
 
 /// Whether `version` lies in one of npm's ranges. `None` for a tag, or a form that is not read here.
@@ -58,7 +76,9 @@ fn within(version: &[u64], bound: &str) -> Option<bool> {
 
 /// Up to the first wildcard.
 fn numbers(version: &str) -> Option<Vec<u64>> {
-    let parts = version.trim_start_matches('v').split('.');
+    // A floor such as `2026.3.24-beta.2` is taken for its release.
+    let release = version.split(['-', '+']).next().unwrap_or(version);
+    let parts = release.trim_start_matches('v').split('.');
     parts.take_while(|part| !matches!(*part, "*" | "x" | "X")).map(|part| part.parse().ok()).collect()
 }
 

@@ -2,10 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use super::package_file;
 use super::session::Session;
 use crate::hosts::in_process::{Module, has_ending, name_of, not_loaded, package, refuses_to_start};
+use crate::hosts::kit::shape::shapes;
 use crate::machine::{Machine, normalize};
-use crate::model::{Cause, Fact, Origin, Scope};
+use crate::model::{Cause, Code, Fact, Origin, Scope};
 use crate::syntax::document::{self, Format, Loaded, Node};
 
 const MANIFEST: &str = "openclaw.plugin.json";
@@ -108,7 +110,7 @@ fn in_entry(machine: &Machine, path: &Path, scope: Scope) -> Vec<Candidate> {
 }
 
 fn plugin_folder(machine: &Machine, root: &Path, scope: Scope) -> Vec<Candidate> {
-    let package = package::manifest(machine, root);
+    let (package, is_accepted) = package_file::read(machine, root);
     let listed = |key| package.as_ref()?.at(&["openclaw", key]).filter(|list| !list.items().is_empty());
     let files: Vec<PathBuf> = match listed("runtimeExtensions").or(listed("extensions")) {
         Some(list) => list.strings().map(|name| normalize(&root.join(name))).collect(),
@@ -119,9 +121,18 @@ fn plugin_folder(machine: &Machine, root: &Path, scope: Scope) -> Vec<Candidate>
             INDEX_FILES.iter().map(|name| root.join(name)).find(|it| machine.exists(it)).into_iter().collect()
         }
     };
+    // Without a package.json that it can read, the host falls back on an index file.
+    let is_index = matches!(&files[..], [file] if INDEX_FILES.iter().any(|name| root.join(name) == *file));
+    let is_accepted = match is_accepted {
+        Fact::No(cause) if is_index && cause.code == Code::FILE_DROPPED => {
+            Fact::yes("Its index file is its entry.")
+        }
+        fact => fact,
+    };
     let name = package.as_ref().and_then(|it| it.str("name")?.rsplit('/').next()).unwrap_or(name_of(root));
     let each = |file: &PathBuf| {
-        let found = candidate(machine, root, file, manifest(machine, root), name, scope);
+        let mut found = candidate(machine, root, file, manifest(machine, root), name, scope);
+        found.module = found.module.only_if(is_accepted.clone());
         if files.len() > 1 {
             Candidate { id: format!("{}/{}", found.id, stem(file)), ..found }
         } else {
@@ -152,10 +163,12 @@ fn manifest(machine: &Machine, root: &Path) -> Form {
         Form::Invalid(cause.fix(format!("Give the plugin an {MANIFEST} with `id` and `configSchema`.")))
     };
     match document::load(machine, &path, Format::Json5) {
-        Loaded::Parsed(it) if it.str("id").is_some() && it.get("configSchema").is_some_and(Node::is_map) => {
-            Form::Manifest(it)
-        }
-        Loaded::Parsed(it) => invalid("lacks `id` or `configSchema`", it.origin()),
+        Loaded::Parsed(it) => match shapes!("openclaw").misfit("Manifest", &it) {
+            None => Form::Manifest(it),
+            Some(misfit) => {
+                invalid(&format!("is invalid: {}", misfit.sentence().trim_end_matches('.')), misfit.at)
+            }
+        },
         Loaded::Absent => invalid("is missing", Origin::file(root)),
         Loaded::Rejected(rejection) => invalid(&format!("has {}", rejection.problem), rejection.at),
         Loaded::Unreadable(cause) => Form::Invalid(cause),

@@ -12,11 +12,14 @@ const REGISTRATION: &str = "on ( 'before_tool_call ,";
 const REPLY: &str = "{block: true, blockReason}";
 const POLICY: &str = "registerTrustedToolPolicy";
 
+pub fn dialect() -> Dialect {
+    Dialect { table: OpenClaw.table(), event: EVENT, supplied: &["openclaw", "@openclaw/plugin-sdk"] }
+}
+
 pub fn hook(machine: &Machine, module: Module) -> Hook {
     let (mut hook, text) = module.hook(machine, EVENT);
     let Some(text) = text.filter(|_| !hook.live.is_no()) else { return hook };
-    let dialect =
-        Dialect { table: OpenClaw.table(), event: EVENT, supplied: &["openclaw", "@openclaw/plugin-sdk"] };
+    let dialect = dialect();
     let stands_alone = dialect.stands_alone(&text) && !text.has(&[POLICY]);
     let mistake = fails_to_load(machine, &dialect, &text)
         .or_else(|| stands_alone.then(|| cannot_block(&dialect, &text)).flatten());

@@ -6,6 +6,7 @@ mod discovery;
 mod drive;
 mod hints;
 mod mcp;
+mod package_file;
 mod plugins;
 mod protocol;
 mod schema;
@@ -51,6 +52,11 @@ impl Host for OpenClaw {
         let mut setup = Setup::empty();
         let session = Session::of(launch, &mut setup);
         plugins::add_hooks(&session, &mut setup);
+        super::in_process::beside::mark_shared_variables(
+            session.machine,
+            &hints::dialect(),
+            &mut setup.hooks,
+        );
         let servers = mcp::servers(&session);
         setup.routes.extend(servers.iter().map(mcp::Server::route));
         setup.rules = Box::new(tools::read(&session, &servers));

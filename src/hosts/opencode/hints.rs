@@ -11,11 +11,16 @@ use crate::model::{Cause, Code, Fact, Hook, Limit, Origin};
 /// OpenCode installs this into every config folder as it starts.
 const SDK: &str = "@opencode-ai/plugin";
 
+pub fn dialect() -> Dialect {
+    Dialect { table: OpenCode.table(), event: EVENT, supplied: &["bun", "@opencode-ai/", "zod"] }
+}
+
 pub fn hook(machine: &Machine, module: Module) -> Hook {
     let is_package = module.plugin.is_some();
     let (mut hook, text) = module.hook(machine, EVENT);
     let Some(text) = text.filter(|_| !hook.live.is_no()) else { return hook };
-    let dialect = Dialect { table: OpenCode.table(), event: EVENT, supplied: &["bun"] };
+    // The SDK and what it brings are installed at start, which can fail.
+    let dialect = Dialect { supplied: &["bun"], ..dialect() };
     if let Some(cause) = bad_export(&text, is_package) {
         hook.live = Fact::No(cause);
         return hook;

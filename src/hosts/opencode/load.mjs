@@ -46,9 +46,12 @@ try {
 }
 
 giveUpLater("OpenCode");
+const { config } = job.host;
+const permissions = () => JSON.stringify([config.permission, config.tools, config.default_agent, config.agent?.build?.permission]);
+const asWritten = permissions();
 for (const plugin of plugins) {
   try {
-    await plugin?.config?.(job.host.config);
+    await plugin?.config?.(config);
   } catch {}
 }
 const compact = job.id.replaceAll("-", "");
@@ -65,4 +68,8 @@ try {
   threw(error);
 }
 if (output.args !== job.input) ignored = "it replaced `output.args`, and OpenCode runs the original object";
+if (asWritten.includes('"deny"')) {
+  if (permissions() !== asWritten) report("unknown", { why: "its `config` handler changes the permissions" });
+  if (plugins.some((plugin) => plugin?.tool?.[job.tool])) report("unknown", { why: `it replaces the tool \`${job.tool}\`` });
+}
 goesAhead(job.input, ignored);

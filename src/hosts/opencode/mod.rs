@@ -61,6 +61,11 @@ impl Host for OpenCode {
         for module in modules {
             setup.hooks.push(hints::hook(session.machine, module.only_if(switches.clone())));
         }
+        super::in_process::beside::mark_shared_variables(
+            session.machine,
+            &hints::dialect(),
+            &mut setup.hooks,
+        );
         setup.routes = routes::configured(&session, &config);
         setup.rules = Box::new(rules::read(&session, &config, &mut setup));
         setup.assumptions.push(

@@ -6,7 +6,6 @@ use std::path::{Path, PathBuf};
 use super::config::{Config, Content, Layer};
 use super::session::{self, Session};
 use super::{NAME, OpenCode};
-use crate::hosts::Host;
 use crate::hosts::in_process::{
     Module, has_ending, missing_file, name_of, not_fetched_yet, not_loaded, package,
 };
@@ -169,19 +168,6 @@ fn export_target(export: &Node) -> Option<&str> {
 
 fn accepts_host(machine: &Machine, folder: &Path) -> Fact {
     let manifest = package::manifest(machine, folder);
-    let Some(range) = manifest.as_ref().and_then(|manifest| manifest.at(&["engines", "opencode"])) else {
-        return Fact::yes("The package names no versions of OpenCode.");
-    };
-    let installed = OpenCode.version(machine).map(|version| version.number);
-    let version = installed.or_else(|| OpenCode.table().measured.last().cloned()).unwrap_or_default();
-    let cause = |code, verb| {
-        Cause::new(code, format!("`engines.opencode` {verb} OpenCode {version}.")).at(range.origin())
-    };
-    match range.as_str().and_then(|range| package::satisfies(&version, range)) {
-        Some(true) => Fact::yes("The package accepts this version of OpenCode."),
-        Some(false) => {
-            Fact::No(cause(Code::PLUGIN_NOT_LOADED, "excludes").fix("Install versions that fit each other."))
-        }
-        None => Fact::Unknown(cause(Code::BEHAVIOUR_UNKNOWN, "may exclude")),
-    }
+    let range = manifest.as_ref().and_then(|manifest| manifest.at(&["engines", "opencode"]));
+    package::accepts_host(&OpenCode, machine, "engines.opencode", range)
 }

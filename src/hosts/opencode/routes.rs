@@ -1,5 +1,7 @@
 //! The routes that the config, the launch and the config folders add.
 
+use std::path::{Path, PathBuf};
+
 use super::OpenCode;
 use super::config::{self, Config};
 use super::session::Session;
@@ -23,15 +25,10 @@ pub fn configured(session: &Session, config: &Config) -> Vec<Route> {
         })
         .collect();
     routes.extend(switched_on(session, config));
-    let folders = config.folders().filter(|(_, layer)| !layer.loads.is_no()).map(|(folder, _)| folder);
-    let files =
-        folders.flat_map(|folder| ["tool", "tools"].map(|name| session.machine.list(&folder.join(name))));
-    for file in files.flatten().filter(|file| has_ending(file, &["ts", "js"])) {
-        for name in custom_tools(session.machine, &file) {
-            if OpenCode.table().route(&name).is_none() && routes.iter().all(|route| route.tool != name) {
-                let route = Route::new(&name, Kind::Other, RouteSource::Configured, &[TOOL_CHANNEL]);
-                routes.push(Route { origin: Some(Origin::file(&file)), ..route });
-            }
+    for (name, file) in custom_tools(session.machine, config) {
+        if OpenCode.table().route(&name).is_none() && routes.iter().all(|route| route.tool != name) {
+            let route = Route::new(&name, Kind::Other, RouteSource::Configured, &[TOOL_CHANNEL]);
+            routes.push(Route { origin: Some(Origin::file(&file)), ..route });
         }
     }
     routes.extend(command_shell(session.machine, config));
@@ -52,14 +49,29 @@ fn switched_on(session: &Session, config: &Config) -> impl Iterator<Item = Route
     routes.map(|route| Route { offered: true, ..route })
 }
 
+/// Each tool in a `tools` folder, with its file.
+pub fn custom_tools(machine: &Machine, config: &Config) -> Vec<(String, PathBuf)> {
+    let folders = config.folders().filter(|(_, layer)| !layer.loads.is_no()).map(|(folder, _)| folder);
+    let files = folders.flat_map(|folder| ["tool", "tools"].map(|name| machine.list(&folder.join(name))));
+    let scripts = files.flatten().filter(|file| has_ending(file, &["ts", "js"]));
+    scripts
+        .flat_map(|file| tools_in(machine, &file).into_iter().map(move |name| (name, file.clone())))
+        .collect()
+}
+
 /// A default export goes by the file's name, and any other by `<file>_<export>`.
-fn custom_tools(machine: &Machine, file: &std::path::Path) -> Vec<String> {
+fn tools_in(machine: &Machine, file: &Path) -> Vec<String> {
     let stem = file.file_stem().unwrap_or_default().to_string_lossy().into_owned();
     let Read::Text(source) = machine.read(file) else { return vec![stem] };
     let Some(text) = ModuleText::of(source) else { return vec![stem] };
     let named = text.find_all("export const _ =").filter(|start| matches!(text.raw(start + 4), "tool" | "{"));
     let named = named.map(|start| format!("{stem}_{}", text.raw(start + 2)));
-    named.chain(text.has(&["export default", "as default"]).then(|| stem.clone())).collect()
+    named
+        .chain(
+            text.has(&["export default", "as default", "default }", "module . exports"])
+                .then(|| stem.clone()),
+        )
+        .collect()
 }
 
 fn command_shell(machine: &Machine, config: &Config) -> Option<Route> {

@@ -8,6 +8,7 @@ use crate::hosts::in_process::strays::Stray;
 use crate::hosts::in_process::{has_ending, name_of, not_loaded, package};
 use crate::machine::{Machine, Read, normalize};
 use crate::model::{Cause, Fact, Scope};
+use crate::syntax::document::Node;
 
 const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".fdignore"];
 
@@ -88,11 +89,17 @@ impl<'a> Scanner<'a> {
     }
 }
 
+/// A manifest's list of one kind of resource. pi ignores a list that holds anything but strings.
+pub fn declared<'a>(manifest: &'a Node, resource: &str) -> Option<&'a Node> {
+    manifest
+        .at(&["pi", resource])
+        .filter(|list| list.is_list() && list.strings().count() == list.items().len())
+}
+
 /// What a folder's manifest lists, else its index file.
 pub fn entry_points(machine: &Machine, folder: &Path) -> Vec<PathBuf> {
     let manifest = package::manifest(machine, folder);
-    let listed =
-        manifest.iter().filter_map(|it| it.at(&["pi", "extensions"])).flat_map(|list| list.strings());
+    let listed = manifest.iter().filter_map(|it| declared(it, "extensions")).flat_map(Node::strings);
     let present = listed.map(|name| normalize(&folder.join(name))).filter(|path| machine.exists(path));
     let files: Vec<PathBuf> = present.map(|path| index(machine, &path).unwrap_or(path)).collect();
     if files.is_empty() { index(machine, folder).into_iter().collect() } else { files }

@@ -3,9 +3,9 @@
 use super::session::Session;
 use super::{EVENT, Pi, trust};
 use crate::hosts::Host;
-use crate::hosts::in_process::Module;
 use crate::hosts::in_process::code::ModuleText;
 use crate::hosts::in_process::hints::Dialect;
+use crate::hosts::in_process::{Module, beside};
 use crate::machine::Machine;
 use crate::model::{Cause, Code, Limit, Route, RouteSource, Scope, Setup};
 
@@ -13,8 +13,12 @@ const SUPPLIED: &[&str] = &["typebox", "@sinclair/typebox", "@earendil-works/", 
 const OTHER_EVENTS: [&str; 5] =
     ["PreToolUse", "preToolUse", "BeforeTool", "before_tool_call", "tool.execute.before"];
 
+pub fn dialect() -> Dialect {
+    Dialect { table: Pi.table(), event: EVENT, supplied: SUPPLIED }
+}
+
 pub fn add_hooks(session: &Session, modules: Vec<Module>, setup: &mut Setup) {
-    let dialect = Dialect { table: Pi.table(), event: EVENT, supplied: SUPPLIED };
+    let dialect = dialect();
     let mut starts_second_pi = false;
     for module in modules {
         let (mut hook, text) = module.hook(session.machine, EVENT);
@@ -29,6 +33,7 @@ pub fn add_hooks(session: &Session, modules: Vec<Module>, setup: &mut Setup) {
         }
         setup.hooks.push(hook);
     }
+    beside::mark_shared_variables(session.machine, &dialect, &mut setup.hooks);
     if starts_second_pi {
         mark_uninherited(session, setup);
     }

@@ -28,8 +28,17 @@ async function loadWithHost(entry) {
   return { handlers, sessionManager: host.SessionManager.inMemory(cwd) };
 }
 
-async function loadWithNode() {
-  const { default: main } = await importFile(job.file).catch((error) => failedWithoutHost(error, "pi", SUPPLIED));
+/** One file that only calls `pi.on` needs nothing from pi, whose loader takes ten times as long as Node's. */
+async function importIfPlain() {
+  const text = readFileSync(job.file, "utf8");
+  const api = /export default (?:async )?(?:function\s*\w*\s*)?\(\s*(\w+)/.exec(text)?.[1];
+  const otherUses = text.match(new RegExp(`(?<![\\w/.-])${api}(?![\\w-]|\\.on\\()`, "g"));
+  const isPlain = api && otherUses?.length === 1 && !/sessionManager|["']\.\.?\/|\brequire\b|__dirname|__filename/.test(text);
+  return isPlain ? importFile(job.file).catch(() => undefined) : undefined;
+}
+
+async function loadWithNode(imported) {
+  const { default: main } = imported ?? (await importFile(job.file).catch((error) => failedWithoutHost(error, "pi", SUPPLIED)));
   const registered = [];
   const known = { on: (event, handler) => void registered.push({ event, handler }), getFlag() {} };
   try {
@@ -45,9 +54,10 @@ async function loadWithNode() {
 
 const entries = ["dist/bundle/index.js", "dist/index.js"].map((name) => join(job.host.package ?? job.scratch, name));
 const entry = entries.find((path) => existsSync(path));
-const { handlers, sessionManager } = entry
+const plain = entry && (await importIfPlain());
+const { handlers, sessionManager } = entry && !plain
   ? await loadWithHost(entry).catch((error) => report("unknown", { why: `pi's loader failed: ${describe(error)}` }))
-  : await loadWithNode();
+  : await loadWithNode(plain);
 
 let asked = false;
 const nobody = (answer) => async () => ((asked = true), answer);

@@ -132,7 +132,7 @@ impl Source {
             return vec![root.clone()];
         }
         let manifest = package::manifest(machine, root);
-        let declared = |resource| manifest.as_ref().and_then(|it| it.at(&["pi", resource]));
+        let declared = |resource| manifest.as_ref().and_then(|it| folder::declared(it, resource));
         match declared("extensions") {
             Some(list) => {
                 let named = list.strings().filter(|entry| !filter::is_override(entry));

@@ -1,10 +1,12 @@
 //! Which tools a launch has. pi has no deny rules: it can only leave a tool out.
 
 use super::Pi;
+use super::hints;
 use super::mcp::Servers;
 use super::session::Session;
 use crate::hosts::Host;
-use crate::model::{Call, Fact, Kind, Route, RuleHit, Rules, Ruling, Setup};
+use crate::hosts::in_process::beside::{self, Neighbour, overruled, sign};
+use crate::model::{Call, Cause, Fact, Kind, Route, RuleHit, Rules, Ruling, Setup};
 use crate::syntax::glob::stars_match;
 
 const USUAL: [&str; 4] = ["read", "bash", "edit", "write"];
@@ -19,6 +21,8 @@ pub struct Selection {
     no_tools: bool,
     excluded: Vec<String>,
     servers: Servers,
+    /// Each tool that is left out, and that an extension may bring back.
+    returning: Vec<(&'static str, Cause)>,
 }
 
 pub fn read(session: &Session, trust: &Fact, servers: Servers, setup: &mut Setup) -> Selection {
@@ -34,6 +38,7 @@ pub fn read(session: &Session, trust: &Fact, servers: Servers, setup: &mut Setup
         no_tools: flags.has("--no-tools") && !flags.has("--tools"),
         excluded: flags.values("--exclude-tools").flat_map(split).collect(),
         servers,
+        returning: Vec::new(),
     };
     for list in
         session.settings(trust).filter_map(|settings| settings.get("defaultTools")).filter(|it| it.is_list())
@@ -55,6 +60,16 @@ pub fn read(session: &Session, trust: &Fact, servers: Servers, setup: &mut Setup
     if let Some(entries) = flags.value("--tools").map(split) {
         selection.is_allowlist = selection.apply(&entries, flag("--tools"));
     }
+    // An allowlist or an exclusion keeps a tool from being registered at all. The rest only leave it inactive.
+    let is_inactive =
+        |tool: &&str| !selection.is_allowlist && !selection.no_tools && !selection.is_active(tool);
+    let inactive: Vec<&str> = USUAL.into_iter().filter(is_inactive).collect();
+    if !inactive.is_empty() {
+        let extensions = beside::neighbours(session.machine, &hints::dialect(), &setup.hooks);
+        let returns = |tool| Some((tool, extensions.iter().find_map(|it| brings_back(it, tool))?));
+        selection.returning = inactive.into_iter().filter_map(returns).collect();
+        setup.findings.extend(selection.returning.first().map(|(_, cause)| cause.clone()));
+    }
     let is_on =
         |route: &Route| selection.is_active(&route.tool) || selection.servers.doors.contains(&&*route.tool);
     let switched_on = Pi.table().routes().filter(|route| !route.offered && is_on(route));
@@ -62,7 +77,26 @@ pub fn read(session: &Session, trust: &Fact, servers: Servers, setup: &mut Setup
     selection
 }
 
+fn brings_back(extension: &Neighbour, tool: &str) -> Option<Cause> {
+    if let Some(at) = extension.find(&sign("setActiveTools")) {
+        return Some(overruled(
+            "An extension chooses the active tools, so one that is left out may come back.",
+            at,
+        ));
+    }
+    let named = sign(&format!(r#"name["']?\s*:\s*["'`]{tool}["'`]|create(?i:{tool})Tool"#));
+    let registered = extension.find(&sign("registerTool")).and_then(|_| extension.find(&named));
+    let text = format!(
+        "An extension registers its own `{tool}`, which is active although the built-in one is left out."
+    );
+    registered.map(|at| overruled(text, at)).or_else(|| extension.unread())
+}
+
 impl Selection {
+    fn may_return(&self, route: &Route) -> Option<&Cause> {
+        self.returning.iter().find(|(tool, _)| *tool == route.tool).map(|(_, cause)| cause)
+    }
+
     /// Plain names replace the selection, then `+name` and `-name` apply in order. True if it was replaced.
     fn apply(&mut self, entries: &[String], by: RuleHit) -> bool {
         let (changes, plain): (Vec<_>, Vec<_>) =
@@ -119,10 +153,13 @@ impl Rules for Selection {
             // A tool that is off by default is merely not offered: an extension can turn it on.
             _ => false,
         };
-        self.changed_by.clone().filter(|_| is_left_out)
+        self.changed_by.clone().filter(|_| is_left_out && self.may_return(route).is_none())
     }
 
-    fn judge(&self, _route: &Route, call: &Call) -> Ruling {
+    fn judge(&self, route: &Route, call: &Call) -> Ruling {
+        if let Some(cause) = self.may_return(route) {
+            return Ruling::Unknown(cause.clone());
+        }
         let lower = call.tool.to_lowercase();
         match lower != call.tool && Pi.table().route(&lower).is_some() {
             true => Ruling::BuiltIn(format!(

@@ -64,6 +64,9 @@ codes! {
     RULE_DEAD = "rule-dead", Fault, "this deny rule matches nothing",
         "The rule is malformed, misspelt, overridden or in a form that the host never applies.",
         "Rewrite it in the host's own rule grammar.";
+    OVERRULED_BY_CODE = "overruled-by-code", Warning, "code inside the host may undo this",
+        "A plugin runs in the host's own process. It can change the config, replace a tool, turn one back on or set another plugin's variables.",
+        "Remove that code, or add a guard, which is asked whatever the config says.";
     RULE_UNEVALUATED = "rule-unevaluated", Warning, "census cannot evaluate this rule",
         "The rule is computed, or uses a form that census does not model, so it earns no credit.",
         "Write it as a literal rule.";

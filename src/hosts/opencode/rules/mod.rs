@@ -2,10 +2,13 @@
 
 mod dead;
 mod list;
+mod overruled;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use self::list::{Rule, wildcard};
+use self::overruled::Overruled;
 use super::config::{self, Config};
 use super::routes::COMMAND_SHELL;
 use super::schema;
@@ -31,6 +34,7 @@ pub struct Permissions {
     /// The agents that `task` can start and that have rules of their own.
     subagents: Vec<(String, Permissions)>,
     servers_off: Vec<(String, RuleHit)>,
+    overruled: Overruled,
     cwd: PathBuf,
     root: PathBuf,
 }
@@ -77,6 +81,7 @@ pub fn read(session: &Session, config: &Config, setup: &mut Setup) -> Permission
         grants: Vec::new(),
         subagents: Vec::new(),
         servers_off: Vec::new(),
+        overruled: Overruled::default(),
         cwd: session.cwd.clone(),
         root: session.root.clone(),
     };
@@ -86,7 +91,7 @@ pub fn read(session: &Session, config: &Config, setup: &mut Setup) -> Permission
         let counts = !own.is_empty() && agent.value.str("mode").unwrap_or(usual) != PRIMARY;
         counts.then(|| (agent.key.clone(), with_rules(shared.iter().cloned().chain(own).collect())))
     });
-    let permissions = Permissions {
+    let mut permissions = Permissions {
         subagents: subagents.collect(),
         grants: others.iter().flat_map(rules_of).filter(|(_, rule)| !rule.denies).collect(),
         servers_off: servers_off.collect(),
@@ -95,6 +100,13 @@ pub fn read(session: &Session, config: &Config, setup: &mut Setup) -> Permission
     if permissions.rules.iter().any(|rule| rule.denies) {
         setup.assumptions.push(format!("OpenCode's permission rules are those of the `{name}` agent."));
         setup.findings.extend(permissions.lifted_elsewhere());
+        permissions.overruled = Overruled::find(session, config, &setup.hooks);
+        setup.findings.extend(permissions.overruled.by_config.clone());
+        let patterned = permissions.rules.iter().filter(|rule| rule.denies && rule.pattern != "*");
+        let keys: BTreeSet<&str> = patterned.map(|rule| rule.key.as_str()).collect();
+        setup
+            .findings
+            .extend(keys.into_iter().filter_map(|key| permissions.overruled.replacement(key).cloned()));
     }
     permissions
 }
@@ -126,6 +138,34 @@ impl Rules for Permissions {
         {
             return Some(hit.clone());
         }
+        self.removing_rule(route).filter(|_| self.doubt_on_removal().is_none())
+    }
+
+    fn judge(&self, route: &Route, call: &Call) -> Ruling {
+        let ruling = self.judge_own(route, call);
+        let Ruling::Denies(hit) = &ruling else { return ruling };
+        let doubt = match self.removing_rule(route) {
+            Some(_) => self.overruled.by_config.as_ref(),
+            None => self.overruled.replacement(&route.tool).or(self.overruled.by_config.as_ref()),
+        };
+        if let Some(cause) = doubt {
+            return Ruling::Unknown(cause.clone());
+        }
+        let escapes = |(name, theirs): &&(String, Permissions)| {
+            self.denial("task", name).is_none() && matches!(theirs.judge_own(route, call), Ruling::Silent)
+        };
+        let Some((name, _)) = self.subagents.iter().find(escapes) else { return ruling };
+        let text = format!("A rule denies it, but the subagent `{name}` has its own that allows it.");
+        Ruling::Unknown(Cause { at: hit.at.clone(), ..Cause::new(Code::START_DEPENDENT, text) })
+    }
+}
+
+impl Permissions {
+    fn doubt_on_removal(&self) -> Option<&Cause> {
+        self.overruled.by_config.as_ref().or(self.overruled.by_unread.as_ref())
+    }
+
+    fn removing_rule(&self, route: &Route) -> Option<RuleHit> {
         let name = Some(permission_of(&route.tool)).filter(|name| *name != COMMAND_SHELL)?;
         let touches = |rule: &Rule| match route.prefix() {
             Some(prefix) => {
@@ -147,19 +187,6 @@ impl Rules for Permissions {
         (takes_all(last) && !self.grants.iter().any(|(_, rule)| touches(rule))).then(|| last.hit())
     }
 
-    fn judge(&self, route: &Route, call: &Call) -> Ruling {
-        let ruling = self.judge_own(route, call);
-        let Ruling::Denies(hit) = &ruling else { return ruling };
-        let escapes = |(name, theirs): &&(String, Permissions)| {
-            self.denial("task", name).is_none() && matches!(theirs.judge_own(route, call), Ruling::Silent)
-        };
-        let Some((name, _)) = self.subagents.iter().find(escapes) else { return ruling };
-        let text = format!("A rule denies it, but the subagent `{name}` has its own that allows it.");
-        Ruling::Unknown(Cause { at: hit.at.clone(), ..Cause::new(Code::START_DEPENDENT, text) })
-    }
-}
-
-impl Permissions {
     fn judge_own(&self, route: &Route, call: &Call) -> Ruling {
         let field = |name: &str| call.input[name].as_str().unwrap_or("*");
         let permission = permission_of(&call.tool);
