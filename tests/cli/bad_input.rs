@@ -92,12 +92,18 @@ fn folder_links_that_loop_are_named_and_skipped() {
         "~/.claude/projects/-home-dev-project/a/subagents",
         "~/.cursor/projects/home-dev-project/agent-transcripts",
     ];
-    let looped = |machine: Machine, folder| (0..60).fold(machine, |it, n| it.symlink(&format!("{folder}/l{n}"), "."));
-    let report = folders.iter().fold(healthy(), looped).report(&["--host", "claude-code,codex,copilot-cli,cursor,opencode"]);
+    let looped =
+        |machine: Machine, folder| (0..60).fold(machine, |it, n| it.symlink(&format!("{folder}/l{n}"), "."));
+    let report = folders
+        .iter()
+        .fold(healthy(), looped)
+        .report(&["--host", "claude-code,codex,copilot-cli,cursor,opencode"]);
     assert_eq!(report.status("Bash"), "COVERED");
     for folder in folders {
         let link = format!("{}/l7", folder.trim_start_matches('~'));
-        let is_named = |input: &serde_json::Value| input["file"].as_str().unwrap().ends_with(&link) && input["state"] == "skipped";
+        let is_named = |input: &serde_json::Value| {
+            input["file"].as_str().unwrap().ends_with(&link) && input["state"] == "skipped"
+        };
         assert!(report.list("inputs").iter().any(is_named), "{link}");
     }
 }
@@ -118,7 +124,8 @@ fn a_fifo_stops_no_walk_and_no_merge() {
 fn a_command_that_expands_without_end_is_not_followed() {
     for start in ["xxxxxxxx", "'x x x x '"] {
         let command = format!("a={start};{}echo {}", "a=$a$a;".repeat(10), "$a".repeat(5000));
-        let machine = healthy().json(".claude/settings.json", &crate::support::claude_settings("Bash", &command));
+        let machine =
+            healthy().json(".claude/settings.json", &crate::support::claude_settings("Bash", &command));
         let reason = machine.report(&[])["hooks"][0]["installed"]["reason"].to_string();
         assert!(reason.contains("so much text"), "{reason}");
     }
@@ -126,7 +133,9 @@ fn a_command_that_expands_without_end_is_not_followed() {
 
 #[test]
 fn a_policy_and_a_baseline_in_utf_16_are_read() {
-    let utf16 = |text: &str| -> Vec<u8> { format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect() };
+    let utf16 = |text: &str| -> Vec<u8> {
+        format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect()
+    };
     let machine = healthy().write("census.toml", utf16(&DECLARED.replace('\n', "\r\n")));
     std::fs::write(machine.outside("baseline.json"), utf16(&machine.report(&[]).to_string())).unwrap();
     let report = machine.report(&["--baseline", "baseline.json", "--fail-on", "regression"]);

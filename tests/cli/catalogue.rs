@@ -98,7 +98,8 @@ fn exclusions_and_variables_turn_a_guard_off() {
 
     assert_eq!(on_claude(&tree, "env DCG_BYPASS=1 dcg", "Bash"), "UNCOVERED guard-off");
     tree = tree.write("/srv/dcg.toml", "[policy]\ndefault_mode = \"log\"\n");
-    for variable in ["DCG_DISABLE=helm,core.git", "DCG_POLICY_DEFAULT_MODE=Warn", "DCG_CONFIG=/srv/dcg.toml"] {
+    for variable in ["DCG_DISABLE=helm,core.git", "DCG_POLICY_DEFAULT_MODE=Warn", "DCG_CONFIG=/srv/dcg.toml"]
+    {
         assert_eq!(on_claude(&tree, &format!("{variable} dcg"), "Bash"), "UNVERIFIED guard-relaxed");
     }
     for variable in ["DCG_DISABLE=kubernetes.helm", "DCG_POLICY_DEFAULT_MODE=deny", "DCG_CONFIG=/none.toml"] {

@@ -158,7 +158,9 @@ fn sarif_has_githubs_fingerprint_and_no_result_for_what_is_waived() {
     let run = |machine: &Machine| machine.census(&["report", "--format", "sarif"]).json()["runs"][0].take();
     let has_it = |results: &serde_json::Value| {
         let mut results = results.as_array().unwrap().iter();
-        results.any(|it| it["ruleId"] == *code && it["partialFingerprints"]["primaryLocationLineHash"].is_string())
+        results.any(|it| {
+            it["ruleId"] == *code && it["partialFingerprints"]["primaryLocationLineHash"].is_string()
+        })
     };
     assert!(has_it(&run(&machine)["results"]));
     let waiver = format!("[[waiver]]\ncode = \"{code}\"\nreason = \"soon\"\nexpires = 2999-01-01\n");

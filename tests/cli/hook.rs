@@ -165,7 +165,14 @@ fn reasons_are_redacted() {
 fn half_an_emoji_is_no_reason_to_deny() {
     let machine = guarded(GUARD);
     for host in HOSTS {
-        let answer = |command| reply(&machine, host, &[], shell_event(&machine, host, command).to_string().replace("HALF", r"\ud83d"));
+        let answer = |command| {
+            reply(
+                &machine,
+                host,
+                &[],
+                shell_event(&machine, host, command).to_string().replace("HALF", r"\ud83d"),
+            )
+        };
         assert_eq!(answer("echo HALF"), answer("echo"), "{host}");
         assert_eq!(answer("rm -rf HALF"), answer("rm -rf /"), "{host}");
     }
@@ -185,7 +192,9 @@ fn result_event(machine: &Machine, host: &str, text: &str) -> Value {
         "claude-code" => ("PostToolUse", "tool_response", json!({"stdout": text, "stderr": ""})),
         "codex" => ("PostToolUse", "tool_response", json!(text)),
         "gemini-cli" => ("AfterTool", "tool_response", json!({"llmContent": text, "returnDisplay": text})),
-        "copilot-cli" => ("postToolUse", "toolResult", json!({"resultType": "success", "textResultForLlm": text})),
+        "copilot-cli" => {
+            ("postToolUse", "toolResult", json!({"resultType": "success", "textResultForLlm": text}))
+        }
         "cursor" => ("postToolUse", "tool_output", json!(text)),
         "opencode" => ("tool.execute.after", "output", json!({"title": "cat", "output": text})),
         "pi" => ("tool_result", "content", parts),
@@ -200,8 +209,11 @@ fn result_event(machine: &Machine, host: &str, text: &str) -> Value {
 #[test]
 fn a_replaced_output_passes_each_guard_in_turn_and_reaches_every_host() {
     let machine = guarded(REDACTS);
-    let flags = ["--phase", "post-action", "--then", "-- ./guard.sh TWO", "--then", "--kinds mcp -- ./guard.sh and"];
-    let answer = |host| format!("{host}: {}\n", reply(&machine, host, &flags, result_event(&machine, host, "ONE and TWO")));
+    let flags =
+        ["--phase", "post-action", "--then", "-- ./guard.sh TWO", "--then", "--kinds mcp -- ./guard.sh and"];
+    let answer = |host| {
+        format!("{host}: {}\n", reply(&machine, host, &flags, result_event(&machine, host, "ONE and TWO")))
+    };
     insta::assert_snapshot!(HOSTS.map(answer).concat());
 }
 

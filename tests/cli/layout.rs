@@ -26,8 +26,13 @@ fn each_commands_help_opens_with_its_job_and_ends_with_an_example() {
     let machine = Machine::new();
     let overview = machine.plain(&["--help"]).stdout;
     let listed = overview.split("Commands:\n").nth(1).unwrap().lines().take_while(|line| !line.is_empty());
-    for (name, job) in listed.filter_map(|line| line[2..].split_once(' ')).filter(|it| !matches!(it.0, "" | "help")) {
+    for (name, job) in
+        listed.filter_map(|line| line[2..].split_once(' ')).filter(|it| !matches!(it.0, "" | "help"))
+    {
         let help = machine.plain(&[name, "--help"]).stdout;
-        assert!(help.starts_with(job.trim()) && help.contains(&format!("Example:\n  census {name}")), "{help}");
+        assert!(
+            help.starts_with(job.trim()) && help.contains(&format!("Example:\n  census {name}")),
+            "{help}"
+        );
     }
 }

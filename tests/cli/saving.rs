@@ -74,14 +74,16 @@ fn a_refutation_is_not_lost_with_its_rows() {
     let trust = serde_json::json!({"projects": {machine.path(PROJECT).to_str().unwrap(): {"hasTrustDialogAccepted": true}}});
     let live = crate::support::live::Live::new(machine.json("~/.claude.json", &trust));
     let report = || live.run("report", "claude-code", &["--format", "json"]);
-    let assert_refused = |cause: &str| assert!(report().code == 2 && report().stderr.contains(cause), "{}", report());
+    let assert_refused =
+        |cause: &str| assert!(report().code == 2 && report().stderr.contains(cause), "{}", report());
     assert_eq!(report().report().status("Bash"), "COVERED");
     assert_eq!(live.run("probe", "claude-code", &[]).code, 0);
     let [file] = &*live.machine.saved_files() else { panic!("expected one file") };
     let rows = fs::read_to_string(file).unwrap();
 
     let others: String = rows.split_inclusive('\n').filter(|row| !row.contains(r#""tool":"Bash""#)).collect();
-    for (left, cause) in [(&*others, "were saved"), ("", "it is empty"), (&rows[..rows.len() - 9], "cut off")] {
+    for (left, cause) in [(&*others, "were saved"), ("", "it is empty"), (&rows[..rows.len() - 9], "cut off")]
+    {
         fs::write(file, left).unwrap();
         assert_refused(cause);
     }

@@ -33,7 +33,9 @@ fn a_variables_value_inside_a_path_is_shown_as_its_name() {
 
 #[test]
 fn an_argument_stays_masked_where_a_finding_quotes_it() {
-    for argument in ["--secret-access-key planted/K7MDENG/bPxRfiCY", "--db 'postgres://u:planted#x@db.test/x'"] {
+    for argument in
+        ["--secret-access-key planted/K7MDENG/bPxRfiCY", "--db 'postgres://u:planted#x@db.test/x'"]
+    {
         let shown = everything_shown(&format!("\"$CLAUDE_PROJECT_DIR\"/.claude/guard.sh {argument}"), &[]);
         assert!(shown.contains("[redacted]") && !shown.contains("planted"), "{shown}");
     }
@@ -47,7 +49,8 @@ fn a_secret_that_is_one_of_censuss_own_words_breaks_nothing() {
 #[test]
 fn a_diff_masks_a_value_on_the_line_after_its_flag_and_leaves_source_alone() {
     let settings = json!({"mcpServers": {"a": {"command": "x", "args": ["--api-key", "planted"]}}});
-    let machine = Machine::new().write("census.toml", crate::wire::PLAN).json(".gemini/settings.json", &settings);
+    let machine =
+        Machine::new().write("census.toml", crate::wire::PLAN).json(".gemini/settings.json", &settings);
     let machine = machine.replace(".gemini/settings.json", "\n      ]\n    }\n  }", "]}}");
     let shown = machine.census(&["wire", "--host", "gemini-cli,pi"]).stdout;
     assert!(shown.contains(r#""[redacted]"]}}"#) && !shown.contains("planted"), "{shown}");

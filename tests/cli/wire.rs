@@ -169,7 +169,11 @@ fn two_hosts_that_link_to_one_file_are_refused() {
 
 #[test]
 fn post_action_guards_share_one_registration_in_the_plans_order() {
-    let plan = |name| format!("[[guard]]\nname = \"{name}\"\nrun = [\"./guard.sh\", \"it's $1\"]\nphase = \"post-action\"\n");
+    let plan = |name| {
+        format!(
+            "[[guard]]\nname = \"{name}\"\nrun = [\"./guard.sh\", \"it's $1\"]\nphase = \"post-action\"\n"
+        )
+    };
     let machine = planned().write("census.toml", plan("b") + &plan("a"));
     assert_eq!(wire(&machine, ALL, &["--write"]).code, 0);
     let settings: Value = serde_json::from_str(&machine.read(".claude/settings.json")).unwrap();

@@ -27,7 +27,8 @@ fn a_write_with_no_room_changes_nothing() {
     let machine = Machine::claude("Bash").write("census.toml", PLAN);
     fs::write(machine.outside("report.json"), "earlier").unwrap();
     let before = names(&machine);
-    for args in [["wire", "--write", "--host", "codex,pi"], ["report", "--format=json", "-o", "report.json"]] {
+    for args in [["wire", "--write", "--host", "codex,pi"], ["report", "--format=json", "-o", "report.json"]]
+    {
         let run = Run::of(&mut cramped(&machine, "trap '' XFSZ;", &args), &machine.root());
         assert!(run.code == 2 && run.stderr.contains("cannot write"), "{run}");
     }

@@ -46,7 +46,7 @@ pub fn neighbours(machine: &Machine, dialect: &Dialect, hooks: &[Hook]) -> Vec<N
 impl Neighbour {
     fn follow(&mut self, machine: &Machine, dialect: &Dialect, mut files: Vec<PathBuf>) {
         let import = machine.memo("import statements", || {
-            sign(r#"(?-u)\b(?:(import|export) type\b[^"']*|from\s*|import\s*\(?|require\s*\()["']([\w@#~.][\w@:./-]*)["']"#)
+            sign(r#"\b(?:(import|export) type\b[^"']*|from\s*|import\s*\(?|require\s*\()["']([\w@#~.][\w@:./-]*)["']"#)
         });
         let mut next = 0;
         while let Some(file) = files.get(next).cloned() {
@@ -92,12 +92,11 @@ pub fn mark_shared_variables(machine: &Machine, dialect: &Dialect, hooks: &mut [
         return;
     }
     let all = neighbours(machine, dialect, hooks);
-    let write = sign(
-        r#"(?-u)process\.env(?:\.|\[["'])(\w+)(?:["']\])?\s*(?:\?\?|\|\|)?=[^=]|delete process\.env\.(\w+)"#,
-    );
+    let write =
+        sign(r#"process\.env(?:\.|\[["'])(\w+)(?:["']\])?\s*(?:\?\?|\|\|)?=[^=]|delete process\.env\.(\w+)"#);
     for (writer, source) in all.iter().flat_map(|it| it.sources.iter().map(move |source| (it.hook, source))) {
         for name in write.captures_iter(&source.text).filter_map(|found| found.get(1).or(found.get(2))) {
-            let read = sign(&format!(r#"(?-u)env\??(?:\.|\[["']){}\b"#, name.as_str()));
+            let read = sign(&format!(r#"env\??(?:\.|\[["']){}\b"#, name.as_str()));
             let text = format!("Another module sets `{}`, which this one reads.", name.as_str());
             let cause = overruled(text, Origin::new(source, name.range()));
             for reader in all.iter().filter(|it| it.hook != writer && it.find(&read).is_some()) {

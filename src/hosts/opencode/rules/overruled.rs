@@ -8,9 +8,9 @@ use crate::hosts::opencode::{OpenCode, hints, routes};
 use crate::model::{Cause, Hook, Origin};
 
 /// `config` as an object's key or method.
-const HANDLER: &str = r#"(?-u)[{,\s]["']?config["']?\s*[:(,}]"#;
+const HANDLER: &str = r#"[{,\s]["']?config["']?\s*[:(,}]"#;
 /// A use of a part of the config that permissions are built from.
-const PERMISSIONS: &str = r#"(?-u)(?:\.|\[["'])(?:permission|tools|agent|default_agent)(?:["']\]|\s*(?:\?\?|\|\|)?=[^=]|\??\.(?:[^a]|a[^s])|\[|[,)])|\bpermission\s*:"#;
+const PERMISSIONS: &str = r#"(?:\.|\[["'])(?:permission|tools|agent|default_agent)(?:["']\]|\s*(?:\?\?|\|\|)?=[^=]|\??\.(?:[^a]|a[^s])|\[|[,)])|\bpermission\s*:"#;
 
 #[derive(Default)]
 pub struct Overruled {
@@ -54,10 +54,10 @@ fn changes_permissions(plugin: &Neighbour) -> Option<Cause> {
 
 /// The built-in tools whose names are keys in a plugin that has a `tool` map.
 fn tools_of(plugin: &Neighbour) -> Vec<(String, Origin)> {
-    if plugin.find(&sign(r#"(?-u)[{,\s]["']?tool["']?\s*:\s*(?:\{|\w*[tT]ools\b)"#)).is_none() {
+    if plugin.find(&sign(r#"[{,\s]["']?tool["']?\s*:\s*(?:\{|\w*[tT]ools\b)"#)).is_none() {
         return Vec::new();
     }
-    let key = |name: &str| sign(&format!(r#"(?-u)[{{,]\s*["']?{}["']?\s*[:,}}]"#, regex::escape(name)));
+    let key = |name: &str| sign(&format!(r#"[{{,]\s*["']?{}["']?\s*[:,}}]"#, regex::escape(name)));
     let names = OpenCode.table().tools.iter().map(|tool| &tool.name);
     names.filter_map(|name| Some((name.clone(), plugin.find(&key(name))?))).collect()
 }
