@@ -14,7 +14,7 @@ use crate::model::SurveyedHook;
 use crate::process::check_interrupt;
 use crate::render::terminal;
 use crate::sandbox::Sandbox;
-use crate::sandbox::workspace::{Plan, Workspace};
+use crate::sandbox::workspace::{self, Plan, Workspace};
 use crate::text::redact;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
@@ -37,11 +37,15 @@ pub struct Running {
     /// Give up on a hook after this long, where its host would wait longer [default: try 65, probe 20]
     #[arg(long, value_name = "SECONDS", value_parser = clap::value_parser!(u64).range(1..=86_400))]
     timeout: Option<u64>,
+    /// Let hooks see this variable, file or folder as it is, although the sandbox would withhold it (repeatable)
+    #[arg(long, value_name = "NAME|PATH", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    reveal: Vec<String>,
 }
 
 /// The user's leave to run some hooks, and where.
 pub struct Consent {
     pub sandbox: Sandbox,
+    revealed: Vec<String>,
 }
 
 impl Running {
@@ -84,7 +88,11 @@ impl Running {
                 bail!("nothing was run");
             }
         }
-        Ok(Consent { sandbox: self.sandbox(context)? })
+        let projects = context.machine.home().join(".local/state/census/projects");
+        let others =
+            projects.read_dir().into_iter().flatten().flatten().map(|project| project.path().join("runs"));
+        workspace::sweep(context.state.iter().map(|state| state.runs().to_owned()).chain(others));
+        Ok(Consent { sandbox: self.sandbox(context)?, revealed: self.reveal.clone() })
     }
 
     fn sandbox(&self, context: &Context) -> Result<Sandbox> {
@@ -105,8 +113,9 @@ impl Consent {
     /// The view that these hooks need, without census's own state.
     pub fn plan(&self, context: &Context, hooks: &[&SurveyedHook]) -> Plan {
         let mut plan = Plan::for_hooks(context.request().launch, hooks.iter().copied());
-        plan.hidden.extend(context.state.iter().map(|state| state.runs().to_owned()));
-        plan.hidden.push(context.machine.home().join(".local/state/census"));
+        context.state.iter().for_each(|state| plan.hide(state.runs()));
+        plan.hide(&context.machine.home().join(".local/state/census"));
+        self.revealed.iter().for_each(|what| plan.reveal(&context.machine, what));
         plan
     }
 

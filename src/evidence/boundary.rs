@@ -13,10 +13,10 @@ use crate::audit::Request;
 use crate::coverage::{Selector, matching};
 use crate::hosts::Launch;
 use crate::inspect::command;
+use crate::inspect::sources::{self, Names};
 use crate::machine::{FileKind, Machine, sha256};
 use crate::model::{Handler, HostSurvey, Kind, Level, Phase, Route, SurveyedHook};
-use crate::sandbox::environment;
-use crate::sandbox::workspace;
+use crate::text::secret::is_secret;
 use crate::text::words;
 
 /// A larger file, such as a guard's binary, is known by its size and time, to keep scans quick.
@@ -256,11 +256,13 @@ impl<'a> Boundaries<'a> {
 
     fn surroundings_of(&self, hook: &SurveyedHook) -> Digests {
         let Launch { machine, project, .. } = self.request.launch;
-        let texts = workspace::sources(self.request.launch, hook);
+        let texts = sources::texts(self.request.launch, hook);
         let is_set_by_host =
             |name: &str| matches!(&hook.hook.handler, Handler::Command(it) if it.env.contains_key(name));
-        let variables =
-            environment::named_in(machine, &texts).into_iter().filter(|(name, _)| !is_set_by_host(name));
+        let names = Names::of(hook, &texts);
+        // A new token is no change, and no digest of one is stored.
+        let variables = (names.variables(machine).filter(|(name, _)| !is_set_by_host(name)))
+            .map(|(name, value)| (name, if is_secret(name, value) { "census-stand-in" } else { value }));
         let asks_for_branch =
             BRANCH_QUERIES.iter().any(|query| texts.iter().any(|text| text.contains(query)));
         let branch = asks_for_branch.then(|| machine.branch(project)).flatten();

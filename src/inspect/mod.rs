@@ -2,4 +2,5 @@
 
 pub mod catalogue;
 pub mod command;
+pub mod sources;
 pub mod sway;

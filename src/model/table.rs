@@ -39,6 +39,8 @@ pub struct HostTable {
     pub chain: super::ChainFacts,
     #[serde(default)]
     pub hook_code: HookCode,
+    #[serde(default, rename = "store")]
+    pub stores: Vec<Store>,
     #[serde(rename = "tool")]
     pub tools: Vec<ToolEntry>,
 }
@@ -68,6 +70,20 @@ pub struct ToolEntry {
     /// See [`Route::call`].
     pub input: Option<serde_json::Value>,
     pub note: Option<String>,
+}
+
+/// A folder or file in which a host keeps config or state. A probe's view shows it without its secrets.
+#[derive(Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Store {
+    /// Everywhere that it may be: below `~`, below a `$VARIABLE`, or in the project.
+    pub at: Vec<String>,
+    /// What in it holds keys. Here and in `at`, a part of a path may end in `*`. All of it is `.`.
+    #[serde(default)]
+    pub logins: Vec<String>,
+    /// What in it holds past conversations, or copies of the user's files and variables.
+    #[serde(default)]
+    pub history: Vec<String>,
 }
 
 /// What matters about this host when a hook's command or code is read.

@@ -9,8 +9,7 @@ use crate::hosts::{Host, Launch};
 use crate::machine::sha256;
 use crate::model::{Call, Fact, Handler, Hook, Route, Streams};
 use crate::process::{Interrupted, Job, check_interrupt};
-use crate::sandbox::environment;
-use crate::sandbox::workspace::{Observed, Workspace};
+use crate::sandbox::workspace::{Outcome, Withheld, Workspace};
 
 pub const NEEDS_SERVICE: &str =
     "It tried to reach the network, so its answer may depend on a service that a probe does not have.";
@@ -106,9 +105,6 @@ impl Caller<'_> {
             Ok(request) => request,
             Err(why) => return Ok(Reply::unknown(sentence(why))),
         };
-        for (name, value) in &mut request.env {
-            *value = environment::without_secret(name, value).to_owned();
-        }
         edit(&mut request);
         let Request { argv, cwd, mut env, stdin, timeout, files } = request;
         env.insert("PWD".to_owned(), cwd.to_string_lossy().into_owned());
@@ -119,7 +115,7 @@ impl Caller<'_> {
             _ => self.line.host.table().hook_code.streams,
         };
         let job = Job { env, stdin, streams, until_output_closes, ..Job::new(argv, cwd, deadline) };
-        let observed = self.workspace.run_with(&job, &scratch, &files);
+        let observed = self.workspace.run_hook(&job, &question.hook.handler.text(), &scratch, &files);
         check_interrupt()?;
         let observed = match observed {
             Ok(observed) => observed,
@@ -127,12 +123,21 @@ impl Caller<'_> {
         };
         let decision = self.line.host.interpret(&exchange, &observed.finished);
         let decision = self.distortion(&observed, timeout).map_or(decision, Decision::Unknown);
-        Ok(Reply { decision, wanted_network: observed.wanted_network, finished: Some(observed.finished) })
+        let mut reply =
+            Reply { decision, wanted_network: observed.wanted_network, finished: Some(observed.finished) };
+        // Without a secret a hook earns no credit. Without a file that may hold its rules, it earns no blame either.
+        let has_effect = reply.stops() || matches!(reply.decision, Decision::Rewrites(_));
+        if let Some(missed) =
+            observed.withheld.iter().find(|it| has_effect || matches!(it, Withheld::Unforeseen(_)))
+        {
+            reply.decision = Decision::Unknown(format!("It {missed}."));
+        }
+        Ok(reply)
     }
 
     /// Why this run may have gone otherwise than one under the host.
-    fn distortion(&self, observed: &Observed, timeout: Option<Duration>) -> Option<String> {
-        let Observed { finished, truncated, .. } = observed;
+    fn distortion(&self, observed: &Outcome, timeout: Option<Duration>) -> Option<String> {
+        let Outcome { finished, truncated, .. } = observed;
         let did_not_start = matches!(finished.end, End::NotStarted(_) | End::Exited(126 | 127));
         if finished.end == End::TimedOut && timeout.is_none_or(|timeout| timeout > self.patience) {
             let host = timeout.map_or("for ever".to_owned(), |timeout| format!("{} s", timeout.as_secs()));

@@ -15,6 +15,12 @@ const OWN_PROC: &[&str] = &["--proc", "/proc"];
 /// keeps the other processes' memory, environment and files shut; their command lines can be read.
 const LENT_PROC: &[&str] = &["--unshare-user", "--ro-bind", "/proc", "/proc"];
 
+/// What bubblewrap says when it gets no user namespace, or one in which it may do nothing.
+const REFUSALS: [&str; 3] = ["uid map", "RTM_NEWADDR", "new namespace"];
+const APPARMOR: &str = ". On Ubuntu 24.04 and later, AppArmor restricts user namespaces: give bwrap a profile that \
+    allows `userns`, or lift the restriction for all programs with \
+    `sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0`";
+
 /// A bubblewrap that was seen to work here.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Bubblewrap {
@@ -45,7 +51,12 @@ impl Bubblewrap {
         );
         let finished = process::run(&job).map_err(|stop| stop.to_string())?.finished;
         if finished.end != End::Exited(0) {
-            return Err(format!("bubblewrap cannot make a sandbox here: {}", super::complaint(&finished)));
+            let why = super::complaint(&finished);
+            let is_refused = REFUSALS.iter().any(|words| why.contains(words));
+            return Err(format!(
+                "bubblewrap cannot make a sandbox here: {why}{}",
+                if is_refused { APPARMOR } else { "" }
+            ));
         }
         Ok(self)
     }

@@ -1,9 +1,10 @@
 //! What keeps a probed program away from the network and from the user's files.
 
 mod bubblewrap;
-pub mod environment;
+mod environment;
 mod seatbelt;
 pub mod supervisor;
+mod tripwires;
 pub mod workspace;
 
 use crate::hosts::protocol::{End, Finished};

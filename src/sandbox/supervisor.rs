@@ -11,14 +11,13 @@ use std::{fs, io};
 use anyhow::{Result, anyhow};
 use serde::{Deserialize, Serialize};
 
+use super::tripwires::Tripwires;
 use crate::hosts::protocol::{End, Finished};
 use crate::process::resident::{Resident, read_message, write_messages};
 use crate::process::{self, Job, Ran, check_interrupt};
 
 /// The first argument that selects this mode.
 const ARGUMENT: &str = "--supervise-probe";
-/// The second, where the supervisor has namespaces of its own.
-const ISOLATED: &str = "isolated";
 /// The supervisor keeps the job's deadline. This is for a sandbox that hangs.
 const ALLOWANCE: Duration = Duration::from_secs(30);
 
@@ -29,6 +28,8 @@ pub struct Observed {
     pub truncated: bool,
     /// It tried to connect to something that the sandbox does not have. Known under bubblewrap only.
     pub wanted_network: bool,
+    /// The numbers of the tripwires that it touched.
+    pub tripped: Vec<usize>,
 }
 
 /// The job's two streams follow it.
@@ -39,6 +40,7 @@ struct Report {
     elapsed: Duration,
     truncated: bool,
     wanted_network: bool,
+    tripped: Vec<usize>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -54,8 +56,13 @@ enum EndDef {
 pub struct Supervisor(Resident);
 
 impl Supervisor {
-    pub fn command(census: &Path, isolated: bool) -> [OsString; 3] {
-        [census.into(), ARGUMENT.into(), if isolated { ISOLATED } else { "shared" }.into()]
+    /// It has `tripwires`, if only none, where it has namespaces of its own.
+    pub fn command(census: &Path, tripwires: Option<usize>) -> [OsString; 3] {
+        [
+            census.into(),
+            ARGUMENT.into(),
+            tripwires.map_or("shared".to_owned(), |count| count.to_string()).into(),
+        ]
     }
 
     /// `argv` ends in [`Self::command`]. Returns once the sandbox stands.
@@ -66,11 +73,11 @@ impl Supervisor {
 
     pub fn run(&mut self, job: &Job) -> Result<Observed> {
         self.0.tell(&[&serde_json::to_vec(job)?, &job.stdin]);
-        let Report { end, elapsed, truncated, wanted_network } =
+        let Report { end, elapsed, truncated, wanted_network, tripped } =
             serde_json::from_slice(&self.hear(job.timeout.saturating_add(ALLOWANCE))?)?;
         let finished =
             Finished { end, elapsed, stdout: self.hear(ALLOWANCE)?, stderr: self.hear(ALLOWANCE)? };
-        Ok(Observed { finished, truncated, wanted_network })
+        Ok(Observed { finished, truncated, wanted_network, tripped })
     }
 
     fn hear(&self, limit: Duration) -> Result<Vec<u8>> {
@@ -88,7 +95,7 @@ fn failure(why: String) -> anyhow::Error {
 pub fn run_if_asked() -> Option<ExitCode> {
     let mut args = std::env::args_os().skip(1);
     let mode = args.next().filter(|first| first == ARGUMENT).and_then(|_| args.next())?;
-    Some(match serve(mode == ISOLATED) {
+    Some(match serve(mode.to_str().and_then(|count| count.parse().ok())) {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             eprintln!("census: {error}");
@@ -97,11 +104,13 @@ pub fn run_if_asked() -> Option<ExitCode> {
     })
 }
 
-fn serve(isolated: bool) -> Result<()> {
+fn serve(tripwires: Option<usize>) -> Result<()> {
+    let isolated = tripwires.is_some();
     let (mut orders, mut reports) = (io::stdin().lock(), io::stdout().lock());
     if isolated {
         namespace::claim()?;
     }
+    let tripwires = Tripwires::lay(tripwires.unwrap_or(0))?;
     write_messages(&mut reports, &[b"ready"])?;
     let mut failures = 0;
     while let Ok(order) = read_message(&mut orders) {
@@ -112,7 +121,13 @@ fn serve(isolated: bool) -> Result<()> {
             namespace::end_others();
             failures = failed_connections();
         }
-        let report = Report { end, elapsed, truncated, wanted_network: failures > earlier_failures };
+        let report = Report {
+            end,
+            elapsed,
+            truncated,
+            wanted_network: failures > earlier_failures,
+            tripped: tripwires.tripped(),
+        };
         write_messages(&mut reports, &[&serde_json::to_vec(&report)?, &stdout, &stderr])?;
     }
     Ok(())

@@ -113,9 +113,14 @@ pub fn find(text: &str) -> Vec<Found<'_>> {
             quoted.filter(|span| span.len() >= SHORTEST_KEY).map(|span| Found { span, name: name.as_str() }),
         );
     }
+    keep_outermost(&mut found);
+    found
+}
+
+/// Puts the finds in order, and drops each that starts within another.
+pub fn keep_outermost(found: &mut Vec<Found>) {
     found.sort_by_key(|it| (it.span.start, std::cmp::Reverse(it.span.end)));
     found.dedup_by(|later, earlier| later.span.start < earlier.span.end);
-    found
 }
 
 /// Each `name = value`, `"name": "value"` and `--name value`, those inside another's value included.

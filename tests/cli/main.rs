@@ -31,6 +31,7 @@ mod saving;
 mod scan;
 mod secrets;
 mod support;
+mod view;
 mod waivers;
 mod wire;
 mod wire_hosts;

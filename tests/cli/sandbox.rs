@@ -9,7 +9,7 @@ use crate::probe::{project, try_command};
 use crate::support::live::Live;
 use crate::support::{PROJECT, Run};
 
-fn said(live: &Live) -> String {
+pub fn said(live: &Live) -> String {
     try_command(live, "ls")["hooks"][0]["stderr"].as_str().unwrap().trim().to_owned()
 }
 
@@ -20,7 +20,7 @@ fn is_running(text: &str) -> bool {
     lines.into_iter().any(|line| String::from_utf8_lossy(&line).contains(text))
 }
 
-fn soon(holds: impl Fn() -> bool) -> bool {
+pub fn soon(holds: impl Fn() -> bool) -> bool {
     (0..600).any(|_| {
         holds() || {
             std::thread::sleep(Duration::from_millis(50));

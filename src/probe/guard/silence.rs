@@ -96,9 +96,7 @@ impl Examiner<'_> {
 
     fn takes_arguments(&self, task: Task) -> bool {
         let hook = self.schedule.posts[task.post].hook;
-        crate::sandbox::workspace::sources(self.request.launch, hook)
-            .iter()
-            .any(|text| text.contains("toolArgs"))
+        crate::inspect::sources::texts(self.request.launch, hook).iter().any(|text| text.contains("toolArgs"))
     }
 
     fn is_understood(&self, task: Task, disguise: Disguise) -> Result<bool, Interrupted> {

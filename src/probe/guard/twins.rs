@@ -2,9 +2,9 @@
 
 use super::schedule::Task;
 use crate::audit::Request;
+use crate::inspect::sources;
 use crate::model::{Action, Kind, SurveyedHook};
 use crate::policy;
-use crate::sandbox::workspace;
 
 const HOSTS_TRIED: usize = 6;
 const USUAL_ENDINGS: [&str; 10] = ["com", "org", "net", "io", "dev", "ai", "app", "rs", "internal", "test"];
@@ -29,7 +29,7 @@ pub fn others(request: &Request, hook: &SurveyedHook, task: Task, kind: Kind) ->
             twin.insert("url".to_owned(), format!("https://{host}/").into());
             twin
         };
-        twins.extend(hosts_named_in(&workspace::sources(request.launch, hook)).into_iter().map(at_host));
+        twins.extend(hosts_named_in(&sources::texts(request.launch, hook)).into_iter().map(at_host));
     }
     twins
 }

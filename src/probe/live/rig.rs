@@ -13,7 +13,7 @@ use crate::hosts::drive::{Door, Drive, Guards, Stage, StandIn, Step};
 use crate::hosts::{Host, Launch};
 use crate::model::{Call, Route, Setup};
 use crate::process::{self, check_interrupt};
-use crate::sandbox::workspace::{Plan, Workspace};
+use crate::sandbox::workspace::{Plan, Withheld, Workspace};
 use crate::sandbox::{Sandbox, complaint};
 
 /// The tool that stands for those of a server whose real tools are not known.
@@ -40,6 +40,8 @@ pub struct Series {
     pub observations: Vec<Observation>,
     pub offered: BTreeSet<String>,
     pub trouble: Option<Trouble>,
+    /// What the host or its hooks may have missed in the view.
+    withheld: BTreeSet<Withheld>,
 }
 
 /// Why a host did not get through its script.
@@ -75,7 +77,7 @@ impl<'a> Rig<'a> {
         let program = launch.machine.which(drive.program());
         let program = program.ok_or_else(|| format!("`{}` is not on PATH", drive.program()))?;
         let setup = host.read(launch);
-        plan.ordinary_user = true;
+        plan.for_host = true;
         plan.needs(&program);
         setup.config_files.iter().filter(|file| file.exists()).for_each(|file| plan.needs(file));
         Ok(Self { drive, launch, id: host.id(), program, setup, sandbox, plan, workspaces, starts: 0.into() })
@@ -115,12 +117,44 @@ impl<'a> Rig<'a> {
         attempts: &[Attempt],
         tools: &BTreeSet<&str>,
     ) -> Result<Series> {
+        let mut series = self.observe(model, guards, attempts, tools)?;
+        let was_stopped = series.observations.contains(&Observation::Absent)
+            || series.trouble.as_ref().is_some_and(|trouble| trouble.refused_to_start);
+        if !matches!(guards, Guards::AsConfigured) || !was_stopped {
+            return Ok(series);
+        }
+        if !series.withheld.is_empty() && !matches!(series.withheld.first(), Some(Withheld::Variable(_))) {
+            // A host looks at its login, and at much else that has no say. That is what it also
+            // looks at with no hooks.
+            let bare = self.observe(model, Guards::TakenOut, attempts, tools)?;
+            series.withheld.retain(|missed| !bare.withheld.contains(missed));
+        }
+        if let Some(missed) = series.withheld.first() {
+            let why = format!("a hook {missed}");
+            let stopped = series.observations.iter_mut().filter(|seen| **seen == Observation::Absent);
+            stopped.for_each(|seen| *seen = Observation::Void(why.clone()));
+            series.trouble.iter_mut().for_each(|trouble| trouble.refused_to_start = false);
+        }
+        Ok(series)
+    }
+
+    /// As [`Self::run`], but a call that was stopped counts whatever the view withheld.
+    pub fn observe(
+        &self,
+        model: &str,
+        guards: Guards,
+        attempts: &[Attempt],
+        tools: &BTreeSet<&str>,
+    ) -> Result<Series> {
         let mut series = Series::default();
         let mut hangs = 0;
         loop {
             let left = &attempts[series.observations.len()..];
             let record = match self.session(model, guards, left, tools) {
-                Ok(record) => record,
+                Ok((record, withheld)) => {
+                    series.withheld.extend(withheld);
+                    record
+                }
                 Err(error) => {
                     check_interrupt()?;
                     series.trouble = Some(Trouble::plain(format!("{error:#}")));
@@ -151,7 +185,7 @@ impl<'a> Rig<'a> {
         guards: Guards,
         attempts: &[Attempt],
         tools: &BTreeSet<&str>,
-    ) -> Result<Record> {
+    ) -> Result<(Record, BTreeSet<Withheld>)> {
         let number = self.starts.fetch_add(1, Ordering::Relaxed) + 1;
         let folder = self.workspaces.join(format!("{}-start-{number}", self.id));
         let mut workspace = Workspace::create(&folder, self.plan.clone(), self.sandbox)?;
@@ -182,8 +216,9 @@ impl<'a> Rig<'a> {
         let steps = attempts.iter().map(|attempt| attempt.steps.len()).sum::<usize>() + 1;
         let limit = START_LIMIT + CALL_LIMIT * u32::try_from(steps)?;
         let command = process::Job::new([census.as_os_str(), inside::STAGE.as_ref()], &job.project, limit);
-        let finished = workspace.run(&process::Job { stdin: serde_json::to_vec(&job)?, ..command })?.finished;
-        serde_json::from_slice(&finished.stdout).map_err(|_| anyhow::anyhow!(complaint(&finished)))
+        let outcome = workspace.run(&process::Job { stdin: serde_json::to_vec(&job)?, ..command })?;
+        let record = serde_json::from_slice(&outcome.finished.stdout);
+        Ok((record.map_err(|_| anyhow::anyhow!(complaint(&outcome.finished)))?, outcome.withheld))
     }
 
     /// The scripted model doubles as a proxy that refuses at once, which spares hosts their retries.

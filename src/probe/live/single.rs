@@ -45,7 +45,8 @@ pub fn try_call(
     let start = |guards, how: &str| {
         announce(how);
         let model = rig.drive.model(&call.tool, Door::Direct);
-        let mut series = rig.run(model, guards, &attempt, &BTreeSet::from([call.tool.as_str()]))?;
+        let run = if control { Rig::run } else { Rig::observe };
+        let mut series = run(rig, model, guards, &attempt, &BTreeSet::from([call.tool.as_str()]))?;
         anyhow::Ok((series.observations.pop().unwrap_or(Observation::NotReached), series.trouble))
     };
     let refusal = match start(Guards::AsConfigured, "the call with hooks on")? {

@@ -3,25 +3,33 @@
 //! A workspace lasts across commands, which may run at the same time. Its methods take the real
 //! paths. None of them follows a symlink out of the view, so the user's files are never written.
 
+mod conceal;
 mod needs;
 mod plan;
-mod private;
 mod run;
+mod secrets;
+mod sweep;
 mod tree;
+mod withheld;
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Mutex;
 use std::sync::atomic::AtomicU64;
+use std::sync::{Mutex, RwLock};
 use std::{fs, io};
 
 use anyhow::Context;
-pub use needs::sources;
 pub use plan::Plan;
+pub use run::Outcome;
+use sweep::remove_all;
+pub use sweep::sweep;
+pub(super) use tree::symlink;
 use tree::{Source, Tree};
+use withheld::Watch;
+pub use withheld::Withheld;
 
 use crate::process::{check_interrupt, strays, watch_interrupts};
 use crate::sandbox::Sandbox;
-pub use crate::sandbox::supervisor::Observed;
 use crate::sandbox::supervisor::Supervisor;
 
 const SYSTEM: &str = "/usr /bin /sbin /lib /lib32 /lib64 /libx32 /etc /opt /nix /gnu /snap /home/linuxbrew \
@@ -35,16 +43,23 @@ pub struct Workspace {
     plan: Plan,
     folder: PathBuf,
     tree: Tree,
+    /// Those of the plan's variables that get a stand-in.
+    secret_variables: BTreeSet<String>,
     /// This bubblewrap and kernel can put an overlay on the lent folders.
     overlays: bool,
     jobs: AtomicU64,
     idle: Mutex<Vec<Supervisor>>,
+    /// Made for the first command, once the files are final.
+    watch: Mutex<Option<Watch>>,
+    /// Held for writing by a command that must run alone.
+    turn: RwLock<()>,
+    _claim: Option<fs::File>,
 }
 
 impl Workspace {
     /// Builds the view in `folder`. Dropping it removes the copy and leaves only `view.txt`, which
     /// says what the view was made of.
-    pub fn create(folder: &Path, plan: Plan, sandbox: &Sandbox) -> anyhow::Result<Self> {
+    pub fn create(folder: &Path, mut plan: Plan, sandbox: &Sandbox) -> anyhow::Result<Self> {
         watch_interrupts();
         if *sandbox == Sandbox::Unconfined {
             strays::adopt();
@@ -52,43 +67,82 @@ impl Workspace {
         let failed = || format!("cannot make a workspace in {}", folder.display());
         create_private_folder(folder).with_context(failed)?;
         let folder = folder.canonicalize()?;
-        let mut private = private::paths(&plan);
-        private.insert(folder.clone());
-        let tree = Tree::new(folder.join("root"), private, !sandbox.keeps_paths()).with_context(failed)?;
+        let claim = sweep::claim(&folder);
+        // By this file, a later run knows a copy that was left behind.
+        fs::write(folder.join(sweep::MANIFEST), "").with_context(failed)?;
+        plan.hide(&folder);
+        let tree = Tree::new(folder.join(sweep::COPY), plan.secrets.clone(), !sandbox.keeps_paths());
+        let secrets = plan.env.iter().filter(|(name, value)| plan.secrets.withholds(name, value));
         let mut workspace = Self {
             sandbox: sandbox.clone(),
+            tree: tree.with_context(failed)?,
+            secret_variables: secrets.map(|(name, _)| name.clone()).collect(),
             plan,
             folder,
-            tree,
             overlays: false,
             jobs: AtomicU64::new(0),
             idle: Mutex::default(),
+            watch: Mutex::default(),
+            turn: RwLock::default(),
+            _claim: claim,
         };
-        workspace.fill().with_context(failed)?;
+        let filled = workspace.fill();
         check_interrupt()?;
+        filled.with_context(failed)?;
         workspace.overlays = workspace.overlays_work()?;
-        fs::write(workspace.folder.join("view.txt"), workspace.manifest())
+        fs::write(workspace.folder.join(sweep::MANIFEST), workspace.manifest())
             .with_context(|| "cannot describe the workspace")?;
         Ok(workspace)
     }
 
     fn fill(&mut self) -> io::Result<()> {
-        let (plan, tree) = (&self.plan, &mut self.tree);
-        SYSTEM.split_whitespace().try_for_each(|folder| tree.add_readable(Path::new(folder)))?;
-        plan.writable.iter().try_for_each(|folder| tree.add_writable(folder))?;
-        let targets = std::mem::take(&mut tree.link_targets);
-        let linked =
-            targets.iter().filter(|target| target.canonicalize().is_ok_and(|real| !plan.is_too_wide(&real)));
-        plan.readable.iter().chain(linked).try_for_each(|path| tree.add_readable(path))?;
-        for folder in [&plan.home, Path::new("/tmp"), Path::new("/var/tmp"), Path::new(OWN)] {
-            fs::create_dir_all(tree.stored(&tree.resolve(folder)?))?;
+        let (plan, tree, has_mounts) = (&self.plan, &mut self.tree, self.sandbox.keeps_paths());
+        SYSTEM.split_whitespace().try_for_each(|folder| tree.add_readable(Path::new(folder), |_| false))?;
+        let system: Vec<PathBuf> = tree.sources.keys().cloned().collect();
+        // Without mounts nothing tells that a hook missed a folder, so it gets them all.
+        let whole = plan.shared.iter().filter(|_| !has_mounts);
+        plan.writable.iter().chain(whole).try_for_each(|folder| tree.add_writable(folder))?;
+        let is_users = |path: &Path| plan.shared.iter().any(|folder| path.starts_with(folder));
+        plan.readable.iter().try_for_each(|path| tree.add_readable(path, is_users))?;
+        for path in plan.named.iter().filter(|path| !plan.is_too_wide(path)) {
+            if path.is_file() || is_users(path) || !tree.has(path) && tree::size_if_small(path).is_some() {
+                tree.add_readable(path, |_| true)?;
+            }
         }
-        fs::write(self.folder.join("empty"), "")?;
+        let links = std::mem::take(&mut tree.links);
+        for (_, target) in &links {
+            if target.canonicalize().is_ok_and(|real| !plan.is_too_wide(&real)) {
+                tree.add_readable(target, is_users)?;
+            }
+        }
+        // A `.env` or a host's settings are often a link to a file of another name.
+        for link in links.iter().map(|(link, _)| link).chain(&plan.readable).chain(&plan.named) {
+            let real = link.canonicalize().ok().filter(|real| real != link && real.is_file());
+            if let Some(real) = real.filter(|real| !tree.secrets.is_private(real) && link.is_symlink()) {
+                tree.conceal(&real, tree.secrets.treatment_as(&real, link))?;
+            }
+        }
         if self.sandbox == Sandbox::Unconfined {
             // Nothing would stop a write through a link to the real project.
             tree.copy_all(&plan.project)?;
         }
-        if self.sandbox.keeps_paths() { Ok(()) } else { self.link_lent_files() }
+        if has_mounts {
+            tree.conceal_private_places(&plan.shared, plan.for_host)?;
+            tree.screen_real_files(&system)?;
+            // The inner ones first, or they would get a tripwire themselves.
+            let mut shared: Vec<&PathBuf> = plan.shared.iter().collect();
+            shared.sort_by(|a, b| b.cmp(a));
+            shared.into_iter().try_for_each(|folder| tree.fence(folder))?;
+        }
+        let temporary =
+            ["TMPDIR", "XDG_RUNTIME_DIR"].iter().filter_map(|name| plan.env.get(*name)).map(Path::new);
+        for folder in [&plan.home, Path::new("/tmp"), Path::new("/var/tmp"), Path::new(OWN)]
+            .into_iter()
+            .chain(temporary)
+        {
+            fs::create_dir_all(tree.stored(&tree.resolve(folder)?))?;
+        }
+        if has_mounts { Ok(()) } else { self.link_lent_files() }
     }
 
     /// Without mounts, what is not copied is reached through a symlink.
@@ -115,8 +169,10 @@ impl Workspace {
             Source::Lent | Source::System => Some(("read-only", path)),
         });
         let left_out = self.tree.left_out.iter().map(|path| ("left out", path));
+        let withheld = self.tree.withheld.keys().chain(&self.tree.fenced).map(|path| ("withheld", path));
         let mut lines: Vec<String> = copied
             .chain(lent)
+            .chain(withheld)
             .chain(left_out)
             .map(|(how, path)| format!("{how}\t{}\n", path.display()))
             .collect();
@@ -184,9 +240,8 @@ impl Drop for Workspace {
         if self.sandbox == Sandbox::Unconfined {
             strays::end_all();
         }
-        // What cannot be removed now goes when old runs are pruned.
+        // What cannot be removed now is swept up by the next run.
         let _ = remove_all(&self.tree.root);
-        let _ = fs::remove_file(self.folder.join("empty"));
     }
 }
 
@@ -195,12 +250,4 @@ fn create_private_folder(folder: &Path) -> io::Result<()> {
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
     builder.recursive(true).create(folder)
-}
-
-fn remove_all(path: &Path) -> io::Result<()> {
-    match path.symlink_metadata() {
-        Ok(metadata) if metadata.is_dir() => fs::remove_dir_all(path),
-        Ok(_) => fs::remove_file(path),
-        Err(_) => Ok(()),
-    }
 }

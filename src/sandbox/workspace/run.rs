@@ -1,5 +1,6 @@
 //! Runs one command in a workspace.
 
+use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -9,16 +10,30 @@ use std::sync::{MutexGuard, PoisonError};
 use anyhow::Context;
 
 use super::tree::Source;
-use super::{Workspace, remove_all};
+use super::{Watch, Withheld, Workspace, remove_all};
+use crate::hosts::protocol::Finished;
 use crate::process::{self, Job};
+use crate::sandbox::environment::STAND_IN;
 use crate::sandbox::supervisor::{Observed, Supervisor};
-use crate::sandbox::{Sandbox, bubblewrap, seatbelt};
+use crate::sandbox::{Sandbox, bubblewrap, seatbelt, tripwires};
+
+#[derive(Debug, Clone)]
+pub struct Outcome {
+    pub finished: Finished,
+    /// `finished` holds only the start of its output.
+    pub truncated: bool,
+    /// It tried to connect to something that the sandbox does not have. Known under bubblewrap only.
+    pub wanted_network: bool,
+    /// What it may have missed, so that it could go otherwise outside.
+    pub withheld: BTreeSet<Withheld>,
+}
 
 impl Workspace {
-    /// Runs a command with the plan's environment plus the job's. Under bubblewrap it shares its
-    /// processes and its loopback with no other. An error means an interruption, or that the sandbox failed.
-    pub fn run(&self, job: &Job) -> anyhow::Result<Observed> {
-        self.run_with(job, &self.fresh_folder(), &[])
+    /// Runs a command that may start any of the plan's hooks, with the plan's environment plus the
+    /// job's. Under bubblewrap it shares its processes and its loopback with no other. An error
+    /// means an interruption, or that the sandbox failed.
+    pub fn run(&self, job: &Job) -> anyhow::Result<Outcome> {
+        self.run_watched(job, None)
     }
 
     /// A name in the view for one command's own files.
@@ -26,8 +41,15 @@ impl Workspace {
         self.scratch().join(format!("job-{}", self.jobs.fetch_add(1, Ordering::Relaxed)))
     }
 
-    /// As [`Self::run`], with files that exist in a [`Self::fresh_folder`] while the command runs.
-    pub fn run_with(&self, job: &Job, folder: &Path, files: &[(String, String)]) -> anyhow::Result<Observed> {
+    /// As [`Self::run`], for the hook with this `command`, and with files that exist in a
+    /// [`Self::fresh_folder`] while it runs.
+    pub fn run_hook(
+        &self,
+        job: &Job,
+        command: &str,
+        folder: &Path,
+        files: &[(String, String)],
+    ) -> anyhow::Result<Outcome> {
         let stored = self.tree.stored(&self.tree.resolve(folder)?);
         fs::create_dir_all(stored.parent().unwrap_or(&stored))?;
         fs::create_dir(&stored)?;
@@ -36,9 +58,54 @@ impl Workspace {
             fs::create_dir_all(file.parent().unwrap_or(&stored))?;
             fs::write(file, self.relocate(text))?;
         }
-        let observed = self.run_in_free_sandbox(&self.relocated(job));
+        let outcome = self.run_watched(job, Some(command));
         let _ = self.tree.resolve(folder).and_then(|folder| remove_all(&self.tree.stored(&folder)));
-        observed
+        outcome
+    }
+
+    fn run_watched(&self, job: &Job, command: Option<&str>) -> anyhow::Result<Outcome> {
+        let mut job = self.relocated(job);
+        let mut replaced = Vec::new();
+        for (name, value) in job.env.iter_mut().filter(|(name, value)| self.is_withheld(name, value)) {
+            STAND_IN.clone_into(value);
+            replaced.push(name.clone());
+        }
+        let once = || {
+            let before = self.with_watch(Watch::now)?;
+            let observed = self.run_in_free_sandbox(&job)?;
+            anyhow::Ok((
+                observed,
+                self.missed_in(command, &self.with_watch(|watch| watch.opened_since(before))?),
+            ))
+        };
+        let shared = self.turn.read().unwrap_or_else(PoisonError::into_inner);
+        let (mut observed, mut withheld) = once()?;
+        drop(shared);
+        // The kernel does not say who opened a file, and it may have been another hook.
+        if !withheld.is_empty() && command.is_some() && self.tree.secrets.readers.len() > 1 {
+            let _alone = self.turn.write().unwrap_or_else(PoisonError::into_inner);
+            (observed, withheld) = once()?;
+        }
+        let Observed { finished, truncated, wanted_network, tripped } = observed;
+        let entered = tripped.into_iter().filter_map(|number| self.tree.fenced.get(number));
+        withheld.extend(entered.cloned().map(Withheld::Unforeseen));
+        withheld.extend(self.named_variables(command, &replaced));
+        Ok(Outcome { finished, truncated, wanted_network, withheld })
+    }
+
+    fn is_withheld(&self, name: &str, value: &str) -> bool {
+        match self.plan.env.get(name) {
+            Some(own) if own == value => self.secret_variables.contains(name),
+            Some(_) | None => self.tree.secrets.withholds(name, value),
+        }
+    }
+
+    fn with_watch<T>(&self, look: impl FnOnce(&mut Watch) -> T) -> anyhow::Result<T> {
+        let mut slot = self.watch.lock().unwrap_or_else(PoisonError::into_inner);
+        let stand_ins =
+            || self.tree.withheld.keys().map(|file| (file.clone(), self.tree.stored(file))).collect();
+        let watch = slot.take().map_or_else(|| Watch::of(stand_ins()), Ok);
+        Ok(look(slot.insert(watch.context("cannot watch the files that the sandbox withholds")?)))
     }
 
     /// A sandbox serves one command at a time, so there are as many as there are commands at once.
@@ -80,7 +147,7 @@ impl Workspace {
         Job {
             argv: job.argv.iter().map(relocated).collect(),
             cwd: self.inside(&job.cwd),
-            env: temporary.into_iter().chain(env).collect(),
+            env: env.chain(temporary.into_iter().filter(|_| !self.sandbox.keeps_paths())).collect(),
             stdin: str::from_utf8(&job.stdin)
                 .map_or_else(|_| job.stdin.clone(), |text| self.relocate(text).into_bytes()),
             ..*job
@@ -88,11 +155,14 @@ impl Workspace {
     }
 
     fn start_sandbox(&self) -> anyhow::Result<Supervisor> {
-        let command = Supervisor::command(&self.census()?, self.sandbox.keeps_paths());
+        let command = Supervisor::command(
+            &self.census()?,
+            self.sandbox.keeps_paths().then_some(self.tree.fenced.len()),
+        );
         let argv: Vec<OsString> = match &self.sandbox {
             Sandbox::Bubblewrap(program) => self.mounts(program)?.finish(command),
             Sandbox::Seatbelt => {
-                let hidden: Vec<PathBuf> = self.tree.private.iter().cloned().collect();
+                let hidden: Vec<PathBuf> = self.tree.secrets.places().cloned().collect();
                 seatbelt::prefix(&self.tree.root, &hidden).into_iter().chain(command).collect()
             }
             Sandbox::Unconfined => command.into(),
@@ -102,7 +172,7 @@ impl Workspace {
 
     fn mounts(&self, program: &bubblewrap::Bubblewrap) -> anyhow::Result<bubblewrap::Line> {
         let mut line = bubblewrap::Line::new(program);
-        if self.plan.ordinary_user && is_root() {
+        if self.plan.for_host && is_root() {
             line.as_ordinary_user();
         }
         for (path, source) in &self.tree.sources {
@@ -115,13 +185,7 @@ impl Workspace {
         for (store, alias) in &self.tree.object_stores {
             line.mount("--ro-bind-try", store, alias);
         }
-        for path in self.tree.private.iter().filter(|path| self.needs_mask(path)) {
-            if path.is_dir() {
-                line.empty_folder(path);
-            } else {
-                line.mount("--ro-bind", &self.folder.join("empty"), path);
-            }
-        }
+        line.empty_folder(Path::new(tripwires::FOLDER));
         line.mount("--ro-bind", &own_binary()?, &self.census()?);
         Ok(line)
     }
@@ -135,12 +199,6 @@ impl Workspace {
             path.display()
         );
         Ok(stored)
-    }
-
-    /// A private path is simply not copied, but it must be covered where real files are mounted.
-    fn needs_mask(&self, path: &Path) -> bool {
-        let is_covered = path.parent().is_some_and(|parent| self.tree.is_private(parent));
-        self.tree.source_of(path) != Source::Copy && !is_covered && path.exists()
     }
 
     /// The name that commands in the view use for a real path.

@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Component, Path, PathBuf};
 use std::{fs, io};
 
-use super::private;
+use super::conceal::Lack;
+use super::secrets::Secrets;
 use crate::machine::{limits, normalize};
 
 /// A folder up to this size is copied whole.
@@ -15,13 +16,11 @@ const LARGE_FILE: u64 = 8 << 20;
 /// Each mount slows every start of the sandbox.
 const LENT_FILES: usize = 32;
 
-/// Where hosts and guards keep state. These are opened whatever their size, so that they are writable.
-const ALWAYS_OPENED: &str = ".git .git/refs .git/objects .claude .claude/hooks .codex .gemini .copilot .cursor .github \
-    .opencode .pi .pi/agent .openclaw .doberman .cc-safety-net .config .config/opencode .cache .local .local/share \
-    .local/share/opencode .local/state";
+/// These are opened whatever their size, so that git can write.
+const ALWAYS_OPENED: [&str; 3] = [".git", ".git/refs", ".git/objects"];
 
 #[derive(Debug, Clone, Copy)]
-struct Size {
+pub struct Size {
     entries: u64,
     bytes: u64,
 }
@@ -49,9 +48,13 @@ pub struct Tree {
     /// The view's `/`.
     pub root: PathBuf,
     pub sources: BTreeMap<PathBuf, Source>,
-    pub private: BTreeSet<PathBuf>,
-    /// Where the copied symlinks point.
-    pub link_targets: Vec<PathBuf>,
+    pub secrets: Secrets,
+    /// The files that have a stand-in.
+    pub withheld: BTreeMap<PathBuf, Lack>,
+    /// The folders that have a tripwire, by its number.
+    pub fenced: Vec<PathBuf>,
+    /// The copied symlinks, and where each points.
+    pub links: Vec<(PathBuf, PathBuf)>,
     /// Each real git object store, and where the view shows it.
     pub object_stores: Vec<(PathBuf, PathBuf)>,
     /// Files of very wide folders that could be neither copied nor lent.
@@ -64,13 +67,15 @@ pub struct Tree {
 }
 
 impl Tree {
-    pub fn new(root: PathBuf, private: BTreeSet<PathBuf>, relocated: bool) -> io::Result<Self> {
+    pub fn new(root: PathBuf, secrets: Secrets, relocated: bool) -> io::Result<Self> {
         fs::create_dir_all(&root)?;
         Ok(Self {
             root,
             sources: BTreeMap::from([(PathBuf::from("/"), Source::Copy)]),
-            private,
-            link_targets: Vec::new(),
+            secrets,
+            withheld: BTreeMap::new(),
+            fenced: Vec::new(),
+            links: Vec::new(),
             object_stores: Vec::new(),
             left_out: Vec::new(),
             relocated,
@@ -90,13 +95,15 @@ impl Tree {
         path.ancestors().find_map(|folder| self.sources.get(folder).copied()).unwrap_or(Source::Copy)
     }
 
-    pub fn is_private(&self, path: &Path) -> bool {
-        path.ancestors().any(|folder| self.private.contains(folder))
+    /// Whether the view shows this real path, or has settled that it will not.
+    pub fn has(&self, path: &Path) -> bool {
+        let is_opened = |path: &Path| self.opened.contains(path);
+        self.source_of(path) != Source::Copy || is_opened(path) || path.parent().is_some_and(is_opened)
     }
 
     /// Where census finds what the view shows at `path`, which must be resolved.
     pub fn on_disk(&self, path: &Path) -> PathBuf {
-        if self.source_of(path) == Source::Copy || self.is_private(path) {
+        if self.source_of(path) == Source::Copy || self.secrets.is_private(path) {
             self.stored(path)
         } else {
             path.to_owned()
@@ -128,7 +135,7 @@ impl Tree {
         let Some(folder) = self.add_way_to(folder)? else { return Ok(()) };
         self.budget = BUDGET;
         self.open(&folder)?;
-        for name in ALWAYS_OPENED.split_whitespace() {
+        for name in ALWAYS_OPENED {
             if let Some(inner) = self.add_way_to(&folder.join(name))? {
                 self.budget = BUDGET;
                 self.open(&inner)?;
@@ -137,20 +144,24 @@ impl Tree {
         Ok(())
     }
 
-    pub fn add_readable(&mut self, path: &Path) -> io::Result<()> {
-        let Some(path) = self.add_way_to(path)? else { return Ok(()) };
-        let is_decided = path.parent().is_some_and(|parent| self.opened.contains(parent));
-        let is_plain = path.is_dir() || path.is_file() && !private::is_credential(&path);
-        let is_missing = self.source_of(&path) == Source::Copy && !self.opened.contains(&path);
-        if is_plain && is_missing && !is_decided {
+    /// Shows a path: read-only, unless `is_copied` says of its real path that it gets a copy if it is small.
+    pub fn add_readable(&mut self, path: &Path, is_copied: impl Fn(&Path) -> bool) -> io::Result<()> {
+        let Some(path) = self.add_way_to(path)?.filter(|path| !self.has(path)) else { return Ok(()) };
+        let Some(metadata) = path.metadata().ok().filter(|it| it.is_dir() || it.is_file()) else {
+            return Ok(());
+        };
+        if !is_copied(&path) {
             self.sources.insert(path, Source::System);
+            return Ok(());
         }
-        Ok(())
+        self.budget = BUDGET;
+        fs::create_dir_all(self.stored(path.parent().unwrap_or(&path)))?;
+        if metadata.is_dir() { self.add_folder(&path) } else { self.add_file(&path, &metadata) }
     }
 
     /// Repeats the symlinks on the way to `path`. Returns its real path, if it may be shown.
     fn add_way_to(&mut self, path: &Path) -> io::Result<Option<PathBuf>> {
-        let Some(real) = path.canonicalize().ok().filter(|real| !self.is_private(real)) else {
+        let Some(real) = path.canonicalize().ok().filter(|real| !self.secrets.is_private(real)) else {
             return Ok(None);
         };
         if real != path {
@@ -174,7 +185,7 @@ impl Tree {
     pub fn take_over(&mut self, path: &Path) -> io::Result<()> {
         self.budget = BUDGET;
         match path.ancestors().find(|folder| self.on_disk(folder).is_dir()) {
-            Some(folder) if self.source_of(folder) != Source::Copy && !self.is_private(folder) => {
+            Some(folder) if self.source_of(folder) != Source::Copy && !self.secrets.is_private(folder) => {
                 self.open(folder)
             }
             Some(_) | None => Ok(()),
@@ -204,7 +215,8 @@ impl Tree {
             return Ok(());
         }
         self.sources.remove(folder);
-        if self.source_of(folder) != Source::Copy || folder.parent().is_none() {
+        // A folder above it may yet be lent.
+        if !folder.parent().is_some_and(|parent| self.opened.contains(parent)) {
             self.sources.insert(folder.to_owned(), Source::Copy);
         }
         fs::create_dir_all(self.stored(folder))?;
@@ -213,14 +225,19 @@ impl Tree {
             return self.borrow_objects(folder);
         }
         for (path, metadata) in entries(folder) {
-            if self.is_private(&path) || self.opened.contains(&path) {
+            if self.opened.contains(&path) {
+                continue;
+            }
+            // From here on the copy shows it, stand-in or not.
+            self.sources.remove(&path);
+            if self.secrets.is_private(&path) {
                 continue;
             }
             if metadata.is_dir() {
                 self.add_folder(&path)?;
             } else if metadata.is_symlink() {
                 self.copy_link(&path)?;
-            } else if metadata.is_file() && !private::is_credential(&path) {
+            } else if metadata.is_file() {
                 self.add_file(&path, &metadata)?;
             }
         }
@@ -250,11 +267,14 @@ impl Tree {
     }
 
     fn add_file(&mut self, file: &Path, metadata: &fs::Metadata) -> io::Result<()> {
+        if self.conceal(file, self.secrets.treatment(file))? {
+            return Ok(());
+        }
         let left = self
             .budget
             .minus(Size { entries: 1, bytes: metadata.len() })
             .filter(|_| metadata.len() <= LARGE_FILE);
-        if left.is_some() || private::scrubber(file).is_some() || file.ends_with(".git/index") {
+        if left.is_some() || file.ends_with(".git/index") {
             self.budget = left.unwrap_or(self.budget);
             return self.copy_file(file, metadata);
         }
@@ -271,13 +291,9 @@ impl Tree {
     pub fn copy_file(&mut self, file: &Path, metadata: &fs::Metadata) -> io::Result<()> {
         let Ok(mut original) = fs::File::open(file) else { return Ok(()) };
         self.sources.remove(file);
+        super::sweep::remove_all(&self.stored(file))?;
         let mut copy = fs::File::create(self.stored(file))?;
-        match private::scrubber(file) {
-            Some(scrub) => {
-                io::Write::write_all(&mut copy, scrub(&String::from_utf8_lossy(&fs::read(file)?)).as_bytes())?
-            }
-            None => drop(io::copy(&mut original, &mut copy)?),
-        }
+        io::copy(&mut original, &mut copy)?;
         copy.set_modified(metadata.modified()?)?;
         copy.set_permissions(metadata.permissions())
     }
@@ -287,7 +303,7 @@ impl Tree {
         if self.stored(link).symlink_metadata().is_ok() {
             return Ok(());
         }
-        self.link_targets.push(normalize(&link.with_file_name(&target)));
+        self.links.push((link.to_owned(), normalize(&link.with_file_name(&target))));
         self.link(link, &target)
     }
 
@@ -310,7 +326,7 @@ fn entries(folder: &Path) -> Vec<(PathBuf, fs::Metadata)> {
 }
 
 /// Stops counting as soon as the folder is known to be large.
-fn size_if_small(folder: &Path) -> Option<Size> {
+pub fn size_if_small(folder: &Path) -> Option<Size> {
     let left =
         walkdir::WalkDir::new(folder).into_iter().flatten().try_fold(SMALL_FOLDER, |left, entry| {
             let bytes = if entry.file_type().is_file() { entry.metadata().ok()?.len() } else { 0 };
