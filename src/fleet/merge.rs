@@ -96,6 +96,8 @@ fn lines(file: &Path) -> Result<Vec<Line>> {
     }
     let text = stored::read(file)?;
     let lines: Vec<&str> = text.lines().collect();
+    let is_one_document = text.starts_with('[') || lines.first().is_some_and(|line| line.trim() == "{");
+    ensure!(!is_one_document, "it is one JSON document, and evidence has one row on each line");
     let is_mutant =
         |line| serde_json::from_str(line).is_ok_and(|row: Versioned| row.schema == Mutation::ROW_SCHEMA);
     let parsed = lines.par_iter().enumerate().filter(|(_, line)| !line.trim_ascii().is_empty());

@@ -33,11 +33,27 @@ impl PolicyError {
         let mut quoted = message.split('`').skip(1).step_by(2);
         let hint = match quoted.next() {
             Some(word) if message.starts_with("unknown") => words::suggestion(word, quoted),
-            _ => String::new(),
+            _ => error.span().and_then(|span| pasted(&source.text, span.start)).unwrap_or_default(),
         };
-        let problem = format!("{}.{hint}", message.replacen("unknown field", "unknown key", 1));
+        let message = message
+            .replacen("unknown field", "unknown key", 1)
+            .replace("expected u16", "expected a whole number")
+            .replace("expected u64", "expected a whole number");
+        let problem = format!("{message}.{hint}");
         Self { at: Origin { source: Arc::clone(source), span: error.span() }, problem }
     }
+}
+
+/// What a web page or a word processor leaves on the line around `at`, and is hard to see there.
+fn pasted(text: &str, at: usize) -> Option<String> {
+    const MARKS: [(&str, &str); 4] = [
+        ("\u{a0}", "a no-break space"),
+        ("“", "curly quotes"),
+        ("‘", "curly quotes"),
+        ("```", "a Markdown fence"),
+    ];
+    let line = text[text.get(..at)?.rfind('\n').map_or(0, |end| end + 1)..].lines().next()?;
+    MARKS.iter().find(|(mark, _)| line.contains(mark)).map(|(_, what)| format!(" The line holds {what}."))
 }
 
 type Checked = Result<(), String>;
