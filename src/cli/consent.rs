@@ -25,7 +25,7 @@ pub enum Depth {
     Host,
 }
 
-/// How hooks are run.
+// How hooks are run.
 #[derive(Args, Clone)]
 pub struct Running {
     /// How far to go
