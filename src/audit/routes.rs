@@ -1,6 +1,6 @@
 //! Gathers a host's routes from its table, its config, its transcripts and the policy.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use crate::hosts::Host;
 use crate::model::{Kind, Route, RouteSource, Usage};
@@ -11,24 +11,29 @@ struct Routes<'a> {
     host: &'a dyn Host,
     all: Vec<Route>,
     by_tool: HashMap<String, usize>,
+    placeholders: Vec<usize>,
 }
 
 pub fn assemble(host: &dyn Host, configured: Vec<Route>, usage: &Usage, policy: &Policy) -> Vec<Route> {
-    let mut routes = Routes { host, all: Vec::new(), by_tool: HashMap::new() };
+    let mut routes = Routes { host, all: Vec::new(), by_tool: HashMap::new(), placeholders: Vec::new() };
     for route in host.table().routes() {
         routes.push(route);
     }
     let from_table = routes.all.len();
     for route in configured {
         match routes.by_tool.get(&route.tool) {
-            Some(index) if *index < from_table => routes.all[*index] = route,
+            Some(index) if *index < from_table => {
+                routes.placeholders.extend(route.placeholder.then_some(*index));
+                routes.all[*index] = route;
+            }
             _ => drop(routes.push(route)),
         }
     }
     routes.add_usage(usage);
     routes.add_declared(policy);
 
-    let listed: Vec<usize> = usage.offered.iter().filter_map(|tool| routes.placeholder_of(tool)).collect();
+    let listed: HashSet<usize> =
+        usage.offered.iter().filter_map(|tool| routes.placeholder_of(tool)).collect();
     let kept = routes.all.into_iter().enumerate().filter(|(index, _)| !listed.contains(index));
     let mut all: Vec<Route> = kept.map(|(_, route)| route).collect();
     // The order of files and of their keys must not show in a report.
@@ -41,6 +46,7 @@ pub fn assemble(host: &dyn Host, configured: Vec<Route>, usage: &Usage, policy: 
 impl Routes<'_> {
     fn push(&mut self, route: Route) -> usize {
         self.by_tool.entry(route.tool.clone()).or_insert(self.all.len());
+        self.placeholders.extend(route.placeholder.then_some(self.all.len()));
         self.all.push(route);
         self.all.len() - 1
     }
@@ -53,7 +59,7 @@ impl Routes<'_> {
                 .filter(|prefix| tool.len() > prefix.len() && tool.starts_with(prefix))
                 .map(str::len)
         };
-        let fitting = self.all.iter().enumerate().filter_map(|(index, route)| Some((fit(route)?, index)));
+        let fitting = self.placeholders.iter().filter_map(|index| Some((fit(&self.all[*index])?, *index)));
         fitting.max().map(|(_, index)| index).filter(|_| self.host.table().route(tool).is_none())
     }
 

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
@@ -38,6 +39,23 @@ pub struct Found {
     pub unread: Vec<Cause>,
 }
 
+/// In byte order of name.
+pub struct Listing(Vec<PathBuf>);
+
+impl Listing {
+    pub fn starting_with(&self, start: &str) -> &[PathBuf] {
+        fn name(path: &Path) -> &[u8] {
+            path.file_name().unwrap_or_default().as_encoded_bytes()
+        }
+        let rest = &self.0[self.0.partition_point(|path| name(path) < start.as_bytes())..];
+        &rest[..rest.partition_point(|path| name(path).starts_with(start.as_bytes()))]
+    }
+
+    pub fn named(&self, name: &str) -> Option<&PathBuf> {
+        self.starting_with(name).first().filter(|path| path.file_name().is_some_and(|own| own == name))
+    }
+}
+
 impl Machine {
     /// Searches `levels` of folders, of which `top` is the first. Links are followed, and each real folder
     /// is entered once, by its shortest way.
@@ -69,6 +87,12 @@ impl Machine {
         }
         found.paths.sort();
         found
+    }
+
+    /// A folder's entries, listed once for all who ask, since each project
+    /// of a run, or each hook of a project, may look for its own among thousands.
+    pub fn listing(&self, folder: &Path) -> Arc<Listing> {
+        self.memo(&folder.to_string_lossy(), || Listing(self.list(folder)))
     }
 
     /// What a folder holds, in order, without a look at each entry. Not logged.

@@ -3,18 +3,26 @@
 use std::fmt;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 /// The text of one file, under the path that the audited machine knows it by.
-#[derive(PartialEq, Eq)]
+#[derive(Eq)]
 pub struct Source {
     pub path: PathBuf,
     pub text: String,
+    /// Where its line ends are, found once however many lines are asked for.
+    newlines: OnceLock<Vec<usize>>,
 }
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), text: text.into() })
+        Arc::new(Self { path: path.into(), text: text.into(), newlines: OnceLock::new() })
+    }
+}
+
+impl PartialEq for Source {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.path, &self.text) == (&other.path, &other.text)
     }
 }
 
@@ -41,8 +49,10 @@ impl Origin {
 
     /// One-based line of the span's start.
     pub fn line(&self) -> Option<usize> {
-        let before = self.source.text.as_bytes().get(..self.span.as_ref()?.start)?;
-        Some(memchr::memchr_iter(b'\n', before).count() + 1)
+        let Source { text, newlines, .. } = &*self.source;
+        let start = Some(self.span.as_ref()?.start).filter(|start| *start <= text.len())?;
+        let newlines = newlines.get_or_init(|| memchr::memchr_iter(b'\n', text.as_bytes()).collect());
+        Some(newlines.partition_point(|at| *at < start) + 1)
     }
 
     /// Orders origins by file, then by position.

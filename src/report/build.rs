@@ -1,6 +1,6 @@
 //! Flattens an audit and its graphs into a report.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::path::Path;
 
 use rayon::prelude::*;
@@ -21,8 +21,14 @@ impl Report {
         let of_host = |host: &HostAudit| {
             let routes: Vec<RouteRow> =
                 (0..host.survey.routes.len()).map(|index| route(audit, host, index)).collect();
-            let hooks: Vec<HookRow> =
-                host.survey.hooks.iter().map(|one| hook(audit, host, one, &routes)).collect();
+            let mut matches = HashMap::<&str, Vec<Truth>>::new();
+            for watch in routes.iter().flat_map(|route| &route.hooks) {
+                matches.entry(&watch.id).or_default().push(watch.matched);
+            }
+            let boundaries = Boundaries::new(request, &host.survey);
+            let row =
+                |one: &SurveyedHook| hook(&boundaries, host, one, matches.get(&*one.id).map_or(&[], |it| it));
+            let hooks: Vec<HookRow> = host.survey.hooks.iter().map(row).collect();
             (routes, hooks)
         };
         let (routes, hooks): (Vec<_>, Vec<_>) = audit.hosts.par_iter().map(of_host).unzip();
@@ -240,7 +246,8 @@ fn rules(host: &HostAudit, route: usize, checks: &[&Check]) -> Vec<RuleRow> {
     rows.into_iter().map(|(_, row)| row).collect()
 }
 
-fn hook(audit: &Audit, host: &HostAudit, surveyed: &SurveyedHook, routes: &[RouteRow]) -> HookRow {
+/// `matches` has an entry for each route that its matcher may select.
+fn hook(boundaries: &Boundaries, host: &HostAudit, surveyed: &SurveyedHook, matches: &[Truth]) -> HookRow {
     let hook = &surveyed.hook;
     let (guard, basis, claims) = match &surveyed.identity.purpose {
         Purpose::Unknown | Purpose::Opaque { .. } => (Truth::Unknown, None, BTreeSet::new()),
@@ -252,13 +259,7 @@ fn hook(audit: &Audit, host: &HostAudit, surveyed: &SurveyedHook, routes: &[Rout
             (if supplies.is_empty() { Truth::No } else { Truth::Yes }, Some(*basis), claimed.collect())
         }
     };
-    let selected = |value| {
-        routes
-            .iter()
-            .flat_map(|route| &route.hooks)
-            .filter(|watch| watch.id == surveyed.id && watch.matched == value)
-            .count()
-    };
+    let selected = |value| matches.iter().filter(|matched| **matched == value).count();
     let (value, reason) = match (selected(Truth::Yes), selected(Truth::Unknown)) {
         _ if !matches!(hook.phase, Phase::PreAction | Phase::PostAction) => {
             (Truth::No, "Its event is not about a tool.".to_owned())
@@ -286,7 +287,7 @@ fn hook(audit: &Audit, host: &HostAudit, surveyed: &SurveyedHook, routes: &[Rout
         handler: hook.handler.type_name().to_owned(),
         command: hook.handler.text(),
         files: match hook.phase {
-            Phase::PreAction => Boundaries::new(&audit.request, &host.survey).own_files(surveyed),
+            Phase::PreAction => boundaries.own_files(surveyed),
             _ => BTreeMap::new(),
         },
         on_failure: hook.on_failure,

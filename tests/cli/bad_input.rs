@@ -141,3 +141,12 @@ fn a_policy_and_a_baseline_in_utf_16_are_read() {
     let report = machine.report(&["--baseline", "baseline.json", "--fail-on", "regression"]);
     assert_eq!((report.status("Bash"), &report["drift"]["changes"]), ("COVERED", &json!([])));
 }
+
+#[test]
+fn what_was_pasted_into_a_policy_is_named() {
+    for (line, cause) in [("evidence_days =\u{a0}7", "no-break space"), ("fail_on = “fault”", "curly quotes")]
+    {
+        let run = healthy().write("census.toml", line).census(&["report"]);
+        assert!(run.code == 2 && run.stderr.contains(cause), "{run}");
+    }
+}

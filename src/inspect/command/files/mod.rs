@@ -6,7 +6,6 @@ mod imports;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use super::file_name;
 use super::language::{self, Language};
@@ -197,8 +196,14 @@ impl Search<'_> {
             None => words.contains(name),
         };
         for listed in folders {
-            let entries = self.entries(listed);
-            let named = entries.iter().filter(|it| is_named(&file_name(it)) && self.machine.is_file(it));
+            let entries = self.machine.listing(listed);
+            let of_word = |word: &&str| {
+                entries.named(word).into_iter().chain(entries.starting_with(&format!("{word}.")))
+            };
+            let named = words
+                .iter()
+                .flat_map(of_word)
+                .filter(|it| is_named(&file_name(it)) && self.machine.is_file(it));
             self.add_readable(named.cloned().collect(), folder);
         }
     }
@@ -211,10 +216,6 @@ impl Search<'_> {
                 self.add(file);
             }
         }
-    }
-
-    fn entries(&self, folder: &Path) -> Arc<Vec<PathBuf>> {
-        self.machine.memo(&format!("entries of {folder:?}"), || self.machine.list(folder))
     }
 
     /// The folders that a script may build paths from: those above it, and those that it names.
@@ -231,14 +232,11 @@ impl Search<'_> {
             level.retain(|folder| !folders.contains(folder));
             folders.extend(level.iter().cloned());
             if depth < DEPTH {
-                let is_named = |name: &str| {
-                    parts.contains(name) && name != "node_modules" && !PRIVATE_FOLDERS.contains(&name)
-                };
+                let is_open = |name: &&&str| **name != "node_modules" && !PRIVATE_FOLDERS.contains(name);
                 let named_in = |folder: &PathBuf| -> Vec<PathBuf> {
-                    let entries = self.entries(folder);
-                    let named = entries
-                        .iter()
-                        .filter(|entry| is_named(&file_name(entry)) && self.machine.is_dir(entry));
+                    let entries = self.machine.listing(folder);
+                    let named = parts.iter().filter(is_open).filter_map(|name| entries.named(name));
+                    let named = named.filter(|entry| self.machine.is_dir(entry));
                     named.cloned().collect()
                 };
                 level = level.iter().flat_map(named_in).collect();
