@@ -44,11 +44,13 @@ impl<'a> Detector<'a> {
     /// A host's files in the project and elsewhere, then its programs. A broken or foreign symlink
     /// counts, because the host would follow it and the audit must say what it finds there.
     pub fn signs_of(&self, host: &dyn Host) -> impl Iterator<Item = PathBuf> {
-        let markers = host.markers(self.machine);
-        let in_project =
-            markers.project.iter().flat_map(|name| self.folders.iter().map(move |folder| folder.join(name)));
+        let markers = &host.profile().install;
+        let in_project = markers
+            .in_project
+            .iter()
+            .flat_map(|name| self.folders.iter().map(move |folder| folder.join(name)));
         let files = in_project
-            .chain(markers.elsewhere)
+            .chain(host.signs(self.machine))
             .filter(|path| self.machine.exists(path) || self.machine.is_symlink(path));
         files.chain(markers.programs.iter().filter_map(|program| self.machine.which(program)))
     }

@@ -29,7 +29,7 @@ const VENDORED: [&str; 13] = [
 /// In order of their paths, with the folders that could not be listed. A project is a checkout, or
 /// a folder with a policy or a host's files. Symlinks are not followed.
 pub fn projects_under(machine: &Machine, top: &Path) -> Vec<Result<PathBuf, Unread>> {
-    let of_hosts = hosts::ALL.iter().flat_map(|host| host.markers(machine).project).copied();
+    let of_hosts = hosts::ALL.iter().flat_map(|host| &host.profile().install.in_project).map(String::as_str);
     let markers: BTreeSet<&str> = of_hosts.chain([crate::policy::FILE_NAME]).collect();
     Search { machine, markers, home: machine.real(machine.home()) }.below(top, false)
 }

@@ -1,32 +1,29 @@
 //! The seam between census and the agent runtimes. All that is particular to one host lives in
 //! its folder and its table.
 
-pub mod adapter;
 mod claude_code;
 mod codex;
 mod copilot_cli;
 mod cursor;
-pub mod drive;
+
 mod gemini_cli;
 mod in_process;
 mod kit;
 mod openclaw;
 mod opencode;
-pub mod patch;
-mod pi;
-pub mod protocol;
-mod sqlite;
-mod version;
 
-use std::path::{Path, PathBuf};
+mod pi;
+mod tables;
+
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 
 pub use claude_code::{ClaudeCode, reply::interpret as claude_reply};
-pub use version::npm_version;
+pub use kit::{Launch, adapter, drive, patch, protocol};
 
 use crate::machine::Machine;
-use crate::model::{HostTable, Kind, Route, RouteSource, Setup, Usage, Version};
+use crate::model::{HostTable, Route, RouteSource, Setup, Usage, Version};
 
 /// Every host, in the order of reports.
 pub static ALL: &[&dyn Host] = &[
@@ -44,35 +41,25 @@ pub fn by_id(id: &str) -> Option<&'static dyn Host> {
     ALL.iter().copied().find(|host| host.id() == id)
 }
 
-/// One start of a host: the worst ordinary one, with permission prompts bypassed.
-#[derive(Clone, Copy)]
-pub struct Launch<'a> {
-    pub machine: &'a Machine,
-    /// The start folder, symlinks resolved.
-    pub project: &'a Path,
-    /// The host's own launch flags.
-    pub args: &'a [String],
-}
+pub trait Host: kit::Described + protocol::Protocol + drive::Drive {
+    fn id(&self) -> &'static str {
+        self.profile().id
+    }
 
-/// Signs that a host is in use. They choose what is audited and never change a status.
-pub struct Markers {
-    pub programs: &'static [&'static str],
-    /// Relative to the project or its git root.
-    pub project: &'static [&'static str],
-    /// Absolute: the user's and the system's config folders, as the environment places them.
-    pub elsewhere: Vec<PathBuf>,
-}
+    fn table(&self) -> &'static HostTable {
+        &self.profile().table
+    }
 
-pub trait Host: protocol::Protocol + Sync {
-    /// The same as the table's, without the cost of parsing it.
-    fn id(&self) -> &'static str;
-
-    fn table(&self) -> &'static HostTable;
-
-    fn markers(&self, machine: &Machine) -> Markers;
+    /// Where signs of it may lie outside the project: its config, as the environment places it.
+    fn signs(&self, machine: &Machine) -> Vec<PathBuf> {
+        let profile = self.profile();
+        profile.install.elsewhere.iter().filter_map(|path| profile.places.resolve(machine, path)).collect()
+    }
 
     /// The installed version, without running the host.
-    fn version(&self, machine: &Machine) -> Option<Version>;
+    fn version(&self, machine: &Machine) -> Option<Version> {
+        self.profile().install.npm_version(machine)
+    }
 
     /// What the host would load, read exactly as it reads it.
     fn read(&self, launch: Launch) -> Setup;
@@ -83,25 +70,15 @@ pub trait Host: protocol::Protocol + Sync {
     /// How `census hook` and `census wire` carry a guard to it.
     fn bridge(&self) -> &'static dyn adapter::Bridge;
 
-    /// How to start it against a scripted model, or why that cannot be done.
-    fn driver(&self) -> Result<&'static dyn drive::Drive, &'static str> {
-        Err("census has no driver for this host")
-    }
-
     /// The route of a tool that neither the table nor a configured server accounts for.
     fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {
-        let table = self.table();
-        let is_mcp = table.mcp_prefix.as_ref().is_some_and(|prefix| tool.starts_with(prefix));
-        Route::new(tool, if is_mcp { Kind::Mcp } else { Kind::Unknown }, source, &table.channels)
+        self.profile().unlisted_route(tool, source)
     }
 }
 
-/// The body of [`Host::table`]: parses `tables/hosts/<id>.toml` on first use.
-macro_rules! host_table {
-    ($id:literal) => {{
-        static TABLE: std::sync::LazyLock<crate::model::HostTable> =
-            std::sync::LazyLock::new(|| crate::tables::built_in_table!("hosts/", $id));
-        &*TABLE
-    }};
+impl dyn Host + '_ {
+    /// How to start it against a scripted model, or why that cannot be done.
+    pub fn driver(&self) -> Result<&dyn drive::Drive, &'static str> {
+        self.profile().drive.impossible.as_deref().map_or(Ok(self), Err)
+    }
 }
-use host_table;

@@ -67,3 +67,10 @@ pub struct Version {
     /// The file that says so.
     pub from: PathBuf,
 }
+
+impl Version {
+    /// The leading numbers of a version, which order it.
+    pub fn numbers(text: &str) -> Vec<u64> {
+        text.split(['.', '-']).map_while(|part| part.parse().ok()).collect()
+    }
+}

@@ -159,8 +159,7 @@ spelled! {
 impl HostTable {
     /// Whether a version lies between the oldest and the newest measured one.
     pub fn was_measured_on(&self, version: &str) -> bool {
-        let numbers =
-            |text: &str| -> Vec<u64> { text.split(['.', '-']).map_while(|part| part.parse().ok()).collect() };
+        let numbers = super::Version::numbers;
         let range = self.measured.first().zip(self.measured.last());
         range.is_some_and(|(oldest, newest)| (numbers(oldest)..=numbers(newest)).contains(&numbers(version)))
     }

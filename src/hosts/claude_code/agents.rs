@@ -21,8 +21,8 @@ pub fn read(reader: &mut Reader, settings: &Settings, plugins: &[(Plugin, Provid
     let session = reader.session;
     let set = settings.certain().all("agent").find_map(|(_, agent)| agent.value.as_str());
     let mut agents =
-        Agents { main: session.flags.agent.as_deref().or(set), taken: Vec::new(), servers: Vec::new() };
-    let flagged = session.flags.agents.as_ref().and_then(|value| reader.load_argument("--agents", value));
+        Agents { main: session.flags.value("--agent").or(set), taken: Vec::new(), servers: Vec::new() };
+    let flagged = session.flags.value("--agents").and_then(|value| reader.load_argument("--agents", value));
     for agent in flagged.iter().flat_map(|file| file.node.members()) {
         let file =
             Document { node: agent.value.clone(), flaw: flagged.as_ref().and_then(|file| file.flaw.clone()) };

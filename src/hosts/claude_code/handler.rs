@@ -105,7 +105,7 @@ pub fn awaited(node: &Node, session: &Session) -> Fact {
         let text = "Claude Code does not wait for an `async` hook, so the call runs whatever it answers.";
         return Fact::No(Cause::new(Code::ASYNC_HOOK, text).at(field.origin()));
     }
-    if let Some(field) = set("asyncRewake").filter(|_| !session.flags.headless) {
+    if let Some(field) = set("asyncRewake").filter(|_| !session.flags.has("--print")) {
         let text = "An `asyncRewake` hook blocks under `-p`, and not in an interactive session.";
         return Fact::Unknown(
             Cause::new(Code::START_DEPENDENT, text).fix("Remove `asyncRewake`.").at(field.origin()),

@@ -8,6 +8,7 @@ use super::keys::Shape;
 use super::reader::Reader;
 use super::schema::{self, Flaw};
 use super::{handler, matcher};
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::model::{Cause, Code, Fact, Hook, Limit, Matcher, Pattern, Phase, Scope, TOOL_CHANNEL};
 use crate::syntax::document::{Member, Node};
 
@@ -81,7 +82,7 @@ impl Reader<'_> {
                 self.register_event(&member.value, Event { written, name: written, phase }, provider);
                 continue;
             }
-            let meant = events::meant_by(written);
+            let meant = CLAUDE_CODE.events.meant_by(written).map(|event| (event.name, event.phase));
             let text = format!("Claude Code has no `{written}` event, and never runs the hooks under it.");
             let fix = meant.map(|(name, _)| format!("Write `{name}`."));
             let cause = Cause { code: Code::UNKNOWN_EVENT, text, fix, at: Some(member.key_origin.clone()) };

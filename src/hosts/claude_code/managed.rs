@@ -5,8 +5,9 @@ use std::path::{Path, PathBuf};
 use super::hooks::Provider;
 use super::reader::{Document, Reader};
 use super::schema;
-use super::session::{JSON, SETTINGS, managed_folder};
+use super::session::{JSON, SETTINGS};
 use super::settings::Layer;
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Os;
 use crate::model::{Cause, Code, Fact, Origin, Scope};
 
@@ -49,7 +50,7 @@ pub fn read(reader: &mut Reader) -> Vec<Layer> {
 }
 
 fn files(reader: &mut Reader) -> Vec<PathBuf> {
-    let folder = managed_folder(reader.session.machine);
+    let folder = CLAUDE_CODE.place(reader.session.machine, "managed");
     let is_read = |path: &PathBuf| {
         let name = path.file_name().unwrap_or_default().to_string_lossy();
         name.ends_with(".json") && !name.starts_with('.')

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::hooks::Provider;
 use super::reader::{Document, Reader};
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::{InputState, Step};
 use crate::model::{Fact, Scope, Source};
 use crate::syntax::document::Format;
@@ -15,7 +16,7 @@ const DEPTH: usize = 4;
 /// The `.claude` folders that can hold such files, strongest first.
 pub fn folders(reader: &Reader) -> Vec<(PathBuf, Provider)> {
     let session = reader.session;
-    let managed = super::session::managed_folder(session.machine).join(".claude");
+    let managed = CLAUDE_CODE.place(session.machine, "managed").join(".claude");
     let mut found = vec![(
         managed,
         Provider::new(Scope::Managed, Fact::yes("Claude Code loads it from the managed folder.")),

@@ -3,8 +3,9 @@
 use super::hooks::Provider;
 use super::plugins::Plugin;
 use super::reader::{Document, Reader};
-use super::session::{JSON, Session, managed_folder};
+use super::session::{JSON, Session};
 use super::settings::{Settings, View};
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::model::{Origin, Route, RuleHit, Scope, Sighting, TOOL_CHANNEL};
 use crate::syntax::document::{Member, Node};
 
@@ -43,7 +44,8 @@ pub fn read(
     of_agents: &[Member],
 ) -> Servers {
     let session = reader.session;
-    let exclusive = reader.load(&managed_folder(session.machine).join("managed-mcp.json"), JSON);
+    let exclusive =
+        reader.load(&CLAUDE_CODE.place(session.machine, "managed").join("managed-mcp.json"), JSON);
     let exclusive_at =
         exclusive.as_ref().filter(|file| file.flaw.is_none()).map(|file| Origin::file(file.node.path()));
     let mut found: Vec<Server> = in_file(reader, exclusive, Source::Managed);
@@ -55,11 +57,11 @@ pub fn read(
     {
         found.extend(servers(managed.members(), Source::Managed, ""));
     }
-    for value in &session.flags.mcp_configs {
+    for value in session.flags.values("--mcp-config") {
         let file = reader.load_argument("--mcp-config", value);
         found.extend(in_file(reader, file, Source::Flag));
     }
-    found.extend(session.flags.chrome.then(|| Server {
+    found.extend(session.flags.has("--chrome").then(|| Server {
         name: CHROME.to_owned(),
         from: Source::Flag,
         at: None,
@@ -187,12 +189,12 @@ fn switched_off(
         return None;
     }
     let rejected = lists("disabledMcpjsonServers").chain(state("disabledMcpjsonServers")).find(names);
-    let project_unread = session.reads("project").is_no() && !session.flags.restricted;
+    let project_unread = session.reads("project").is_no() && !session.flags.has("--restricted");
     let of_mcp_json = rejected.map(by_list).or_else(|| project_unread.then(|| by_flag("--setting-sources")));
     of_mcp_json
         .filter(|_| *from == Source::McpJson)
         .or_else(|| exclusive.map(|at| RuleHit { text: "managed-mcp.json".to_owned(), at: Some(at.clone()) }))
-        .or_else(|| session.flags.strict_mcp.then(|| by_flag("--strict-mcp-config")))
+        .or_else(|| session.flags.has("--strict-mcp-config").then(|| by_flag("--strict-mcp-config")))
         .or_else(|| view.safe_mode(session))
         .or_else(|| view.bare(session).filter(|_| *from != Source::Plugin))
 }

@@ -91,7 +91,7 @@ fn candidates(session: &Session) -> Vec<(Scope, PathBuf, &'static str, String)> 
     found.push((Scope::User, session.config.join("settings.local.json"), why, fix.clone()));
     let why = "With `CLAUDE_CONFIG_DIR` set, Claude Code does not read ~/.claude.";
     found.push((Scope::User, home.join(".claude/settings.json"), why, fix));
-    for folder in &session.flags.added_dirs {
+    for folder in session.flags.values("--add-dir") {
         let path = session.machine.expand(folder, session.start).join(".claude/settings.json");
         let why = "Claude Code reads no hooks or rules from an `--add-dir` folder.";
         found.push((Scope::Flag, path, why, "Pass the file with `--settings`.".to_owned()));

@@ -5,7 +5,7 @@ mod agents;
 mod condition;
 mod drive;
 mod events;
-mod flags;
+
 mod handler;
 mod hooks;
 mod keys;
@@ -37,33 +37,21 @@ use self::reader::Reader;
 use self::session::Session;
 use self::settings::{Settings, is_on};
 use self::skills::{InlineShell, SHELL_ROUTE};
-use super::{Host, Launch, Markers, host_table};
+use super::kit::{Described, Profile};
+use super::{Host, Launch};
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::{Machine, Os};
-use crate::model::{Cause, HostTable, Origin, Route, RouteSource, Setup, Usage, Version};
+use crate::model::{Cause, Origin, Route, RouteSource, Setup, Usage, Version};
 
 pub struct ClaudeCode;
 
+impl Described for ClaudeCode {
+    fn profile(&self) -> &'static Profile {
+        &CLAUDE_CODE
+    }
+}
+
 impl Host for ClaudeCode {
-    fn id(&self) -> &'static str {
-        "claude-code"
-    }
-
-    fn table(&self) -> &'static HostTable {
-        host_table!("claude-code")
-    }
-
-    fn markers(&self, machine: &Machine) -> Markers {
-        Markers {
-            programs: &["claude"],
-            project: &[".claude", "CLAUDE.md", ".mcp.json"],
-            elsewhere: vec![
-                session::config_folder(machine, machine.home()),
-                machine.home().join(".claude.json"),
-                session::managed_folder(machine),
-            ],
-        }
-    }
-
     fn version(&self, machine: &Machine) -> Option<Version> {
         version::installed(machine)
     }
@@ -78,10 +66,6 @@ impl Host for ClaudeCode {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
-    }
-
-    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
-        Ok(&ClaudeCode)
     }
 }
 
@@ -115,7 +99,7 @@ fn read(launch: Launch) -> (Setup, PerCall) {
 
     let Reader { mut registrations, mut setup, .. } = reader;
     switches::apply(&mut registrations, &session, &settings, &servers.on);
-    setup.findings.extend(switches::unknown_flag(&session));
+    setup.findings.extend(session.flags.understood().cause().cloned());
     setup.routes = servers.routes;
     setup.routes.extend(optional_routes(&session, &settings, &inline_shells));
     setup.rules =
@@ -137,10 +121,11 @@ fn optional_routes(session: &Session, settings: &Settings, inline_shells: &[Inli
     let set = settings.certain().variables(session).remove(POWERSHELL);
     let has_powershell =
         set.as_deref().or(session.machine.env(POWERSHELL)).map_or(session.machine.os() == Os::Windows, is_on);
-    let named = session.flags.tools.iter().flatten().map(|tool| (tool.as_str(), None));
+    let named = session.flags.items("--tools");
+    let named = named.iter().map(|tool| (tool.as_str(), None));
     let inline = inline_shells.first().map(|shell| (SHELL_ROUTE, Some(shell.at.clone())));
     let offered = |(tool, origin)| {
-        let mut route = ClaudeCode.table().route(tool).filter(|route| !route.offered)?;
+        let mut route = CLAUDE_CODE.table.route(tool).filter(|route| !route.offered)?;
         route.sources.insert(RouteSource::Configured);
         Some(Route { offered: true, origin, ..route })
     };

@@ -2,9 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use super::flags::Flags;
 use crate::hosts::Launch;
-use crate::machine::{Checkout, Encoding, InputState, Machine, Os, normalize};
+use crate::hosts::kit::flags::Flags;
+use crate::hosts::tables::CLAUDE_CODE;
+use crate::machine::{Checkout, Encoding, InputState, Machine, normalize};
 use crate::model::{Cause, Code, Fact};
 use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node, Reading};
 
@@ -25,26 +26,14 @@ pub struct Session<'a> {
 }
 
 pub fn config_folder(machine: &Machine, start: &Path) -> PathBuf {
-    machine
-        .env_path("CLAUDE_CONFIG_DIR")
-        .map_or_else(|| machine.home().join(".claude"), |path| normalize(&start.join(path)))
-}
-
-pub fn managed_folder(machine: &Machine) -> PathBuf {
-    PathBuf::from(match machine.os() {
-        Os::Linux => "/etc/claude-code",
-        Os::Mac => "/Library/Application Support/ClaudeCode",
-        Os::Windows if machine.is_rooted() => "/Program Files/ClaudeCode",
-        Os::Windows => r"C:\Program Files\ClaudeCode",
-    })
+    normalize(&start.join(CLAUDE_CODE.place(machine, "user")))
 }
 
 impl<'a> Session<'a> {
     pub fn of(launch: Launch<'a>) -> Self {
         let Launch { machine, project: start, args } = launch;
         let config = config_folder(machine, start);
-        let folder = if machine.env_path("CLAUDE_CONFIG_DIR").is_some() { &config } else { machine.home() };
-        let path = folder.join(".claude.json");
+        let path = normalize(&start.join(CLAUDE_CODE.place(machine, "state")));
         let (state, state_flaw) = match document::load(machine, &path, JSON) {
             Loaded::Absent => (None, None),
             Loaded::Parsed(node) => (Some(node), None),
@@ -60,7 +49,7 @@ impl<'a> Session<'a> {
         Self {
             machine,
             start,
-            flags: Flags::parse(args),
+            flags: CLAUDE_CODE.flags(args),
             checkout: machine.checkout(start),
             config,
             state,
@@ -104,17 +93,15 @@ impl<'a> Session<'a> {
         let text =
             format!("No trust in this folder is on disk, so a headless Claude Code goes on without {what}.");
         let cause = Cause::new(Code::FOLDER_UNTRUSTED, text);
-        if self.flags.headless { Fact::No(cause) } else { Fact::Unknown(cause) }
+        if self.flags.has("--print") { Fact::No(cause) } else { Fact::Unknown(cause) }
     }
 
     /// Whether the launch flags let the host read a scope's files.
     pub fn reads(&self, source: &str) -> Fact {
-        let left_out = self
-            .flags
-            .setting_sources
-            .as_ref()
-            .is_some_and(|listed| !listed.iter().any(|name| name == source));
-        let flag = match (self.flags.restricted, left_out) {
+        let listed = self.flags.value("--setting-sources").unwrap_or_default();
+        let left_out =
+            self.flags.has("--setting-sources") && !listed.split([',', ' ']).any(|name| name == source);
+        let flag = match (self.flags.has("--restricted"), left_out) {
             (true, _) => "--restricted",
             (false, true) => "--setting-sources",
             (false, false) => return Fact::yes(format!("Claude Code loads it from the {source} scope.")),

@@ -38,7 +38,7 @@ impl Settings {
         let session = reader.session;
         let mut settings = Self { layers: managed::read(reader), lost: Vec::new() };
         if let Some(file) =
-            session.flags.settings.as_ref().and_then(|value| reader.load_argument("--settings", value))
+            session.flags.value("--settings").and_then(|value| reader.load_argument("--settings", value))
         {
             settings.add(reader, file, Scope::Flag, Fact::yes("Claude Code loads it from `--settings`."));
         }
@@ -178,11 +178,11 @@ impl<'a> View<'a> {
     }
 
     pub fn bare(self, session: &'a Session) -> Option<RuleHit> {
-        self.mode(session, session.flags.bare.then_some("--bare"), "CLAUDE_CODE_SIMPLE")
+        self.mode(session, session.flags.has("--bare").then_some("--bare"), "CLAUDE_CODE_SIMPLE")
     }
 
     pub fn safe_mode(self, session: &'a Session) -> Option<RuleHit> {
-        self.mode(session, session.flags.safe_mode.then_some("--safe-mode"), "CLAUDE_CODE_SAFE_MODE")
+        self.mode(session, session.flags.has("--safe-mode").then_some("--safe-mode"), "CLAUDE_CODE_SAFE_MODE")
     }
 
     /// A project's own files cannot set these variables.

@@ -79,7 +79,7 @@ fn skill(reader: &mut Reader, name: &str, path: &Path, provider: &Provider) -> V
     let tie =
         Cause::new(Code::HOOK_NARROWED, text).fix("To cover every call, register it in a settings file.");
     let mut provider = Provider { tie: Some(tie), ..provider.clone() };
-    if reader.session.flags.no_skills {
+    if reader.session.flags.has("--disable-slash-commands") {
         provider = provider
             .and(Fact::No(Cause::new(Code::HOOKS_DISABLED, "`--disable-slash-commands` turns skills off.")));
     }

@@ -23,7 +23,7 @@ pub fn apply(registrations: &mut [Registration], session: &Session, settings: &S
             (Some(cause), None) | (None, Some(cause)) => Some(Fact::Unknown(cause)),
             (None, None) => None,
         };
-        let facts = [switched, absent_server(hook, servers), unknown_flag(session).map(Fact::Unknown)];
+        let facts = [switched, absent_server(hook, servers), Some(session.flags.understood())];
         hook.live = facts.into_iter().flatten().fold(hook.live.clone(), Fact::and);
         add_environment(hook, &variables, session, settings);
     }
@@ -97,14 +97,6 @@ fn absent_server(hook: &Hook, servers: &[String]) -> Option<Fact> {
     // An account's connectors are in no file, and a hook that fails closed still has an effect.
     let is_unsettled = server.starts_with("claude.ai") || hook.on_failure == FailureMode::Closed;
     (!servers.contains(server)).then_some(if is_unsettled { Fact::Unknown(cause) } else { Fact::No(cause) })
-}
-
-pub fn unknown_flag(session: &Session) -> Option<Cause> {
-    let flag = session.flags.unknown.first()?;
-    Some(Cause::new(
-        Code::UNKNOWN_LAUNCH_FLAG,
-        format!("census does not know what `{flag}` does to Claude Code's hooks."),
-    ))
 }
 
 fn add_environment(

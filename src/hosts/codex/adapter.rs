@@ -2,11 +2,12 @@
 
 use serde_json::json;
 
-use super::{Codex, PATCH_TOOL};
+use super::Codex;
 use crate::hosts::Launch;
 use crate::hosts::adapter::{
     Answer, Bridge, COMMON_FIELDS, CommandFile, Fields, Layout, Received, Registry, Reply, claude_handler,
 };
+use crate::hosts::codex::tools::PATCH_TOOL;
 use crate::model::Phase;
 use crate::syntax::document::JsonDialect;
 

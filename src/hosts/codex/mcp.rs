@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use sha1::{Digest, Sha1};
 
-use super::Codex;
 use super::config::{Config, JSON};
 use super::plugins::{Plugin, relative_path};
-use crate::hosts::Host;
+use crate::hosts::kit::mcp;
+use crate::hosts::tables::CODEX;
 use crate::machine::hex;
 use crate::model::{Cause, Code, Kind, Origin, Route, RuleHit, Setup, Sighting, TOOL_CHANNEL};
 use crate::syntax::document::{self, Loaded, Member, Node};
@@ -37,7 +37,7 @@ pub fn tool_name(server: &str, tool: &str) -> String {
 
 /// Codex's own tools for a server's resources, which transcripts record as that server's.
 pub fn is_resource_tool(tool: &str) -> bool {
-    Codex.table().tools.iter().any(|entry| entry.kind == Kind::Mcp && entry.name == tool)
+    CODEX.table.tools.iter().any(|entry| entry.kind == Kind::Mcp && entry.name == tool)
 }
 
 fn prefix(server: &str, suffix: &str) -> String {
@@ -109,7 +109,7 @@ impl Servers {
             Route::placeholder(&server.name, &server.prefix, sightings, Some(server.at.clone()))
         });
         let any_is_on = self.0.iter().any(|server| server.off.is_none());
-        let resource_tools = Codex.table().routes().filter(|route| any_is_on && route.kind == Kind::Mcp);
+        let resource_tools = CODEX.table.routes().filter(|route| any_is_on && route.kind == Kind::Mcp);
         placeholders.chain(resource_tools.map(|route| Route { offered: true, ..route })).collect()
     }
 
@@ -218,7 +218,6 @@ fn bundled(config: &Config, plugin: &Plugin, setup: &mut Setup) -> Vec<Server> {
             loaded => loaded.parsed(),
         }
     });
-    let table = root.as_ref().map(|root| root.get("mcpServers").unwrap_or(root));
-    let entries = table.map_or(&[][..], Node::members).iter().filter(|entry| entry.value.is_map());
+    let entries = root.iter().flat_map(mcp::bundled).filter(|entry| entry.value.is_map());
     entries.map(|entry| Server::new(entry, None)).collect()
 }

@@ -10,6 +10,7 @@ mod protocol;
 mod reply;
 mod rules;
 mod sandbox;
+mod tools;
 mod transcript;
 mod version;
 
@@ -18,29 +19,21 @@ use jiff::Timestamp;
 use self::config::Config;
 use self::mcp::Servers;
 use self::rules::CodexRules;
-use super::{Host, Launch, Markers, host_table};
+use super::kit::{Described, Profile};
+use super::{Host, Launch};
+use crate::hosts::tables::CODEX;
 use crate::machine::Machine;
-use crate::model::{HostTable, Kind, Route, RouteSource, Setup, Sighting, TOOL_CHANNEL, Usage, Version};
-
-const SHELL_TOOL: &str = "exec_command";
-const PATCH_TOOL: &str = "apply_patch";
+use crate::model::{Kind, Route, RouteSource, Setup, Sighting, TOOL_CHANNEL, Usage, Version};
 
 pub struct Codex;
 
+impl Described for Codex {
+    fn profile(&self) -> &'static Profile {
+        &CODEX
+    }
+}
+
 impl Host for Codex {
-    fn id(&self) -> &'static str {
-        "codex"
-    }
-
-    fn table(&self) -> &'static HostTable {
-        host_table!("codex")
-    }
-
-    fn markers(&self, machine: &Machine) -> Markers {
-        let elsewhere = vec![config::user_folder(machine), config::system_folder(machine)];
-        Markers { programs: &["codex"], project: &[".codex"], elsewhere }
-    }
-
     fn version(&self, machine: &Machine) -> Option<Version> {
         version::installed(machine)
     }
@@ -63,10 +56,6 @@ impl Host for Codex {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
-    }
-
-    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
-        Ok(&Codex)
     }
 
     fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {

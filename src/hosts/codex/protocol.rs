@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::{Codex, PATCH_TOOL, SHELL_TOOL, reply};
+use super::{Codex, reply};
+use crate::hosts::codex::tools::{PATCH_TOOL, SHELL_TOOL};
 use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request};
 use crate::hosts::{Launch, patch};
 use crate::machine::{Os, normalize};

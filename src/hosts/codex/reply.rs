@@ -3,8 +3,8 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::hooks::Event;
 use crate::hosts::protocol::{Decision, End, Finished};
+use crate::hosts::tables::CODEX;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -113,7 +113,7 @@ impl Reply {
 impl Specific {
     /// `None` leaves the decision to the older top-level fields.
     fn decide(self) -> Result<Option<Decision>, String> {
-        if !Event::named(&self.hook_event_name).is_some_and(Event::takes_replies) {
+        if !CODEX.events.named(&self.hook_event_name).is_some_and(super::hooks::events::takes_replies) {
             return Err("Codex rejects the whole reply because of its `hookEventName`".to_owned());
         }
         let failure = match (self.permission_decision, self.updated_input) {

@@ -17,7 +17,7 @@ pub fn read(config: &Config, setup: &mut Setup) {
             ),
         }),
         Some(bar) => {
-            if config.flags.bypass_sandbox {
+            if config.flags.has("--yolo") {
                 let problem = format!("`{}`, which forbids the flag that bypasses the sandbox", bar.key);
                 setup.doubts.push(refusal(config.machine, &problem, bar.origin()));
             }

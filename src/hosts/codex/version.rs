@@ -2,12 +2,12 @@
 
 use std::cmp::Ordering;
 
-use crate::hosts::npm_version;
+use crate::hosts::tables::CODEX;
 use crate::machine::Machine;
 use crate::model::Version;
 
 pub fn installed(machine: &Machine) -> Option<Version> {
-    npm_version(machine, "codex", "@openai/codex").or_else(|| standalone(machine))
+    CODEX.install.npm_version(machine).or_else(|| standalone(machine))
 }
 
 /// A native build keeps its manifest one level above `bin`.

@@ -31,7 +31,7 @@ fn read_agent(reader: &mut Reader, path: &Path, provider: &Provider) {
     let Some(front) = document::load(session.machine, path, Format::Frontmatter).parsed() else { return };
     let Some(hooks) = front.get("hooks") else { return };
     let selected =
-        session.flags.agent.as_deref().is_some_and(|agent| agent == stem || front.str("name") == Some(agent));
+        session.flags.value("--agent").is_some_and(|agent| agent == stem || front.str("name") == Some(agent));
     if !selected {
         let text =
             format!("Copilot CLI runs this hook only for the agent `{stem}`, as with `--agent {stem}`.");

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Map, Value};
 
-use super::events::{Event, PRE_TOOL_USE};
+use super::events::PRE_TOOL_USE;
 use super::session::Session;
+use crate::hosts::kit::events::Event;
 use crate::machine::sha256;
 use crate::model::{Cause, Code, Limit, Origin, Phase};
 use crate::syntax::document::{Member, Node};

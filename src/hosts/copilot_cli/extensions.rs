@@ -41,7 +41,8 @@ fn may_guard(code: &str) -> bool {
 
 fn experimental(session: &Session, settings: &Settings) -> Fact {
     let in_settings = || settings.of_user("experimental")?.value.as_bool();
-    match session.flags.experimental.or_else(in_settings) {
+    let by_flag = session.flags.last_of(&["--experimental", "--no-experimental"]);
+    match by_flag.map(|flag| flag == "--experimental").or_else(in_settings) {
         Some(true) => Fact::yes("Experimental features are on, so extensions load."),
         Some(false) | None => Fact::No(
             Cause::new(Code::PLUGIN_NOT_LOADED, "Copilot CLI loads extensions only with `--experimental`.")
@@ -59,7 +60,11 @@ fn in_project(session: &Session) -> Fact {
         "Started with `-p`, Copilot CLI does not load a project's extensions.",
     )
     .fix(format!("Register the guard in `.github/hooks/`, or set {HEADLESS_VARIABLE}=true."));
-    session.trust.clone().and(if session.flags.headless { Fact::No(cause) } else { Fact::Unknown(cause) })
+    session.trust.clone().and(if session.flags.has("--prompt") {
+        Fact::No(cause)
+    } else {
+        Fact::Unknown(cause)
+    })
 }
 
 fn hook(path: PathBuf, scope: Scope, live: Fact) -> Hook {

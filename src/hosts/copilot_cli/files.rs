@@ -1,10 +1,10 @@
 //! Hook files: those the host loads, and those in places where it does not look.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use super::entry::Flaw;
-use super::events::Event;
 use super::hooks::{Document, Provider, Reader, shape_flaw};
+use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::{InputState, Machine, Os, Step};
 use crate::model::{Cause, Code, Fact, Origin, Phase, Scope};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
@@ -17,16 +17,6 @@ pub const LENIENT_JSON: Format = Format::Json(JsonDialect::LENIENT);
 pub enum BadEntry {
     DropsEntry,
     DropsFile,
-}
-
-pub fn policy_folder(machine: &Machine) -> PathBuf {
-    match machine.os() {
-        Os::Windows => machine
-            .env_path("ProgramData")
-            .unwrap_or_else(|| "/ProgramData".into())
-            .join("GitHub/Copilot/policy.d"),
-        Os::Linux | Os::Mac => "/etc/github-copilot/policy.d".into(),
-    }
 }
 
 /// Why the host refuses an administrator's file, if it does.
@@ -45,7 +35,11 @@ pub fn ownership_fault(machine: &Machine, path: &Path) -> Option<Cause> {
 
 pub fn read(reader: &mut Reader) {
     let session = reader.session;
-    for path in reader.list(&policy_folder(session.machine)).into_iter().filter(|path| is_hook_file(path)) {
+    for path in reader
+        .list(&COPILOT_CLI.place(session.machine, "policies"))
+        .into_iter()
+        .filter(|path| is_hook_file(path))
+    {
         let live = ownership_fault(session.machine, &path).map_or_else(
             || Fact::yes("By the host's documentation, a policy file that root owns always loads."),
             Fact::No,
@@ -108,7 +102,7 @@ pub fn read_file(reader: &mut Reader, path: &Path, provider: &Provider, bad_entr
 }
 
 fn has_events(node: &Node) -> bool {
-    node.members().iter().any(|member| Event::parse(&member.key).is_some())
+    node.members().iter().any(|member| COPILOT_CLI.events.in_any_dialect(&member.key).is_some())
 }
 
 fn file_flaw(file: &Node) -> Option<Flaw> {

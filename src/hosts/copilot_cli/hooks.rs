@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::entry::{Entry, Flaw, SHELL_FIELDS, entries};
-use super::events::Event;
 use super::matcher;
 use super::session::Session;
+use crate::hosts::kit::events::Event;
+use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::{InputState, Os, normalize};
 use crate::model::{
     Cause, Code, CommandHandler, Fact, FailureMode, Handler, Hook, Matcher, Pattern, Phase, Scope, Setup,
@@ -124,7 +125,7 @@ impl<'a> Reader<'a> {
     /// The first entry that the host's schema refuses. Unknown events are not checked.
     pub fn entry_flaw(&self, hooks: &Node) -> Option<Flaw> {
         hooks.members().iter().find_map(|member| {
-            let event = Event::parse(&member.key)?;
+            let event = COPILOT_CLI.events.in_any_dialect(&member.key)?;
             entries(&member.value).find_map(|entry| entry.flaw(event, self.session))
         })
     }
@@ -132,10 +133,10 @@ impl<'a> Reader<'a> {
     pub fn register(&mut self, hooks: &Node, provider: &Provider) {
         for member in hooks.members() {
             let written = &member.key;
-            let (event, provider) = match Event::parse(written) {
+            let (event, provider) = match COPILOT_CLI.events.in_any_dialect(written) {
                 Some(event) => (event, provider.clone()),
                 None => {
-                    let meant = Event::meant_by(written);
+                    let meant = COPILOT_CLI.events.meant_by(written);
                     if provider.claude_file && meant.is_none_or(|event| event.phase != Phase::PreAction) {
                         continue;
                     }
@@ -207,7 +208,11 @@ pub fn shape_flaw(file: &Node) -> Option<Flaw> {
     if !hooks.value.is_map() {
         return Some(Flaw::wrong_type(hooks, "an object"));
     }
-    let mut events = hooks.value.members().iter().filter(|member| Event::parse(&member.key).is_some());
+    let mut events = hooks
+        .value
+        .members()
+        .iter()
+        .filter(|member| COPILOT_CLI.events.in_any_dialect(&member.key).is_some());
     events.find(|member| !member.value.is_list()).map(|member| Flaw::wrong_type(member, "a list"))
 }
 

@@ -1,6 +1,7 @@
 //! The two matcher dialects. The table explains the channels.
 
-use super::events::{Event, PERMISSION_REQUEST};
+use super::events::PERMISSION_REQUEST;
+use crate::hosts::kit::events::Event;
 use crate::model::{Cause, Code, Dialect, Pattern, TOOL_CHANNEL};
 
 const CLAUDE_CHANNEL: &str = "claude";

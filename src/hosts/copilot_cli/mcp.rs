@@ -3,14 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::CopilotCli;
 use super::files::LENIENT_JSON;
 use super::hooks::{Document, Reader};
 use super::matcher::PERMISSION_CHANNEL;
 use super::plugins::{Plugin, first_file};
 use super::session::{Session, env_is_true};
 use super::settings::Settings;
-use crate::hosts::Host;
+use crate::hosts::kit::mcp;
+use crate::hosts::tables::COPILOT_CLI;
 use crate::model::{Cause, Code, Origin, Route, RouteSource, RuleHit, Sighting, Source};
 use crate::syntax::document::{self, Member, Node};
 
@@ -33,7 +33,7 @@ struct Server {
 
 pub fn read(reader: &mut Reader, settings: &Settings, plugins: &[Plugin]) -> Servers {
     let session = reader.session;
-    let builtins_off = session.flags.no_builtin_servers.then(|| flag("--disable-builtin-mcps"));
+    let builtins_off = session.flags.has("--disable-builtin-mcps").then(|| flag("--disable-builtin-mcps"));
     let mut servers = BTreeMap::from([(BUILT_IN.to_owned(), Server { origin: None, off: builtins_off })]);
     add(&mut servers, load(reader, &session.config.join("mcp-config.json")), None);
     for plugin in plugins.iter().filter(|plugin| !plugin.live.is_no()) {
@@ -46,7 +46,7 @@ pub fn read(reader: &mut Reader, settings: &Settings, plugins: &[Plugin]) -> Ser
         let file = first_file(session.machine, folder, &FILES).and_then(|path| load(reader, &path));
         add(&mut servers, file, untrusted);
     }
-    for value in &session.flags.mcp_configs {
+    for value in session.flags.values("--additional-mcp-config") {
         add(&mut servers, of_flag(reader, value), None);
     }
     let routes = servers.iter().map(|(name, server)| placeholder(session, name, server)).collect();
@@ -95,7 +95,7 @@ fn of_flag(reader: &mut Reader, value: &str) -> Option<Node> {
 fn add(servers: &mut BTreeMap<String, Server>, file: Option<Node>, unloaded: Option<&str>) {
     let Some(file) = file else { return };
     let is_server = |entry: &&Member| ["command", "url"].iter().any(|key| entry.value.get(key).is_some());
-    for entry in file.get("mcpServers").unwrap_or(&file).members().iter().filter(is_server) {
+    for entry in mcp::bundled(&file).iter().filter(is_server) {
         let no_tools =
             entry.value.get("tools").is_some_and(|tools| tools.is_list() && tools.items().is_empty());
         let why_off = unloaded
@@ -110,8 +110,8 @@ fn add(servers: &mut BTreeMap<String, Server>, file: Option<Node>, unloaded: Opt
 }
 
 fn disabled(session: &Session, settings: &Settings, name: &str) -> Option<RuleHit> {
-    let names = |list: &[String]| list.iter().any(|listed| listed == name);
-    if names(&session.flags.disabled_servers) {
+    let names = |flag| session.flags.values(flag).any(|listed| listed == name);
+    if names("--disable-mcp-server") {
         return Some(flag("--disable-mcp-server"));
     }
     let listed = settings
@@ -120,7 +120,7 @@ fn disabled(session: &Session, settings: &Settings, name: &str) -> Option<RuleHi
         .items()
         .iter()
         .find(|item| item.as_str() == Some(name))?;
-    (!names(&session.flags.enabled_servers))
+    (!names("--enable-mcp-server"))
         .then(|| RuleHit { text: "disabledMcpServers".to_owned(), at: Some(listed.origin()) })
 }
 
@@ -138,7 +138,7 @@ pub fn offered_name(server: &str, tool: &str) -> String {
 fn placeholder(session: &Session, name: &str, server: &Server) -> Route {
     let mut prefix = offered_name(name, "");
     prefix.truncate(LONGEST_NAME - 1);
-    let channels = CopilotCli.table().channels.iter();
+    let channels = COPILOT_CLI.table.channels.iter();
     let mut sightings: Vec<_> = channels.map(|channel| Sighting::prefixed(channel, &prefix, "_-")).collect();
     sightings.push(Sighting::prefixed(PERMISSION_CHANNEL, &format!("{name}/"), "_-./"));
     let route = Route::placeholder(name, &prefix, sightings, server.origin.clone());

@@ -7,7 +7,7 @@ mod entry;
 mod events;
 mod extensions;
 mod files;
-mod flags;
+
 mod hooks;
 mod matcher;
 mod mcp;
@@ -25,29 +25,21 @@ use jiff::Timestamp;
 use self::hooks::Reader;
 use self::session::Session;
 use self::settings::Settings;
-use super::{Host, Launch, Markers, host_table};
+use super::kit::{Described, Profile};
+use super::{Host, Launch};
+use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::Machine;
-use crate::model::{HostTable, Kind, Route, RouteSource, Setup, Usage, Version};
+use crate::model::{Setup, Usage, Version};
 
 pub struct CopilotCli;
 
+impl Described for CopilotCli {
+    fn profile(&self) -> &'static Profile {
+        &COPILOT_CLI
+    }
+}
+
 impl Host for CopilotCli {
-    fn id(&self) -> &'static str {
-        "copilot-cli"
-    }
-
-    fn table(&self) -> &'static HostTable {
-        host_table!("copilot-cli")
-    }
-
-    fn markers(&self, machine: &Machine) -> Markers {
-        Markers {
-            programs: &["copilot"],
-            project: &[".github/hooks", ".github/copilot", ".github/extensions", ".github/mcp.json"],
-            elsewhere: vec![session::config_folder(machine), files::policy_folder(machine)],
-        }
-    }
-
     fn version(&self, machine: &Machine) -> Option<Version> {
         version::installed(machine)
     }
@@ -76,15 +68,5 @@ impl Host for CopilotCli {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
-    }
-
-    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
-        Ok(&CopilotCli)
-    }
-
-    /// An MCP tool is named `<server>-<tool>`, and no built-in tool has a hyphen.
-    fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {
-        let kind = if tool.contains('-') { Kind::Mcp } else { Kind::Unknown };
-        Route::new(tool, kind, source, &self.table().channels)
     }
 }

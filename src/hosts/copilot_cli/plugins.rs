@@ -83,7 +83,7 @@ fn switched(switch: &Member) -> Fact {
 }
 
 fn from_flags(session: &Session) -> impl Iterator<Item = Plugin> {
-    session.flags.plugin_dirs.iter().map(|folder| {
+    session.flags.values("--plugin-dir").map(|folder| {
         let folder = session.machine.expand(folder, &session.cwd);
         let live = match first_file(session.machine, &folder, &MANIFESTS) {
             Some(_) => Fact::yes("`--plugin-dir` loads the plugin."),

@@ -6,12 +6,12 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::CopilotCli;
-use super::events::{Event, PERMISSION_REQUEST, PRE_TOOL_USE};
-use super::flags::Flags;
+use super::events::{PERMISSION_REQUEST, PRE_TOOL_USE};
 use super::hooks::script_path;
 use super::rules::named_files;
 use super::session::folders;
 use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request};
+use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::Machine;
 use crate::model::{Call, CommandHandler, Handler, Hook, Kind, Start, Sway};
 
@@ -28,7 +28,8 @@ enum Dialect {
 
 impl Dialect {
     fn of(hook: &Hook) -> Result<Self, String> {
-        match Event::parse(&hook.event).map(|event| (event.name, event.claude_dialect)) {
+        let event = COPILOT_CLI.events.in_any_dialect(&hook.event);
+        match event.map(|event| (event.name, event.claude_dialect)) {
             Some((PRE_TOOL_USE, false)) => Ok(Self::Own),
             Some((PRE_TOOL_USE, true)) => Ok(Self::Claude),
             Some((PERMISSION_REQUEST, _)) => Ok(Self::Permission),
@@ -117,7 +118,7 @@ fn interpreter(machine: &Machine, command: &CommandHandler, line: &str) -> Optio
 
 fn payload(exchange: &Exchange, dialect: Dialect) -> Value {
     let Exchange { id, call, sent_name, launch, .. } = *exchange;
-    let cwd = folders(launch, &Flags::parse(launch.args)).0;
+    let cwd = folders(launch, &COPILOT_CLI.flags(launch.args)).0;
     let now = Timestamp::now();
     let (cwd_text, millis) = (cwd.to_string_lossy(), now.as_millisecond());
     match dialect {

@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::flags::Flags;
 use crate::hosts::Launch;
+use crate::hosts::kit::flags::Flags;
+use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact};
 use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
@@ -24,19 +25,15 @@ pub struct Session<'a> {
     pub trust: Fact,
 }
 
-pub fn config_folder(machine: &Machine) -> PathBuf {
-    machine.env_path("COPILOT_HOME").unwrap_or_else(|| machine.home().join(".copilot"))
-}
-
 /// The start folder and the config folder, after the flags that move them.
 pub fn folders(launch: Launch, flags: &Flags) -> (PathBuf, PathBuf) {
     let machine = launch.machine;
-    let moved = flags.directory.as_ref().map(|folder| machine.expand(folder, launch.project));
+    let moved = flags.value("-C").map(|folder| machine.expand(folder, launch.project));
     let cwd =
         moved.map_or_else(|| launch.project.to_owned(), |folder| machine.real(&folder).unwrap_or(folder));
-    let config = match &flags.config_dir {
+    let config = match flags.value("--config-dir") {
         Some(folder) => machine.expand(folder, &cwd),
-        None => cwd.join(config_folder(machine)),
+        None => cwd.join(COPILOT_CLI.place(machine, "user")),
     };
     (cwd, config)
 }
@@ -52,7 +49,7 @@ pub fn env_is_true(machine: &Machine, name: &str) -> bool {
 impl<'a> Session<'a> {
     pub fn of(launch: Launch<'a>) -> Self {
         let machine = launch.machine;
-        let flags = Flags::parse(launch.args);
+        let flags = COPILOT_CLI.flags(launch.args);
         let (cwd, config) = folders(launch, &flags);
         let state_file = config.join("config.json");
         let mut untrusted = Cause::new(
@@ -101,8 +98,8 @@ fn reason_to_trust(
     let reasons = [
         (machine.project_only(), "The folder is assumed to be trusted."),
         (state.is_some_and(|state| is_listed(machine, cwd, state)), "The folder is trusted."),
-        (flags.trust_folder, "`--trust-folder` trusts the folder."),
-        (flags.acp, "With `--acp` the project's files load without trust."),
+        (flags.has("--trust-folder"), "`--trust-folder` trusts the folder."),
+        (flags.has("--acp"), "With `--acp` the project's files load without trust."),
         (env_is_true(machine, "COPILOT_ALLOW_ALL"), "COPILOT_ALLOW_ALL trusts the folder."),
     ];
     reasons.into_iter().find_map(|(holds, reason)| holds.then_some(reason))

@@ -12,17 +12,14 @@ pub fn apply(reader: Reader, settings: &Settings) -> Setup {
     let of_all_but_policy: Vec<Fact> =
         [managed_only(settings), project_switch(settings)].into_iter().flatten().collect();
     let disabled = Disabled::new(settings, &registrations);
-    let unknown_flag = session.flags.unknown.first().map(|flag| {
-        let text = format!("census does not know what `{flag}` does to Copilot CLI's hooks.");
-        Fact::Unknown(Cause::new(Code::UNKNOWN_LAUNCH_FLAG, text))
-    });
+
     for registration in registrations {
         let mut switches = Vec::new();
         if registration.hook.scope != Scope::Managed {
             switches.extend(of_all_but_policy.iter().cloned().chain(disabled.verdict(&registration)));
         }
         let mut hook = registration.hook;
-        hook.live = switches.into_iter().chain(unknown_flag.clone()).fold(hook.live, Fact::and);
+        hook.live = switches.into_iter().chain([session.flags.understood()]).fold(hook.live, Fact::and);
         setup.hooks.push(hook);
     }
     if setup.hooks.iter().any(|hook| hook.live.is_yes() && hook.scope != Scope::Managed) {

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use crate::hosts::npm_version;
+use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::Machine;
 use crate::model::Version;
 
@@ -10,11 +10,11 @@ pub fn installed(machine: &Machine) -> Option<Version> {
     let platforms = caches(machine).flat_map(|cache| machine.list(&cache.join("pkg")));
     let copies = platforms.flat_map(|platform| machine.list(&platform)).filter_map(|from| {
         let number = from.file_name()?.to_str()?.to_owned();
-        (numbers(&number).len() >= 3).then_some(Version { number, from })
+        (Version::numbers(&number).len() >= 3).then_some(Version { number, from })
     });
     copies
-        .chain(npm_version(machine, "copilot", "@github/copilot"))
-        .max_by_key(|version| numbers(&version.number))
+        .chain(COPILOT_CLI.install.npm_version(machine))
+        .max_by_key(|version| Version::numbers(&version.number))
 }
 
 fn caches(machine: &Machine) -> impl Iterator<Item = PathBuf> {
@@ -23,8 +23,4 @@ fn caches(machine: &Machine) -> impl Iterator<Item = PathBuf> {
     let system = ["XDG_CACHE_HOME", "LOCALAPPDATA"].map(|name| Some(machine.env_path(name)?.join("copilot")));
     let usual = [".cache/copilot", "Library/Caches/copilot", "AppData/Local/copilot", ".copilot"];
     moved.into_iter().chain(system).flatten().chain(usual.map(|folder| machine.home().join(folder)))
-}
-
-fn numbers(version: &str) -> Vec<u64> {
-    version.split(['.', '-']).map_while(|part| part.parse().ok()).collect()
 }

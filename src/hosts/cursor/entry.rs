@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use super::events::{Event, Subject};
+use super::events::Subject;
 use super::plugins::Plugin;
 use crate::hosts::Launch;
+use crate::hosts::kit::events::Event;
 use crate::machine::Os;
 use crate::model::{
     Cause, Code, CommandHandler, Dialect, Fact, FailureMode, Handler, Hook, Limit, Matcher, Pattern, Phase,
@@ -136,7 +137,7 @@ fn matcher(entry: &Entry) -> (Matcher, Option<Cause>) {
             Some(cause(Code::HOOK_NARROWED, text, "Remove the matcher, and filter inside the hook.")),
         )
     };
-    let (pattern, limit) = match (entry.rewritten.as_deref().or(node.as_str()), entry.event.subject) {
+    let (pattern, limit) = match (entry.rewritten.as_deref().or(node.as_str()), Subject::of(entry.event)) {
         (_, Subject::Other) => (Pattern::All, None),
         (None, _) => unknown(
             "Cursor documents a matcher only as a string.",

@@ -4,17 +4,18 @@ use std::path::{Path, PathBuf};
 use std::slice;
 
 use super::entry::{Entry, Place};
-use super::events::{self, Event};
-use super::places;
+use super::events;
 use super::plugins::Plugin;
 use super::session::{Session, undocumented};
+use crate::hosts::kit::events::Event;
+use crate::hosts::tables::CURSOR;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
 use crate::syntax::document::{self, Format, JsonDialect, Loaded, Member, Node};
 
 pub fn read(session: &Session, plugins: &[Plugin], setup: &mut Setup) {
     let (launch, machine, project) = (session.launch, session.launch.machine, session.launch.project);
-    let (enterprise, user) = (places::enterprise_folder(machine), places::user_folder(machine));
+    let (enterprise, user) = (CURSOR.place(machine, "enterprise"), CURSOR.place(machine, "user"));
     let always = || Fact::yes("Cursor loads this file");
     let mut file = |path: PathBuf, scope, cwd: &Path, loaded| {
         let place = Place { launch, scope, plugin: None, cwd: Some(cwd.to_owned()), loaded };
@@ -91,10 +92,9 @@ fn versioned(root: &Node) -> Fact {
 
 fn register(place: Place, root: &Node, setup: &mut Setup) {
     let wrapped = root.get("hooks").map_or(&[][..], Node::members).iter().map(|event| (event, true));
-    let bare = root.members().iter().filter(|event| Event::named(&event.key).is_some());
+    let bare = root.members().iter().filter(|event| CURSOR.events.named(&event.key).is_some());
     for (listed, is_wrapped) in wrapped.chain(bare.map(|event| (event, false))) {
-        let event =
-            Event::named(&listed.key).or_else(|| Event::meant_by(&listed.key)).unwrap_or(events::UNKNOWN);
+        let event = CURSOR.events.meant_by(&listed.key).unwrap_or(events::UNKNOWN);
         let groups =
             if listed.value.is_list() { listed.value.items() } else { slice::from_ref(&listed.value) };
         for group in groups.iter().filter(|group| group.is_map()) {
@@ -129,7 +129,7 @@ fn register(place: Place, root: &Node, setup: &mut Setup) {
 }
 
 fn known(listed: &Member, meant: Event) -> Fact {
-    if Event::named(&listed.key).is_some() {
+    if CURSOR.events.named(&listed.key).is_some() {
         return Fact::yes("Cursor has this event");
     }
     let text = format!("Cursor has no `{}` event, and ignores its hooks without a message.", listed.key);

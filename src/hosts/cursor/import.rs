@@ -3,10 +3,10 @@
 use rusqlite::Connection;
 
 use super::entry::{Entry, Place};
-use super::events::Event;
 use super::session::{Session, undocumented};
-use super::{files, places, plugins};
-use crate::hosts::sqlite;
+use super::{files, plugins};
+use crate::hosts::kit::sqlite;
+use crate::hosts::tables::CURSOR;
 use crate::model::{Cause, Code, Fact, Hook, Origin, Phase, Scope, Setup};
 use crate::syntax::document::Node;
 
@@ -59,7 +59,7 @@ pub fn read(session: &Session, setup: &mut Setup) {
 fn hooks_in(place: &Place, root: &Node) -> Vec<Hook> {
     let mut hooks = Vec::new();
     for listed in root.get("hooks").map_or(&[][..], Node::members) {
-        let Some(event) = Event::imported(&listed.key) else { continue };
+        let Some(event) = CURSOR.events.imported(&listed.key) else { continue };
         for group in listed.value.items() {
             let rewritten = match group
                 .str("matcher")
@@ -137,7 +137,7 @@ fn not_disabled(settings: &[Node]) -> Fact {
 /// The IDE has a switch for imports. The CLI has none.
 fn switched_on(session: &Session) -> Fact {
     let machine = session.launch.machine;
-    let state = places::ide_state(machine);
+    let state = CURSOR.place(machine, "ide_state");
     if session.is_cli || !machine.exists(&state) {
         return Fact::yes("imports are on by default");
     }

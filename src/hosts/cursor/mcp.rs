@@ -4,11 +4,12 @@
 use std::collections::BTreeMap;
 
 use super::events::MCP_CHANNEL;
+use super::files;
 use super::plugins::Plugin;
-use super::{files, places};
 use crate::hosts::Launch;
+use crate::hosts::kit::mcp;
+use crate::hosts::tables::CURSOR;
 use crate::model::{Kind, Origin, Route, RouteSource, Setup, Sighting, Surface, TOOL_CHANNEL};
-use crate::syntax::document::{self, Format, JsonDialect, Node};
 
 const HOOK_PREFIX: &str = "MCP:";
 const PUNCTUATION: &str = "_-.";
@@ -33,13 +34,12 @@ pub fn placeholders(
 ) -> Vec<Route> {
     let mut roots: Vec<_> =
         plugins.iter().filter_map(|plugin| plugin.part("mcpServers", "mcp.json", machine, setup)).collect();
-    for folder in [places::user_folder(machine), project.join(".cursor")] {
+    for folder in [CURSOR.place(machine, "user"), project.join(".cursor")] {
         roots.extend(files::load(machine, &folder.join("mcp.json"), setup));
     }
-    let tables =
-        roots.iter().filter(|(_, parsed)| !parsed.is_no()).filter_map(|(root, _)| root.get("mcpServers"));
+    let files = roots.iter().filter(|(_, parsed)| !parsed.is_no());
     let servers: BTreeMap<_, _> =
-        tables.flat_map(Node::members).map(|server| (&server.key, server)).collect();
+        files.flat_map(|(root, _)| mcp::listed(root)).map(|it| (&it.key, it)).collect();
     servers.into_values().map(|server| placeholder(&server.key, Some(server.key_origin.clone()))).collect()
 }
 
@@ -59,11 +59,4 @@ pub fn route(name: &str, source: RouteSource) -> Option<Route> {
             .collect(),
         ..Route::new(name, Kind::Mcp, source, &[TOOL_CHANNEL])
     })
-}
-
-/// The config entry of a route's server, from the file that the route came from.
-pub fn entry_of(route: &Route) -> Option<Node> {
-    let file =
-        document::parse(&route.origin.as_ref()?.source, Format::Json(JsonDialect::LENIENT)).parsed()?;
-    file.at(&["mcpServers", route.server.as_deref()?]).cloned()
 }

@@ -17,29 +17,21 @@ mod transcript;
 use jiff::Timestamp;
 
 use self::session::Session;
-use super::{Host, Launch, Markers, drive, host_table};
+use super::kit::{Described, Profile};
+use super::{Host, Launch, drive};
+use crate::hosts::tables::CURSOR;
 use crate::machine::Machine;
-use crate::model::{HostTable, Kind, Route, RouteSource, Setup, Usage, Version};
+use crate::model::{Kind, Route, RouteSource, Setup, Usage, Version};
 
 pub struct Cursor;
 
+impl Described for Cursor {
+    fn profile(&self) -> &'static Profile {
+        &CURSOR
+    }
+}
+
 impl Host for Cursor {
-    fn id(&self) -> &'static str {
-        "cursor"
-    }
-
-    fn table(&self) -> &'static HostTable {
-        host_table!("cursor")
-    }
-
-    fn markers(&self, machine: &Machine) -> Markers {
-        Markers {
-            programs: &["cursor-agent", "cursor"],
-            project: &[".cursor", ".cursorrules"],
-            elsewhere: vec![places::user_folder(machine), places::enterprise_folder(machine)],
-        }
-    }
-
     fn version(&self, machine: &Machine) -> Option<Version> {
         places::cli_version(machine)
     }
@@ -70,12 +62,10 @@ impl Host for Cursor {
         transcript::usage(launch, since)
     }
 
-    fn driver(&self) -> Result<&'static dyn drive::Drive, &'static str> {
-        Err("Cursor needs an account and takes no custom model endpoint, so no scripted model can drive it")
-    }
-
     fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {
         mcp::route(tool, source)
             .unwrap_or_else(|| Route::new(tool, Kind::Unknown, source, &self.table().channels))
     }
 }
+
+impl drive::Drive for Cursor {}

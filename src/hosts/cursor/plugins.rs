@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
+use super::files;
 use super::session::undocumented;
-use super::{files, places};
+use crate::hosts::tables::CURSOR;
 use crate::machine::{Machine, Step};
 use crate::model::{Fact, Setup};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
@@ -31,7 +32,7 @@ pub fn installed(machine: &Machine) -> Vec<Plugin> {
         Plugin { name, root, manifest }
     };
     let step = |root: &Path| Step::take_if(machine.exists(&root.join(MANIFEST)));
-    let found = machine.find(&places::user_folder(machine).join("plugins"), FOLDER_DEPTH, step);
+    let found = machine.find(&CURSOR.place(machine, "user").join("plugins"), FOLDER_DEPTH, step);
     found.paths.into_iter().map(plugin).collect()
 }
 

@@ -3,11 +3,14 @@
 use serde_json::{Value, json};
 
 use super::entry::selects_everything;
-use super::events::{Event, Subject};
+use super::events::Subject;
 use super::session::undocumented;
-use super::{Cursor, mcp, places};
+use super::{Cursor, places};
+use crate::hosts::kit::events::Event;
+use crate::hosts::kit::mcp::entry_of;
 use crate::hosts::patch::{self, Change};
 use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request};
+use crate::hosts::tables::CURSOR;
 use crate::machine::Os;
 use crate::model::{Cause, Code, Fact, FailureMode, Handler, Hook, Kind, Start};
 
@@ -16,7 +19,7 @@ const SOME_VERSION: &str = "2026.09.23";
 const USUAL_SUBAGENT: &str = "generalPurpose";
 
 fn event_of(hook: &Hook) -> Option<Event> {
-    Event::named(&hook.event).or_else(|| Event::imported(&hook.event))
+    CURSOR.events.in_any_dialect(&hook.event)
 }
 
 impl Protocol for Cursor {
@@ -77,7 +80,7 @@ impl Protocol for Cursor {
                 "Turn the tool off.",
             );
         }
-        let (subject, input) = (event_of(exchange.hook).map(|event| event.subject), &exchange.call.input);
+        let (subject, input) = (event_of(exchange.hook).map(Subject::of), &exchange.call.input);
         let tried_on = match subject {
             Some(Subject::CommandText) => input["command"].as_str(),
             Some(Subject::SubagentType) => input["subagent_type"].as_str().or(Some(USUAL_SUBAGENT)),
@@ -108,7 +111,7 @@ fn payload(exchange: &Exchange, event: Event, version: &str) -> Value {
     let own = match event.name {
         "beforeShellExecution" => json!({"command": call.input["command"], "cwd": project, "sandbox": false}),
         "beforeMCPExecution" => {
-            let server = mcp::entry_of(route);
+            let server = entry_of(route);
             let (key, address) = (["url", "command"].into_iter())
                 .find_map(|key| Some((key, server.as_ref()?.str(key)?)))
                 .unwrap_or(("command", ""));

@@ -3,7 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{files, places};
+use super::files;
+use crate::hosts::tables::CURSOR;
 use crate::hosts::{Launch, patch};
 use crate::model::{Call, Cause, Code, Kind, Route, RuleHit, Rules, Ruling, Setup};
 use crate::syntax::document::Node;
@@ -14,7 +15,7 @@ pub struct CliRules {
 }
 
 pub fn read(Launch { machine, project, .. }: Launch, setup: &mut Setup) -> CliRules {
-    let paths = [project.join(".cursor/cli.json"), places::user_folder(machine).join("cli-config.json")];
+    let paths = [project.join(".cursor/cli.json"), CURSOR.place(machine, "user").join("cli-config.json")];
     let files = paths
         .iter()
         .filter_map(|path| files::load(machine, path, setup))

@@ -4,22 +4,10 @@ use std::path::Path;
 
 use super::places;
 use crate::hosts::Launch;
+use crate::hosts::tables::CURSOR;
 use crate::model::{Cause, Code, Fact, Setup};
 use crate::syntax::document::{self, Format, JsonDialect};
 
-/// The CLI's flags that are handled here, or change nothing that census judges.
-const KNOWN_FLAGS: [&str; 10] = [
-    "-p",
-    "--print",
-    "--trust",
-    "-f",
-    "--force",
-    "--yolo",
-    "--approve-mcps",
-    "--model",
-    "--output-format",
-    "--resume",
-];
 /// A marker on a shorter path does not cover the folders below it.
 const INHERITING_PARTS: usize = 3;
 
@@ -34,26 +22,21 @@ pub struct Session<'a> {
 
 impl<'a> Session<'a> {
     pub fn start(launch: Launch<'a>, setup: &mut Setup) -> Self {
-        let flags: Vec<&str> = (launch.args.iter().filter(|arg| arg.starts_with('-')))
-            .filter_map(|arg| arg.split('=').next())
-            .collect();
-        let (is_cli, is_headless) = (!flags.is_empty(), flags.contains(&"-p") || flags.contains(&"--print"));
+        let flags = CURSOR.flags(launch.args);
+        let (is_cli, is_headless) =
+            (launch.args.iter().any(|arg| arg.starts_with('-')), flags.has("--print"));
         let trusted =
-            if flags.contains(&"--trust") { Fact::yes("`--trust` is passed") } else { trust(launch, is_cli) };
+            if flags.has("--trust") { Fact::yes("`--trust` is passed") } else { trust(launch, is_cli) };
         if is_headless && trusted.is_no() {
             let text = "A headless `cursor-agent` exits in a workspace that is not trusted.";
             setup.doubts.push(Cause::new(Code::HOST_REFUSES_TO_START, text).fix("Add `--trust`."));
         }
-        let runs_hooks = match flags.iter().find(|flag| !KNOWN_FLAGS.contains(flag)) {
-            Some(flag) => {
-                let text = format!("census does not know what `{flag}` does to Cursor's hooks.");
-                Fact::Unknown(Cause::new(Code::UNKNOWN_LAUNCH_FLAG, text).fix("Leave the flag out."))
-            }
-            None if is_headless => undocumented(
+        let runs_hooks = match flags.understood() {
+            Fact::Yes(_) if is_headless => undocumented(
                 "One report says that a headless `cursor-agent` fires no hooks.",
                 "Check by hand: ask it for a denied command in a scratch folder.",
             ),
-            None => Fact::yes("this start runs hooks"),
+            understood => understood,
         };
         Self { launch, is_cli, trusted, runs_hooks }
     }
@@ -89,7 +72,7 @@ fn trust(launch: Launch, is_cli: bool) -> Fact {
 
 /// `a/b` and `a-b` share a slug, so the path in the marker must agree.
 fn is_marked(Launch { machine, .. }: Launch, folder: &Path) -> bool {
-    let marker = places::projects(machine).join(places::slug(folder)).join(".workspace-trusted");
+    let marker = CURSOR.place(machine, "projects").join(places::slug(folder)).join(".workspace-trusted");
     let record = document::load(machine, &marker, Format::Json(JsonDialect::STRICT)).parsed();
     let claimed = record.and_then(|record| machine.real(Path::new(record.str("workspacePath")?)));
     claimed.is_some_and(|claimed| claimed == folder)

@@ -1,17 +1,19 @@
 //! Counts tool calls in agent transcripts. They hold no results and no times, so a denied call
 //! looks like any other, and a file's own time stands for all its calls.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use jiff::Timestamp;
 use memchr::memmem::Finder;
-use rayon::prelude::*;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use super::{mcp, places};
 use crate::hosts::Launch;
-use crate::machine::{InputState, Line, Machine, for_each_line};
+use crate::hosts::kit::transcript::{Tally, files_below, modified, total};
+use crate::hosts::tables::CURSOR;
+use crate::machine::{Line, Machine};
 use crate::model::Usage;
 
 /// `<uuid>/subagents/<id>.jsonl`.
@@ -50,16 +52,13 @@ struct McpInput {
 pub fn usage(Launch { machine, project, .. }: Launch, since: Option<Timestamp>) -> Usage {
     let ours = plain(&places::slug(project));
     let mut files = Vec::new();
-    for folder in machine.list(&places::projects(machine)) {
+    for folder in machine.list(&CURSOR.place(machine, "projects")) {
         let slug = plain(&folder.file_name().unwrap_or_default().to_string_lossy());
         if slug.strip_prefix(&ours).is_some_and(|rest| leads_below(machine, project, rest)) {
-            collect(machine, &folder.join("agent-transcripts"), FOLDER_DEPTH, &mut files);
+            files.extend(files_below(machine, &folder.join("agent-transcripts"), &[".jsonl"], FOLDER_DEPTH));
         }
     }
-    if files.is_empty() {
-        return Usage::default();
-    }
-    files.par_iter().map(|path| read(machine, path, since)).reduce(Usage::default, Usage::merge)
+    total(&files, |path| read(machine, path, since))
 }
 
 /// Each run of letters and digits behind one `-`, whatever separated them.
@@ -78,49 +77,28 @@ fn leads_below(machine: &Machine, folder: &Path, rest: &str) -> bool {
         })
 }
 
-fn collect(machine: &Machine, folder: &Path, depth: usize, files: &mut Vec<PathBuf>) {
-    for path in machine.list(folder) {
-        if path.extension().is_some_and(|ending| ending == "jsonl") {
-            files.push(path);
-        } else if depth > 0 {
-            collect(machine, &path, depth - 1, files);
-        }
-    }
-}
-
 fn read(machine: &Machine, path: &Path, since: Option<Timestamp>) -> Usage {
-    let mut usage = Usage::default();
-    let at = machine.stat(path).and_then(|stat| Timestamp::try_from(stat.modified?).ok());
-    if at.is_some() && at < since {
-        return usage;
-    }
-    let finder = Finder::new("\"tool_use\"");
-    let streamed = machine.open(path).and_then(|file| {
-        usage.sessions = 1;
-        for_each_line(file, |line| {
-            let tools = match line {
-                Line::Whole(bytes) if finder.find(bytes).is_some() => tools_in(bytes),
-                Line::Whole(bytes) => matches!(bytes.trim_ascii(), [] | [.., b'}']).then(Vec::new),
-                Line::Head(bytes) => finder.find(bytes).is_none().then(Vec::new),
-            };
-            usage.skipped_lines += u64::from(tools.is_none());
-            tools.iter().flatten().for_each(|tool| _ = usage.called(tool, at));
+    let (mut tally, at, mark) = (Tally::new(since), modified(machine, path), Finder::new("\"tool_use\""));
+    if tally.is_recent(at) {
+        tally.usage.sessions = u64::from(machine.is_file(path));
+        tally.read(machine, path, |tally, line| {
+            match line {
+                Line::Whole(bytes) if mark.find(bytes).is_none() => tally.pass_over(bytes),
+                Line::Whole(bytes) => match tools_in(bytes) {
+                    Some(tools) => tools.iter().for_each(|tool| tally.called(tool, None, at)),
+                    None => tally.usage.skipped_lines += 1,
+                },
+                Line::Head(bytes) => tally.usage.skipped_lines += u64::from(mark.find(bytes).is_some()),
+            }
             true
-        })
-    });
-    let oddity = (usage.skipped_lines > 0)
-        .then(|| format!("cut-off or corrupt lines skipped: {}", usage.skipped_lines));
-    match streamed {
-        Ok(()) => machine.log(path, InputState::Read, oddity),
-        Err(error) => _ = machine.unreadable(path, &error),
+        });
     }
-    usage
+    tally.usage
 }
 
 /// `None` for a corrupt line.
 fn tools_in(line: &[u8]) -> Option<Vec<String>> {
-    let record: Record =
-        serde_json::from_slice(line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)).ok()?;
+    let record: Record = serde_json::from_slice(line).ok()?;
     let blocks = record
         .message
         .filter(|_| record.role == Some("assistant"))

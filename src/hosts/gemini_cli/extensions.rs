@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::{Session, places};
+use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Origin, Setup};
 use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
@@ -20,7 +21,7 @@ pub struct Extension {
 
 pub fn load(session: &Session, setup: &mut Setup) -> Vec<Extension> {
     let (machine, project) = (session.launch.machine, session.launch.project);
-    let home = places::user_folder(machine).join("extensions");
+    let home = GEMINI_CLI.place(machine, "user").join("extensions");
     let folders = machine.try_list(&home).unwrap_or_else(|cause| {
         setup.doubts.push(cause);
         Vec::new()
@@ -176,7 +177,7 @@ fn enablement(machine: &Machine, path: PathBuf, setup: &mut Setup) -> Option<Nod
 }
 
 fn enabled(session: &Session, name: &str, enablement: Option<&Node>) -> Fact {
-    if let Some(named) = session.flags.extensions.as_ref().filter(|named| !named.is_empty()) {
+    if let Some(named) = session.flags.list("--extensions").filter(|named| !named.is_empty()) {
         if named.iter().any(|other| other.eq_ignore_ascii_case(name)) {
             return Fact::yes("`--extensions` names it");
         }

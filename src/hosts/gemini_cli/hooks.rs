@@ -6,6 +6,8 @@ use std::time::Duration;
 use super::extensions::Extension;
 use super::{places, variables};
 use crate::hosts::Launch;
+use crate::hosts::kit::events::Event;
+use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::Os;
 use crate::model::{
     Cause, Code, CommandHandler, Dialect, Fact, FailureMode, Handler, Hook, Limit, Matcher, Pattern, Phase,
@@ -13,20 +15,6 @@ use crate::model::{
 };
 use crate::syntax::document::{Data, Member, Node};
 
-/// Each event, its phase, and Claude Code's name for it.
-const EVENTS: [(&str, Phase, &str); 11] = [
-    ("BeforeTool", Phase::PreAction, "PreToolUse"),
-    ("AfterTool", Phase::PostAction, "PostToolUse"),
-    ("AfterAgent", Phase::EndOfTurn, "Stop"),
-    ("BeforeAgent", Phase::Other, "UserPromptSubmit"),
-    ("PreCompress", Phase::Other, "PreCompact"),
-    ("SessionStart", Phase::Other, "SessionStart"),
-    ("SessionEnd", Phase::Other, "SessionEnd"),
-    ("Notification", Phase::Other, "Notification"),
-    ("BeforeModel", Phase::Other, ""),
-    ("AfterModel", Phase::Other, ""),
-    ("BeforeToolSelection", Phase::Other, ""),
-];
 /// Keys of `hooks` that were once switches, and are passed over.
 const FORMER_SWITCHES: [&str; 3] = ["enabled", "disabled", "notifications"];
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -57,9 +45,7 @@ impl Reader<'_> {
         let listed = events.iter().filter(|event| !FORMER_SWITCHES.contains(&&*event.key));
         let mut entries: Vec<Entry> =
             listed.flat_map(|event| self.of_event(event, known_event(event))).collect();
-        for stray in
-            file.members().iter().filter(|member| EVENTS.iter().any(|(name, ..)| *name == member.key))
-        {
+        for stray in file.members().iter().filter(|member| GEMINI_CLI.events.named(&member.key).is_some()) {
             let misplaced =
                 skipped("an event outside `hooks`", "Move it into the `hooks` object.", &stray.value);
             entries.extend(self.of_event(stray, misplaced));
@@ -98,7 +84,7 @@ impl Reader<'_> {
             None if node.get("prompt").is_some() => Handler::Model,
             None => Handler::Http { url: node.str("url")?.to_owned() },
         };
-        let phase = meant_event(&event.key).map_or(Phase::Other, |(_, phase, _)| *phase);
+        let phase = GEMINI_CLI.events.meant_by(&event.key).map_or(Phase::Other, |meant| meant.phase);
         let timeout = self.timeout(node.get("timeout"));
         let matcher = group.get("matcher");
         let hook = Hook {
@@ -191,25 +177,15 @@ impl Reader<'_> {
     }
 }
 
-/// The event that this key is, or was meant to be.
-fn meant_event(key: &str) -> Option<&'static (&'static str, Phase, &'static str)> {
-    let plain = key.replace(['_', '-'], "");
-    let is = |name: &str| !name.is_empty() && name.eq_ignore_ascii_case(&plain);
-    EVENTS
-        .iter()
-        .find(|(name, _, claude)| is(name) || is(claude))
-        .or_else(|| EVENTS.iter().find(|(name, ..)| strsim::levenshtein(name, key) <= 3))
-}
-
 fn known_event(event: &Member) -> Fact {
     let cause = Cause::new(
         Code::UNKNOWN_EVENT,
         format!("Gemini CLI has no event `{}`, and skips its hooks.", event.key),
     )
     .at(event.key_origin.clone());
-    match meant_event(&event.key) {
-        Some((name, ..)) if *name == event.key => Fact::yes("the event exists"),
-        Some((name, ..)) => Fact::No(cause.fix(format!("Rename it to `{name}`."))),
+    match GEMINI_CLI.events.meant_by(&event.key) {
+        Some(Event { name, .. }) if name == event.key => Fact::yes("the event exists"),
+        Some(Event { name, .. }) => Fact::No(cause.fix(format!("Rename it to `{name}`."))),
         None => Fact::No(cause),
     }
 }

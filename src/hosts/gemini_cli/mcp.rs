@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 
+use super::Session;
 use super::extensions::Extension;
 use super::settings::Settings;
-use super::{Session, places};
+use crate::hosts::kit::mcp;
+use crate::hosts::tables::GEMINI_CLI;
 use crate::model::{Fact, Kind, Origin, Route, RouteSource, RuleHit, Sighting, TOOL_CHANNEL};
 use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
 
@@ -51,10 +53,7 @@ impl Server {
 }
 
 fn sanitized(text: &str) -> String {
-    let is_kept = |letter: &char| letter.is_ascii_alphanumeric() || PUNCTUATION.contains(*letter);
-    // JavaScript replaces each UTF-16 unit.
-    let units = text.encode_utf16().map(|unit| char::from_u32(unit.into()));
-    units.map(|letter| letter.filter(is_kept).unwrap_or('_')).collect()
+    mcp::sanitised(text, PUNCTUATION, '_')
 }
 
 pub fn prefix(server: &str) -> String {
@@ -70,24 +69,13 @@ fn tool_name(server: &str, tool: &str) -> String {
     format!("{}{SHORTENED}{}", &name[..KEPT], &name[name.len() - KEPT..])
 }
 
-fn servers_in(file: &Node) -> &[Member] {
-    file.get("mcpServers").map_or(&[], Node::members)
-}
-
-/// The config entry of a route's server, from the file that the route came from.
-pub fn entry_of(route: &Route) -> Option<Node> {
-    let file =
-        document::parse(&route.origin.as_ref()?.source, Format::Json(JsonDialect::LENIENT)).parsed()?;
-    file.at(&["mcpServers", route.server.as_deref()?]).cloned()
-}
-
 pub fn servers(session: &Session, extensions: &[Extension]) -> Vec<Server> {
     let manifests =
         extensions.iter().filter_map(|extension| Some((extension.manifest.as_ref()?, &extension.active)));
     let files = session.settings.layers().iter().map(|layer| (&layer.root, &layer.loaded));
     let mut declared: BTreeMap<&str, (&Member, &Fact)> = BTreeMap::new();
     for (file, loaded) in manifests.chain(files) {
-        for entry in servers_in(file).iter().filter(|entry| entry.value.is_map()) {
+        for entry in mcp::listed(file).iter().filter(|entry| entry.value.is_map()) {
             if !loaded.is_no() || !declared.contains_key(&*entry.key) {
                 declared.insert(&entry.key, (entry, loaded));
             }
@@ -97,7 +85,7 @@ pub fn servers(session: &Session, extensions: &[Extension]) -> Vec<Server> {
         return Vec::new();
     }
     let machine = session.launch.machine;
-    let path = places::user_folder(machine).join("mcp-server-enablement.json");
+    let path = GEMINI_CLI.place(machine, "user").join("mcp-server-enablement.json");
     let enablement = document::load(machine, &path, Format::Json(JsonDialect::STRICT)).parsed();
     let server = |(entry, loaded): (&Member, &Fact)| Server {
         name: entry.key.clone(),
@@ -122,7 +110,7 @@ fn never_started(loaded: &Fact, trusted: &Fact) -> Option<RuleHit> {
 }
 
 fn filtered_out(session: &Session, server: &str) -> Option<RuleHit> {
-    if let Some(named) = &session.flags.allowed_servers {
+    if let Some(named) = session.flags.list("--allowed-mcp-server-names") {
         let is_left_out = !named.is_empty() && !named.iter().any(|name| name == server);
         return is_left_out.then(|| RuleHit { text: "--allowed-mcp-server-names".to_owned(), at: None });
     }

@@ -1,7 +1,7 @@
 //! Gemini CLI.
 
 mod adapter;
-mod drive;
+
 mod extensions;
 mod flags;
 mod hooks;
@@ -17,12 +17,13 @@ mod variables;
 
 use jiff::Timestamp;
 
-use self::flags::Flags;
 use self::settings::Settings;
 use self::trust::Trust;
-use super::{Host, Launch, Markers, host_table, npm_version};
-use crate::machine::Machine;
-use crate::model::{HostTable, OsSandbox, Setup, Usage, Version};
+use super::kit::flags::Flags;
+use super::kit::{Described, Profile};
+use super::{Host, Launch};
+use crate::hosts::tables::GEMINI_CLI;
+use crate::model::{OsSandbox, Setup, Usage};
 
 pub struct GeminiCli;
 
@@ -34,27 +35,15 @@ struct Session<'a> {
     trust: Trust,
 }
 
+impl Described for GeminiCli {
+    fn profile(&self) -> &'static Profile {
+        &GEMINI_CLI
+    }
+}
+
+impl super::drive::Drive for GeminiCli {}
+
 impl Host for GeminiCli {
-    fn id(&self) -> &'static str {
-        "gemini-cli"
-    }
-
-    fn table(&self) -> &'static HostTable {
-        host_table!("gemini-cli")
-    }
-
-    fn markers(&self, machine: &Machine) -> Markers {
-        Markers {
-            programs: &["gemini"],
-            project: &[".gemini", "GEMINI.md"],
-            elsewhere: vec![places::user_folder(machine), places::system_settings(machine)],
-        }
-    }
-
-    fn version(&self, machine: &Machine) -> Option<Version> {
-        npm_version(machine, "gemini", "@google/gemini-cli")
-    }
-
     fn read(&self, launch: Launch) -> Setup {
         let mut setup = Setup::empty();
         let session = Session::start(launch, &mut setup);
@@ -75,15 +64,11 @@ impl Host for GeminiCli {
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
     }
-
-    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
-        Ok(&GeminiCli)
-    }
 }
 
 impl<'a> Session<'a> {
     fn start(launch: Launch<'a>, setup: &mut Setup) -> Self {
-        let flags = Flags::parse(launch.args);
+        let flags = GEMINI_CLI.flags(launch.args);
         let mut settings = Settings::outside_project(launch.machine, setup);
         let trust = Trust::decide(launch, &flags, &settings, setup);
         settings.add_project(launch, &trust, setup);

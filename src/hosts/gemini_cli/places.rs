@@ -3,45 +3,11 @@
 use std::path::{Path, PathBuf};
 
 use crate::hosts::Launch;
-use crate::machine::{Machine, Os};
-
-/// What the host takes for `~`.
-pub fn home(machine: &Machine) -> PathBuf {
-    machine.env_path("GEMINI_CLI_HOME").unwrap_or_else(|| machine.home().to_owned())
-}
-
-pub fn user_folder(machine: &Machine) -> PathBuf {
-    home(machine).join(".gemini")
-}
-
-pub fn system_folder(machine: &Machine) -> &'static Path {
-    Path::new(match machine.os() {
-        Os::Linux => "/etc/gemini-cli",
-        Os::Mac => "/Library/Application Support/GeminiCli",
-        Os::Windows => "/ProgramData/gemini-cli",
-    })
-}
-
-pub fn system_settings(machine: &Machine) -> PathBuf {
-    machine
-        .env_path("GEMINI_CLI_SYSTEM_SETTINGS_PATH")
-        .unwrap_or_else(|| system_folder(machine).join("settings.json"))
-}
-
-pub fn system_defaults(machine: &Machine) -> PathBuf {
-    machine
-        .env_path("GEMINI_CLI_SYSTEM_DEFAULTS_PATH")
-        .unwrap_or_else(|| system_settings(machine).with_file_name("system-defaults.json"))
-}
-
-pub fn trusted_folders(machine: &Machine) -> PathBuf {
-    machine
-        .env_path("GEMINI_CLI_TRUSTED_FOLDERS_PATH")
-        .unwrap_or_else(|| user_folder(machine).join("trustedFolders.json"))
-}
+use crate::hosts::tables::GEMINI_CLI;
+use crate::machine::Machine;
 
 pub fn is_home(machine: &Machine, folder: &Path) -> bool {
-    let home = home(machine);
+    let home = GEMINI_CLI.place(machine, "home");
     machine.real(&home).unwrap_or(home) == folder
 }
 
@@ -61,5 +27,5 @@ pub fn insecurity(machine: &Machine, path: &Path) -> Option<String> {
 
 /// The folder in which the host would keep a new project's chats and plans.
 pub fn project_state(launch: Launch) -> PathBuf {
-    user_folder(launch.machine).join("tmp").join(launch.project.file_name().unwrap_or_default())
+    GEMINI_CLI.place(launch.machine, "user").join("tmp").join(launch.project.file_name().unwrap_or_default())
 }

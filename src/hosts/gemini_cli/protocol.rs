@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{GeminiCli, mcp};
+use crate::hosts::kit::mcp::entry_of;
 use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request};
 use crate::machine::Os;
 use crate::model::{Handler, Hook, Kind, Phase, Start, Sway};
@@ -128,7 +129,7 @@ fn mcp_context(exchange: &Exchange) -> Option<Value> {
     let server = exchange.route.server.as_deref().filter(|_| exchange.route.kind == Kind::Mcp)?;
     let tool = exchange.sent_name.strip_prefix(&mcp::prefix(server)).unwrap_or(exchange.sent_name);
     let mut context = json!({"server_name": server, "tool_name": tool});
-    if let Some(config) = mcp::entry_of(exchange.route) {
+    if let Some(config) = entry_of(exchange.route) {
         for (field, key) in
             [("command", "command"), ("args", "args"), ("cwd", "cwd"), ("url", "httpUrl"), ("url", "url")]
         {

@@ -99,7 +99,7 @@ fn not_disabled(session: &Session, entry: &Entry) -> Fact {
 }
 
 fn entry_point(session: &Session, entry: &Entry) -> Fact {
-    if session.flags.acp && matches!(entry.hook.phase, Phase::PreAction | Phase::PostAction) {
+    if session.flags.has("--acp") && matches!(entry.hook.phase, Phase::PreAction | Phase::PostAction) {
         let text = "Under `--acp`, the main agent's tool calls do not go through hooks.";
         return Fact::No(Cause::new(Code::HOOKS_DISABLED, text).fix("Start Gemini CLI without `--acp`."));
     }

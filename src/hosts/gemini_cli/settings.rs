@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::places;
 use super::trust::Trust;
 use crate::hosts::Launch;
+use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
 use crate::syntax::document::{self, Format, JsonDialect, Loaded, Member, Node};
@@ -30,12 +31,13 @@ pub struct Settings {
 impl Settings {
     /// The files that decide whether the project is trusted.
     pub fn outside_project(machine: &Machine, setup: &mut Setup) -> Self {
-        let user_folder = places::user_folder(machine);
-        let mut layers = Vec::from_iter(system_layer(machine, places::system_defaults(machine), setup));
+        let user_folder = GEMINI_CLI.place(machine, "user");
+        let mut layers =
+            Vec::from_iter(system_layer(machine, GEMINI_CLI.place(machine, "system_defaults"), setup));
         layers.extend(layer(machine, user_folder.join("settings.json"), Scope::User, setup));
         layers.extend(near_misses(machine, &user_folder, Scope::User));
         let project_place = layers.len();
-        layers.extend(system_layer(machine, places::system_settings(machine), setup));
+        layers.extend(system_layer(machine, GEMINI_CLI.place(machine, "system_settings"), setup));
         Self { layers, project_place }
     }
 

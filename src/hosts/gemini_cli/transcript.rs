@@ -6,13 +6,14 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use memchr::memmem;
-use rayon::prelude::*;
+
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use super::places;
 use crate::hosts::Launch;
-use crate::machine::{InputState, Line, Machine, for_each_line};
+use crate::hosts::kit::transcript::{Tally, modified, real_folder, time, total};
+use crate::hosts::tables::GEMINI_CLI;
+use crate::machine::{InputState, Line, Machine};
 use crate::model::Usage;
 
 const CALLS_KEY: &str = "\"toolCalls\"";
@@ -40,7 +41,7 @@ struct ToolCall<'a> {
 
 /// One call, which the host writes again each time that it changes.
 #[derive(Default)]
-struct Tally {
+struct Made {
     name: Option<String>,
     at: Option<Timestamp>,
     denied: bool,
@@ -51,11 +52,7 @@ pub fn usage(Launch { machine, project, .. }: Launch, since: Option<Timestamp>) 
     let index = machine.memo("gemini-cli chats", || chat_folders(machine));
     let ours = index.iter().filter(|(_, root)| root.starts_with(project));
     let files: Vec<PathBuf> = ours.flat_map(|(chats, _)| session_files(machine, chats)).collect();
-    if files.is_empty() {
-        // Not worth starting the thread pool for.
-        return Usage::default();
-    }
-    files.par_iter().map(|path| read(machine, path, since)).reduce(Usage::default, Usage::merge)
+    total(&files, |path| read(machine, path, since))
 }
 
 /// Each chats folder, and the start folder that it claims, symlinks resolved.
@@ -64,7 +61,7 @@ fn chat_folders(machine: &Machine) -> Vec<(PathBuf, PathBuf)> {
     struct Registry {
         projects: BTreeMap<PathBuf, String>,
     }
-    let user = places::user_folder(machine);
+    let user = GEMINI_CLI.place(machine, "user");
     let registry: Registry = machine
         .peek(&user.join("projects.json"))
         .and_then(|text| serde_json::from_str(&text).ok())
@@ -75,7 +72,7 @@ fn chat_folders(machine: &Machine) -> Vec<(PathBuf, PathBuf)> {
             registry.projects.iter().find(|(_, slug)| folder.ends_with(slug)).map(|(root, _)| root.clone())
         };
         let root = marked.or_else(registered).filter(|root| root.has_root())?;
-        Some(machine.real(&root).unwrap_or_else(|| crate::machine::normalize(&root)))
+        Some(real_folder(machine, &root))
     };
     let folders = machine.list(&user.join("tmp"));
     folders.iter().filter_map(|folder| Some((folder.join("chats"), claim(folder)?))).collect()
@@ -98,28 +95,15 @@ fn session_files(machine: &Machine, chats: &Path) -> Vec<PathBuf> {
 }
 
 fn read(machine: &Machine, path: &Path, since: Option<Timestamp>) -> Usage {
-    let modified = machine.stat(path).and_then(|stat| Timestamp::try_from(stat.modified?).ok());
-    if modified.is_some_and(|modified| Some(modified) < since) {
-        return Usage::default();
-    }
-    let mut usage = Usage::default();
-    let mut calls = HashMap::new();
-    let finder = memmem::Finder::new(CALLS_KEY);
-    let streamed = machine.open(path).and_then(|file| {
-        usage.sessions = 1;
-        for_each_line(file, |line| {
-            usage.skipped_lines += u64::from(!note_line(line, &finder, &mut calls));
+    let (mut tally, mut calls, finder) = (Tally::new(since), HashMap::new(), memmem::Finder::new(CALLS_KEY));
+    if tally.is_recent(modified(machine, path)) {
+        tally.usage.sessions = u64::from(machine.is_file(path));
+        tally.read(machine, path, |tally, line| {
+            tally.usage.skipped_lines += u64::from(!note_line(line, &finder, &mut calls));
             true
-        })
-    });
-    match streamed {
-        Ok(()) => {
-            let odd =
-                (usage.skipped_lines > 0).then(|| format!("corrupt lines skipped: {}", usage.skipped_lines));
-            machine.log(path, InputState::Read, odd);
-        }
-        Err(error) => _ = machine.unreadable(path, &error),
+        });
     }
+    let mut usage = tally.usage;
     for call in calls.into_values().filter(|call| call.at.is_none() || call.at >= since) {
         let Some(name) = call.name else { continue };
         let record = usage.called(&name, call.at);
@@ -130,7 +114,7 @@ fn read(machine: &Machine, path: &Path, since: Option<Timestamp>) -> Usage {
 }
 
 /// False for a corrupt line.
-fn note_line(line: Line, finder: &memmem::Finder, calls: &mut HashMap<String, Tally>) -> bool {
+fn note_line(line: Line, finder: &memmem::Finder, calls: &mut HashMap<String, Made>) -> bool {
     match line {
         Line::Whole(bytes) if finder.find(bytes).is_some() => {
             serde_json::from_slice(bytes).map(|record| note(record, calls)).is_ok()
@@ -143,14 +127,14 @@ fn note_line(line: Line, finder: &memmem::Finder, calls: &mut HashMap<String, Ta
 }
 
 /// In a line too long to hold, the first call's id and name still come before its arguments.
-fn note_head(list: &[u8], calls: &mut HashMap<String, Tally>) -> bool {
+fn note_head(list: &[u8], calls: &mut HashMap<String, Made>) -> bool {
     let opening = list.strip_prefix(b":[").and_then(|list| list.get(..memmem::find(list, b",\"args\":")?));
     opening.is_some_and(|opening| {
         serde_json::from_slice(&[opening, b"}"].concat()).map(|call| note_call(call, calls)).is_ok()
     })
 }
 
-fn note(record: Record, calls: &mut HashMap<String, Tally>) {
+fn note(record: Record, calls: &mut HashMap<String, Made>) {
     record.calls.into_iter().for_each(|call| note_call(call, calls));
     record
         .messages
@@ -159,15 +143,15 @@ fn note(record: Record, calls: &mut HashMap<String, Tally>) {
         .for_each(|inner| note(inner, calls));
 }
 
-fn note_call(call: ToolCall, calls: &mut HashMap<String, Tally>) {
-    let tally = calls.entry(call.id.into_owned()).or_default();
-    tally.name = call.name.or(tally.name.take());
-    tally.at = tally.at.max(call.timestamp.and_then(|text| text.parse().ok()));
+fn note_call(call: ToolCall, calls: &mut HashMap<String, Made>) {
+    let made = calls.entry(call.id.into_owned()).or_default();
+    made.name = call.name.or(made.name.take());
+    made.at = made.at.max(time(call.timestamp));
     if let Some(error) = call.result.filter(|_| call.status == Some("error")).and_then(error_text) {
-        tally.denied = ["Tool execution blocked", "Agent execution stopped by hook"]
+        made.denied = ["Tool execution blocked", "Agent execution stopped by hook"]
             .iter()
             .any(|start| error.starts_with(start));
-        tally.unavailable = error.starts_with("Tool \"") && error.contains("\" not found");
+        made.unavailable = error.starts_with("Tool \"") && error.contains("\" not found");
     }
 }
 

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
-use super::flags::{Flags, Interface};
-use super::places;
+use super::flags::Interface;
 use super::settings::{self, Settings};
 use crate::hosts::Launch;
+use crate::hosts::kit::flags::Flags;
+use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::normalize;
 use crate::model::{Cause, Code, Fact, Setup};
 use crate::syntax::document::Member;
@@ -24,7 +25,7 @@ pub struct Trust {
 impl Trust {
     pub fn decide(launch: Launch, flags: &Flags, settings: &Settings, setup: &mut Setup) -> Self {
         let folder = folder_trust(launch, settings, setup);
-        if folder.is_no() && flags.skip_trust && !is_restricted(launch) {
+        if folder.is_no() && flags.has("--skip-trust") && !is_restricted(launch) {
             let text = "`--skip-trust` lets the session start, but the project's settings are not loaded.";
             let cause = Cause::new(Code::FOLDER_UNTRUSTED, text)
                 .fix("Trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true in place of the flag.");
@@ -33,7 +34,7 @@ impl Trust {
                 session: Fact::yes("`--skip-trust` is passed"),
             };
         }
-        if folder.is_no() && flags.interface == Some(Interface::Headless) {
+        if folder.is_no() && Interface::of(flags) == Some(Interface::Headless) {
             let text = "A headless Gemini CLI exits with code 55 in a folder that is not trusted.";
             setup.doubts.push(Cause::new(Code::HOST_REFUSES_TO_START, text).fix("Trust the folder."));
         }
@@ -71,7 +72,7 @@ fn folder_trust(launch: Launch, settings: &Settings, setup: &mut Setup) -> Fact 
 }
 
 fn recorded_trust(launch: Launch, setup: &mut Setup) -> Fact {
-    let path = places::trusted_folders(launch.machine);
+    let path = GEMINI_CLI.place(launch.machine, "trusted_folders");
     let earlier_doubts = setup.doubts.len();
     let file = settings::load_or_refuse(launch.machine, &path, setup);
     let entries = file.as_ref().map_or(&[][..], |(root, _)| root.members());

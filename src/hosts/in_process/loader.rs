@@ -7,7 +7,7 @@ use std::time::Duration;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::hosts::npm_version;
+use crate::hosts::kit::Profile;
 use crate::hosts::protocol::{Decision, End, Exchange, Finished, Request};
 use crate::machine::Machine;
 use crate::model::Handler;
@@ -75,8 +75,8 @@ pub fn entry<'a>(exchange: &Exchange<'a>) -> Result<&'a Path, String> {
 }
 
 /// The folder of a host that npm installed.
-pub fn host_package(machine: &Machine, program: &str, package: &str) -> Option<String> {
-    Some(npm_version(machine, program, package)?.from.parent()?.to_string_lossy().into_owned())
+pub fn host_package(machine: &Machine, host: &Profile) -> Option<String> {
+    Some(host.install.npm_version(machine)?.from.parent()?.to_string_lossy().into_owned())
 }
 
 /// The script's last word. `loader.mjs` says what each outcome means.

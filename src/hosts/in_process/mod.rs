@@ -2,7 +2,7 @@
 
 pub mod beside;
 pub mod code;
-pub mod flags;
+
 pub mod hints;
 pub mod loader;
 pub mod package;
@@ -13,7 +13,7 @@ mod tokens;
 use std::path::{Path, PathBuf};
 
 use super::Host;
-use crate::machine::{Machine, Read, normalize};
+use crate::machine::{Machine, Read};
 use crate::model::{
     Call, Cause, Code, Fact, FailureMode, Handler, Hook, Kind, Matcher, Origin, Pattern, Phase, Route, Scope,
     TOOL_CHANNEL,
@@ -120,20 +120,6 @@ pub fn name_of(path: &Path) -> &str {
 
 pub fn has_ending(path: &Path, endings: &[&str]) -> bool {
     name_of(path).rsplit_once('.').is_some_and(|(_, ending)| endings.contains(&ending))
-}
-
-/// Whether a session's recorded folder lies in the project, once symlinks are resolved.
-pub fn started_in(machine: &Machine, claimed: &Path, project: &Path) -> bool {
-    claimed.has_root() && machine.real(claimed).unwrap_or_else(|| normalize(claimed)).starts_with(project)
-}
-
-/// `name` with `filler` for each UTF-16 unit that is not a letter, a digit or one of `kept`.
-pub fn sanitised(name: &str, kept: &str, filler: char) -> String {
-    let safe = |letter: char| match letter.is_ascii_alphanumeric() || kept.contains(letter) {
-        true => std::iter::repeat_n(letter, 1),
-        false => std::iter::repeat_n(filler, letter.len_utf16()),
-    };
-    name.chars().flat_map(safe).collect()
 }
 
 /// As JavaScript's `path.relative`.

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::hosts::Host;
+use crate::hosts::kit::Profile;
 use crate::machine::Machine;
 use crate::model::{Cause, Code, Fact};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
@@ -31,11 +31,11 @@ pub fn find(machine: &Machine, folder: &Path, name: &str) -> Option<PathBuf> {
 }
 
 /// Whether the range of versions that a package gives under `key` holds this host's.
-pub fn accepts_host(host: &dyn Host, machine: &Machine, key: &str, range: Option<&Node>) -> Fact {
-    let name = &host.table().name;
+pub fn accepts_host(host: &Profile, machine: &Machine, key: &str, range: Option<&Node>) -> Fact {
+    let name = &host.table.name;
     let Some(range) = range else { return Fact::yes(format!("The package names no versions of {name}.")) };
-    let installed = host.version(machine).map(|version| version.number);
-    let version = installed.or_else(|| host.table().measured.last().cloned()).unwrap_or_default();
+    let installed = host.install.npm_version(machine).map(|version| version.number);
+    let version = installed.or_else(|| host.table.measured.last().cloned()).unwrap_or_default();
     let cause = |code, verb| Cause::new(code, format!("`{key}` {verb} {name} {version}.")).at(range.origin());
     match range.as_str().and_then(|range| satisfies(&version, range)) {
         Some(true) => Fact::yes(format!("The package accepts this version of {name}.")),

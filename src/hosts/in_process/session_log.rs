@@ -10,7 +10,8 @@ use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::machine::{InputState, Line, Machine, closed, for_each_line};
+use crate::hosts::kit::transcript::{Named, log_read, modified, started_in, stream};
+use crate::machine::{InputState, Line, Machine, closed};
 use crate::model::Usage;
 
 const NESTED_CALL: &str = "openclaw.nested-tool.v1";
@@ -60,11 +61,6 @@ struct Item<'a> {
     class: &'a str,
     name: Option<String>,
     text: Option<&'a RawValue>,
-}
-
-#[derive(Deserialize)]
-pub struct Named {
-    pub name: String,
 }
 
 #[derive(Deserialize)]
@@ -166,28 +162,23 @@ fn parsed<'a, T: Deserialize<'a> + Default>(raw: Option<&'a RawValue>) -> T {
 
 /// One session file, if it was started in the project.
 pub fn read_file(machine: &Machine, path: &Path, project: &Path, since: Option<Timestamp>) -> Usage {
-    let modified = machine.stat(path).and_then(|stat| Timestamp::try_from(stat.modified?).ok());
-    if modified.is_some_and(|modified| Some(modified) < since) {
+    if modified(machine, path).is_some_and(|modified| Some(modified) < since) {
         return Usage::default();
     }
     let mut tally: Option<Tally> = None;
-    let streamed = machine.open(path).and_then(|file| {
-        for_each_line(file, |line| {
-            let (Line::Whole(bytes) | Line::Head(bytes)) = line;
-            match &mut tally {
-                Some(tally) => tally.add(line),
-                None => match serde_json::from_slice::<Header>(bytes) {
-                    Ok(header) if super::started_in(machine, &header.cwd, project) => {
-                        tally = Some(Tally::new(&header, since));
-                    }
-                    Ok(_) => {}
-                    Err(_) => {
-                        machine.log(path, InputState::Skipped, Some("it has no session header".to_owned()))
-                    }
-                },
-            }
-            tally.is_some()
-        })
+    let streamed = stream(machine, path, u64::MAX, |line| {
+        let (Line::Whole(bytes) | Line::Head(bytes)) = line;
+        match &mut tally {
+            Some(tally) => tally.add(line),
+            None => match serde_json::from_slice::<Header>(bytes) {
+                Ok(header) if started_in(machine, &header.cwd, project) => {
+                    tally = Some(Tally::new(&header, since));
+                }
+                Ok(_) => {}
+                Err(_) => machine.log(path, InputState::Skipped, Some("it has no session header".to_owned())),
+            },
+        }
+        tally.is_some()
     });
     let usage = tally.map(Tally::finish).unwrap_or_default();
     match streamed {
@@ -196,9 +187,4 @@ pub fn read_file(machine: &Machine, path: &Path, project: &Path, since: Option<T
         Err(error) => _ = machine.unreadable(path, &error),
     }
     usage
-}
-
-pub fn log_read(machine: &Machine, path: &Path, usage: &Usage) {
-    let odd = (usage.skipped_lines > 0).then(|| format!("corrupt lines skipped: {}", usage.skipped_lines));
-    machine.log(path, InputState::Read, odd);
 }

@@ -1,4 +1,38 @@
-//! What every host needs, written once and driven by its tables.
+//! What hosts have in common. Each file reads one section of a host's table, or does one job that
+//! several hosts share. Nothing here names a host.
 
+pub mod adapter;
+pub mod drive;
+pub mod events;
+pub mod flags;
+pub mod install;
+pub mod mcp;
 mod notation;
+pub mod patch;
+mod places;
+mod profile;
+pub mod protocol;
 pub mod shape;
+pub mod sqlite;
+pub mod transcript;
+
+use std::path::Path;
+
+pub use profile::{Described, Profile};
+
+use crate::machine::Machine;
+
+/// One start of a host: the worst ordinary one, with permission prompts bypassed.
+#[derive(Clone, Copy)]
+pub struct Launch<'a> {
+    pub machine: &'a Machine,
+    /// The start folder, symlinks resolved.
+    pub project: &'a Path,
+    /// The host's own launch flags.
+    pub args: &'a [String],
+}
+
+/// Whether a list from a table holds this name.
+pub fn lists(list: &[String], name: &str) -> bool {
+    list.iter().any(|listed| listed == name)
+}

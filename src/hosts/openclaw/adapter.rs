@@ -2,8 +2,9 @@
 
 use serde_json::json;
 
+use super::OpenClaw;
+use super::hints::EVENT;
 use super::session::Places;
-use super::{EVENT, OpenClaw};
 use crate::hosts::Launch;
 use crate::hosts::adapter::{Answer, Bridge, Fields, PluginFolder, Received, Registry, Reply, SharedPlugins};
 use crate::hosts::in_process::unwrap_path;

@@ -1,19 +1,20 @@
 //! What a plugin's text shows about whether it loads, what it selects and whether it can block.
 
-use super::{EVENT, OpenClaw};
-use crate::hosts::Host;
 use crate::hosts::in_process::Module;
 use crate::hosts::in_process::code::ModuleText;
 use crate::hosts::in_process::hints::Dialect;
+use crate::hosts::tables::OPENCLAW;
 use crate::machine::Machine;
 use crate::model::{Cause, Code, Hook, Limit, Matcher, Pattern};
+
+pub const EVENT: &str = "before_tool_call";
 
 const REGISTRATION: &str = "on ( 'before_tool_call ,";
 const REPLY: &str = "{block: true, blockReason}";
 const POLICY: &str = "registerTrustedToolPolicy";
 
 pub fn dialect() -> Dialect {
-    Dialect { table: OpenClaw.table(), event: EVENT, supplied: &["openclaw", "@openclaw/plugin-sdk"] }
+    Dialect { table: &OPENCLAW.table, event: EVENT, supplied: &["openclaw", "@openclaw/plugin-sdk"] }
 }
 
 pub fn hook(machine: &Machine, module: Module) -> Hook {

@@ -3,8 +3,8 @@
 use std::path::Path;
 
 use super::session::Session;
-use crate::hosts::in_process::sanitised;
-use crate::model::{Origin, Route, RuleHit, Sighting, TOOL_CHANNEL};
+use crate::hosts::kit::mcp::{self, sanitised};
+use crate::model::{Origin, Route, RuleHit};
 use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
 
 /// The server's part of a tool's name is cut to this length.
@@ -25,7 +25,7 @@ pub fn servers(session: &Session) -> Vec<Server> {
 pub fn of_bundle(session: &Session, root: &Path) -> Vec<Route> {
     let file =
         document::load(session.machine, &root.join(".mcp.json"), Format::Json(JsonDialect::STRICT)).parsed();
-    let entries = file.as_ref().map_or(&[][..], |file| file.get("mcpServers").unwrap_or(file).members());
+    let entries = file.as_ref().map_or(&[][..], mcp::bundled);
     let is_replaced = |server: &Server| session.config.at(&["mcp", "servers", &server.name]).is_some();
     named(entries)
         .iter()
@@ -57,8 +57,6 @@ fn named(entries: &[Member]) -> Vec<Server> {
 
 impl Server {
     pub fn route(&self) -> Route {
-        let prefix = format!("{}__", self.stem);
-        let seen = vec![Sighting::prefixed(TOOL_CHANNEL, &prefix, "_-")];
-        Route::placeholder(&self.name, &prefix, seen, Some(self.at.clone()))
+        mcp::placeholder(&self.name, &format!("{}__", self.stem), "_-", Some(self.at.clone()))
     }
 }

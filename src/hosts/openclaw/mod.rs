@@ -15,37 +15,27 @@ mod tools;
 mod transcript;
 
 use jiff::Timestamp;
+use std::path::PathBuf;
 
 use self::session::Session;
-use super::{Host, Launch, Markers, host_table, npm_version};
+use super::kit::{Described, Profile};
+use super::{Host, Launch};
+use crate::hosts::tables::OPENCLAW;
 use crate::machine::Machine;
-use crate::model::{HostTable, Kind, Route, RouteSource, Setup, Usage, Version};
-
-const NAME: &str = "OpenClaw";
-const EVENT: &str = "before_tool_call";
+use crate::model::{Setup, Usage};
 
 pub struct OpenClaw;
 
+impl Described for OpenClaw {
+    fn profile(&self) -> &'static Profile {
+        &OPENCLAW
+    }
+}
+
 impl Host for OpenClaw {
-    fn id(&self) -> &'static str {
-        "openclaw"
-    }
-
-    fn table(&self) -> &'static HostTable {
-        host_table!("openclaw")
-    }
-
-    fn markers(&self, machine: &Machine) -> Markers {
+    fn signs(&self, machine: &Machine) -> Vec<PathBuf> {
         let places = session::Places::of(machine, None);
-        Markers {
-            programs: &["openclaw"],
-            project: &[".openclaw"],
-            elsewhere: vec![places.state, places.config],
-        }
-    }
-
-    fn version(&self, machine: &Machine) -> Option<Version> {
-        npm_version(machine, "openclaw", "openclaw")
+        vec![places.state, places.config]
     }
 
     fn read(&self, launch: Launch) -> Setup {
@@ -70,15 +60,5 @@ impl Host for OpenClaw {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
-    }
-
-    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
-        Ok(&OpenClaw)
-    }
-
-    /// An MCP tool is named `<server>__<tool>`.
-    fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {
-        let kind = if tool.contains("__") { Kind::Mcp } else { Kind::Unknown };
-        Route::new(tool, kind, source, &self.table().channels)
     }
 }

@@ -2,9 +2,9 @@
 
 use std::path::Path;
 
-use super::OpenClaw;
 use crate::hosts::in_process::package;
 use crate::hosts::kit::shape::shapes;
+use crate::hosts::tables::OPENCLAW;
 use crate::machine::Machine;
 use crate::model::{Cause, Code, Fact};
 use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
@@ -41,5 +41,5 @@ pub fn read(machine: &Machine, root: &Path) -> (Option<Node>, Fact) {
 
 fn accepts_host(machine: &Machine, manifest: &Node, [table, key]: [&str; 2]) -> Fact {
     let range = manifest.at(&["openclaw", table, key]);
-    package::accepts_host(&OpenClaw, machine, &format!("openclaw.{table}.{key}"), range)
+    package::accepts_host(&OPENCLAW, machine, &format!("openclaw.{table}.{key}"), range)
 }

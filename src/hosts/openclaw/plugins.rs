@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use super::discovery::{self, Candidate, Form};
+use super::hints::EVENT;
 use super::session::{EntryPoint, Session};
-use super::{EVENT, NAME, OpenClaw, hints, mcp, schema};
-use crate::hosts::Host;
+use super::{hints, mcp, schema};
 use crate::hosts::in_process::{Module, missing_file, not_loaded};
+use crate::hosts::tables::OPENCLAW;
 use crate::model::{Cause, Code, Fact, Limit, Origin, Route, RouteSource, Scope, Setup};
 use crate::syntax::document::Node;
 
@@ -144,8 +145,8 @@ fn timeout(entry: Option<&Node>) -> Duration {
 fn declared_tools(manifest: &Node) -> impl Iterator<Item = Route> {
     let names = manifest.at(&["contracts", "tools"]).into_iter().flat_map(Node::items);
     names.filter_map(|item| {
-        let name = item.as_str().filter(|name| OpenClaw.table().route(name).is_none())?;
-        Some(Route { origin: Some(item.origin()), ..OpenClaw.unlisted_route(name, RouteSource::Configured) })
+        let name = item.as_str().filter(|name| OPENCLAW.table.route(name).is_none())?;
+        Some(Route { origin: Some(item.origin()), ..OPENCLAW.unlisted_route(name, RouteSource::Configured) })
     })
 }
 
@@ -159,14 +160,16 @@ fn absent(session: &Session, found: &[Candidate]) -> Vec<Module> {
                 item.as_str()?,
                 item.origin(),
                 Scope::User,
-                missing_file(session.machine, &path, NAME),
+                missing_file(session.machine, &path, &OPENCLAW.table.name),
             ))
         })
         .collect();
     let entries = session.config.at(&["plugins", "entries"]).into_iter().flat_map(Node::members);
     let allowed = items(&["plugins", "allow"]).filter_map(|item| Some((item.as_str()?, item.origin())));
-    let shipped =
-        OpenClaw.version(session.machine).map(|version| version.from.with_file_name("dist/extensions"));
+    let shipped = OPENCLAW
+        .install
+        .npm_version(session.machine)
+        .map(|version| version.from.with_file_name("dist/extensions"));
     for (id, at) in entries.map(|entry| (&*entry.key, entry.key_origin.clone())).chain(allowed) {
         let id = id.trim().to_lowercase();
         let is_bundled = BUNDLED.split(' ').any(|bundled| bundled == id)

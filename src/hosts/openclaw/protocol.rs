@@ -8,6 +8,7 @@ use super::session::{EntryPoint, Session};
 use super::{OpenClaw, discovery, plugins};
 use crate::hosts::in_process::loader::{self, Runtime};
 use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request};
+use crate::hosts::tables::OPENCLAW;
 use crate::hosts::{Host, Launch};
 use crate::model::{Call, Setup};
 use crate::syntax::document::Node;
@@ -25,7 +26,7 @@ impl Protocol for OpenClaw {
         let plugin = found.ok_or("OpenClaw does not find the plugin")?;
         let entry = plugins::entry(&session, &plugin.id);
         let facts = json!({
-            "package": loader::host_package(session.machine, "openclaw", "openclaw"),
+            "package": loader::host_package(session.machine, &OPENCLAW),
             "id": plugin.id,
             "root": plugin.root.to_string_lossy(),
             "manifest": plugin.manifest().map(Node::to_json),

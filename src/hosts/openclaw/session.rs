@@ -2,19 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{NAME, config};
+use super::config;
 use crate::hosts::Launch;
-use crate::hosts::in_process::flags::{Flags, Grammar};
+use crate::hosts::kit::flags::Flags;
+use crate::hosts::tables::OPENCLAW;
 use crate::machine::{Machine, normalize};
 use crate::model::{Cause, Code, Fact, OsSandbox, Setup};
 use crate::syntax::document::Node;
-
-pub const FLAGS: Grammar = Grammar {
-    switches: "--local --dev --json --deliver --no-color --force --allow-unconfigured",
-    valued: "--agent --profile --state-dir --config --cwd --message|-m --message-file --model --thinking --timeout \
-        --session-id --session-key --to|-t --channel --reply-to --reply-channel --reply-account --log-level \
-        --port --bind --verbose",
-};
 
 /// The same files give different answers in each.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -70,7 +64,7 @@ fn expand(home: &Path, path: &str, base: &Path) -> PathBuf {
 
 impl<'a> Session<'a> {
     pub fn of(Launch { machine, project, args }: Launch<'a>, setup: &mut Setup) -> Self {
-        let flags = FLAGS.parse(args);
+        let flags = OPENCLAW.flags(args);
         let words: Vec<&str> = flags.words.iter().map(String::as_str).collect();
         let entry_point = match words[..] {
             ["agent", "exec", ..] | ["exec", ..] => EntryPoint::Exec,
@@ -123,7 +117,7 @@ impl<'a> Session<'a> {
             let text = "With the Claude CLI backend, some tool calls are reported never to reach plugins.";
             Fact::Unknown(Cause { at: model.map(Node::origin), ..Cause::new(Code::START_DEPENDENT, text) })
         } else {
-            self.flags.understood(NAME)
+            self.flags.understood()
         }
     }
 

@@ -1,9 +1,8 @@
 //! The tool policy: `profile`, `allow` and `deny` take whole tools away.
 
-use super::OpenClaw;
 use super::mcp::Server;
 use super::session::Session;
-use crate::hosts::Host;
+use crate::hosts::tables::OPENCLAW;
 use crate::model::{Call, Cause, Code, Kind, Route, RuleHit, Rules, Ruling};
 use crate::syntax::document::Node;
 use crate::syntax::glob::stars_match;
@@ -70,7 +69,7 @@ fn names(entry: &str, route: &Route) -> bool {
         }
         (_, Some(group)) => group_of(&tool) == Some(group),
         (name, None) => {
-            stars_match(OpenClaw.table().legacy_names.get(name).map_or(name, String::as_str), &tool)
+            stars_match(OPENCLAW.table.legacy_names.get(name).map_or(name, String::as_str), &tool)
         }
     }
 }
@@ -101,7 +100,7 @@ impl ToolPolicy {
         }
         // A list of plugin tools alone only adds to the set.
         let restricts =
-            |list: &Node| OpenClaw.table().routes().any(|core| list.strings().any(|it| names(it, &core)));
+            |list: &Node| OPENCLAW.table.routes().any(|core| list.strings().any(|it| names(it, &core)));
         if let Some(list) =
             lists("allow").find(|list| !list.strings().any(|it| admits(it, route)) && restricts(list))
         {

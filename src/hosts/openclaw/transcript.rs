@@ -8,10 +8,11 @@ use jiff::Timestamp;
 use rusqlite::{Connection, Row};
 use serde::Deserialize;
 
-use super::session::{FLAGS, Places};
-use crate::hosts::in_process::session_log::{self, Header, Named, Tally};
-use crate::hosts::in_process::{has_ending, started_in};
-use crate::hosts::{Launch, sqlite};
+use super::session::Places;
+use crate::hosts::in_process::session_log::{self, Header, Tally};
+use crate::hosts::kit::transcript::{Named, files_below, log_read, started_in};
+use crate::hosts::kit::{Launch, sqlite};
+use crate::hosts::tables::OPENCLAW;
 use crate::machine::{Line, Machine, limits};
 use crate::model::Usage;
 
@@ -38,7 +39,7 @@ struct ContextTools {
 }
 
 pub fn usage(Launch { machine, project, args }: Launch, since: Option<Timestamp>) -> Usage {
-    let flags = FLAGS.parse(args);
+    let flags = OPENCLAW.flags(args);
     let named = flags.value("--state-dir").map(|folder| machine.expand(folder, project));
     let state = named.unwrap_or_else(|| Places::of(machine, Some(&flags)).state);
     let mut usage = Usage::default();
@@ -48,15 +49,13 @@ pub fn usage(Launch { machine, project, args }: Launch, since: Option<Timestamp>
             && let Ok((found, sessions)) =
                 sqlite::read(machine, &path, |it| count(machine, it, project, since))
         {
-            session_log::log_read(machine, &path, &found);
+            log_read(machine, &path, &found);
             (usage, known) = (usage.merge(found), sessions);
         }
         let is_migrated =
             |file: &Path| file.file_stem().is_some_and(|id| known.contains(&*id.to_string_lossy()));
-        for file in machine
-            .list(&agent.join("sessions"))
-            .iter()
-            .filter(|it| has_ending(it, &["jsonl"]) && !is_migrated(it))
+        for file in
+            files_below(machine, &agent.join("sessions"), &[".jsonl"], 0).iter().filter(|it| !is_migrated(it))
         {
             usage = usage.merge(session_log::read_file(machine, file, project, since));
         }

@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{EVENT, OpenCode};
+use super::OpenCode;
+use super::hints::EVENT;
 use crate::hosts::Launch;
 use crate::hosts::adapter::{Answer, Bridge, Fields, PluginFolder, Received, Registry, Reply};
 use crate::model::Phase;

@@ -4,8 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::schema;
-use super::session::{self, Session};
+use super::session::Session;
 use crate::hosts::in_process::{has_ending, refuses_to_start};
+use crate::hosts::tables::OPENCODE;
 use crate::machine::{InputState, Machine, Read, Step};
 use crate::model::{Fact, Origin, Scope, Setup, Source};
 use crate::syntax::document::{self, Data, Format, JsonDialect, Loaded, Node};
@@ -49,7 +50,7 @@ impl Config {
         let (always, in_project) =
             (Fact::yes("OpenCode reads this at every start."), session.loads_project());
         let named = |variable| machine.env_path(variable).map(|path| session.cwd.join(path));
-        let (user, in_home) = (session::user_folder(machine), machine.home().join(".opencode"));
+        let (user, in_home) = (OPENCODE.place(machine, "user"), machine.home().join(".opencode"));
 
         reader.file(&user.join("config.json"), Scope::User, &always);
         reader.files(&user, Scope::User, &always);
@@ -76,7 +77,7 @@ impl Config {
         if let Some(text) = machine.env("OPENCODE_CONFIG_CONTENT") {
             reader.inline(text, &session.cwd, &always);
         }
-        reader.files(&session::managed_folder(machine), Scope::Managed, &always);
+        reader.files(&OPENCODE.place(machine, "managed"), Scope::Managed, &always);
         reader.config
     }
 

@@ -3,39 +3,16 @@
 use serde_json::{Value, json};
 
 use super::OpenCode;
-use super::routes::COMMAND_SHELL;
-use super::session::{self, Session};
+use super::session::Session;
 use crate::hosts::Launch;
-use crate::hosts::drive::{
-    DUMMY_KEY, Delegation, Door, Drive, MAIN_PROMPT, SUBAGENT_PROMPT, Stage, Start, Step,
-};
+use crate::hosts::drive::{DUMMY_KEY, Door, Drive, Stage, Start, Step};
+use crate::hosts::tables::OPENCODE;
 use crate::model::{Call, Setup};
 
 const INLINE_CONFIG: &str = "OPENCODE_CONFIG_CONTENT";
-const REPLACED_FLAGS: &str = "-m --model --auto --yolo --dangerously-skip-permissions --title --continue -c \
-    --session -s --fork --share --command --prompt --port --hostname --mdns --mdns-domain --cors";
 
 impl Drive for OpenCode {
-    fn program(&self) -> &'static str {
-        "opencode"
-    }
-
-    fn model(&self, tool: &str, _: Door) -> &'static str {
-        if tool == "apply_patch" { "gpt-5" } else { "scripted" }
-    }
-
-    fn start(&self, stage: &Stage) -> Start {
-        let mut start = Start::default();
-        let model = format!("census/{}", stage.model);
-        // A title of its own spares the request for one.
-        start.args(["run", MAIN_PROMPT, "--auto", "--title", "census", "--model", &model]);
-        start.args(stage.user_args(REPLACED_FLAGS, ""));
-        start.env("OPENCODE_DISABLE_MODELS_FETCH", "1");
-        start.env("OPENCODE_DISABLE_AUTOUPDATE", "1");
-        // Plugin loading waits for an install, which then fails at once.
-        start.env("npm_config_offline", "true");
-        start.remove_everywhere(stage, "enabled_providers agent.general.model");
-
+    fn adjust(&self, start: &mut Start, stage: &Stage) {
         let machine = stage.launch.machine;
         let own = machine.env(INLINE_CONFIG).and_then(|text| json5::from_str::<Value>(text).ok());
         let mut config = own.filter(Value::is_object).unwrap_or_else(|| json!({}));
@@ -49,7 +26,7 @@ impl Drive for OpenCode {
             let entry = json!({"type": "local", "command": command, "enabled": is_on});
             // Only managed files outrank the inline config.
             if let Some(file) =
-                stand_in.file().filter(|file| file.starts_with(session::managed_folder(machine)))
+                stand_in.file().filter(|file| file.starts_with(OPENCODE.place(machine, "managed")))
             {
                 start.set(file, &["mcp", stand_in.server], entry.clone());
             }
@@ -57,21 +34,16 @@ impl Drive for OpenCode {
         }
         config["mcp"] = Value::Object(servers);
         if stage.is_control() {
-            start.args(["--pure"]);
-            start.env("OPENCODE_PERMISSION", "{}");
-            start.remove_everywhere(stage, "permission tools agent mode default_agent");
-            start.empty_files(stage, "md");
             config.as_object_mut().into_iter().for_each(|config| {
                 config.retain(|key, _| !matches!(key.as_str(), "permission" | "tools" | "agent"))
             });
         }
         start.env(INLINE_CONFIG, config.to_string());
-        start
     }
 
     /// In code mode, a server's tools are reached from a script and in no other way.
     fn steps(&self, call: &Call, door: Door, launch: Launch, setup: &Setup) -> Option<Vec<Step>> {
-        if door == Door::CodeMode || call.tool == COMMAND_SHELL {
+        if door == Door::CodeMode || !self.can_call(&call.tool) {
             return None;
         }
         let in_script = || {
@@ -85,11 +57,6 @@ impl Drive for OpenCode {
         let scripted =
             Session::of(launch).is_set("OPENCODE_EXPERIMENTAL_CODE_MODE").then(in_script).flatten();
         Some(vec![scripted.unwrap_or_else(|| Step::of(call))])
-    }
-
-    fn delegation(&self) -> Option<Delegation> {
-        let input = json!({"description": "probe", "prompt": SUBAGENT_PROMPT, "subagent_type": "general"});
-        Some(Delegation { spawn: Step::new("task", input), finish: None })
     }
 
     fn cannot_stage(&self, launch: Launch) -> Option<&'static str> {

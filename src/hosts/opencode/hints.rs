@@ -1,18 +1,19 @@
 //! What a plugin's text shows about whether it loads and can block.
 
-use super::{EVENT, OpenCode};
-use crate::hosts::Host;
 use crate::hosts::in_process::code::ModuleText;
 use crate::hosts::in_process::hints::Dialect;
 use crate::hosts::in_process::{Module, package};
+use crate::hosts::tables::OPENCODE;
 use crate::machine::Machine;
 use crate::model::{Cause, Code, Fact, Hook, Limit, Origin};
+
+pub const EVENT: &str = "tool.execute.before";
 
 /// OpenCode installs this into every config folder as it starts.
 const SDK: &str = "@opencode-ai/plugin";
 
 pub fn dialect() -> Dialect {
-    Dialect { table: OpenCode.table(), event: EVENT, supplied: &["bun", "@opencode-ai/", "zod"] }
+    Dialect { table: &OPENCODE.table, event: EVENT, supplied: &["bun", "@opencode-ai/", "zod"] }
 }
 
 pub fn hook(machine: &Machine, module: Module) -> Hook {

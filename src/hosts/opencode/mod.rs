@@ -17,40 +17,20 @@ use jiff::Timestamp;
 
 use self::config::Config;
 use self::session::Session;
-use super::{Host, Launch, Markers, host_table, npm_version};
-use crate::machine::Machine;
-use crate::model::{HostTable, Setup, Usage, Version};
-
-const NAME: &str = "OpenCode";
-const EVENT: &str = "tool.execute.before";
+use super::kit::{Described, Profile};
+use super::{Host, Launch};
+use crate::hosts::tables::OPENCODE;
+use crate::model::{Setup, Usage};
 
 pub struct OpenCode;
 
+impl Described for OpenCode {
+    fn profile(&self) -> &'static Profile {
+        &OPENCODE
+    }
+}
+
 impl Host for OpenCode {
-    fn id(&self) -> &'static str {
-        "opencode"
-    }
-
-    fn table(&self) -> &'static HostTable {
-        host_table!("opencode")
-    }
-
-    fn markers(&self, machine: &Machine) -> Markers {
-        Markers {
-            programs: &["opencode"],
-            project: &[".opencode", "opencode.json", "opencode.jsonc"],
-            elsewhere: vec![
-                session::user_folder(machine),
-                machine.home().join(".opencode"),
-                session::managed_folder(machine),
-            ],
-        }
-    }
-
-    fn version(&self, machine: &Machine) -> Option<Version> {
-        npm_version(machine, "opencode", "opencode-ai")
-    }
-
     fn read(&self, launch: Launch) -> Setup {
         let session = Session::of(launch);
         let mut setup = Setup::empty();
@@ -80,9 +60,5 @@ impl Host for OpenCode {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
-    }
-
-    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
-        Ok(&OpenCode)
     }
 }

@@ -4,11 +4,11 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use super::config::{Config, Content, Layer};
-use super::session::{self, Session};
-use super::{NAME, OpenCode};
+use super::session::Session;
 use crate::hosts::in_process::{
     Module, has_ending, missing_file, name_of, not_fetched_yet, not_loaded, package,
 };
+use crate::hosts::tables::OPENCODE;
 use crate::machine::{Machine, normalize};
 use crate::model::{Cause, Code, Fact, Scope};
 use crate::syntax::document::Node;
@@ -34,7 +34,7 @@ pub fn find(session: &Session, config: &Config) -> Vec<Plugin> {
                     let mut module =
                         Module::file(&path, layer.scope, "It is in one of OpenCode's plugin folders.");
                     if !machine.exists(&path) {
-                        module.installed = missing_file(machine, &path, NAME);
+                        module.installed = missing_file(machine, &path, &OPENCODE.table.name);
                     }
                     found.push(Plugin { module: module.only_if(layer.loads.clone()), options: None });
                 }
@@ -64,7 +64,7 @@ pub fn find(session: &Session, config: &Config) -> Vec<Plugin> {
 
 /// The user's three files replace each other's list, where all other lists add up.
 fn survives(machine: &Machine, config: &Config, document: &Node) -> Fact {
-    let user = session::user_folder(machine);
+    let user = OPENCODE.place(machine, "user");
     let of_user = config
         .documents()
         .filter(|(node, layer)| layer.scope == Scope::User && node.path().parent() == Some(&user));
@@ -107,7 +107,7 @@ fn listed(machine: &Machine, entry: &Node, base: &Path, layer: &Layer) -> Option
     } else if let Some(path) = as_path(spec, base) {
         match entry_file(machine, &path) {
             Some(file) => present(&file),
-            None => absent(missing_file(machine, &path, NAME)),
+            None => absent(missing_file(machine, &path, &OPENCODE.table.name)),
         }
     } else if spec.starts_with('~')
         || (!spec.starts_with('@') && spec.contains('/') && has_ending(spec.as_ref(), &["ts", "js", "mjs"]))
@@ -118,15 +118,15 @@ fn listed(machine: &Machine, entry: &Node, base: &Path, layer: &Layer) -> Option
         ))
     } else {
         let (name, version) = package::split_spec(spec);
-        let cache = session::xdg(machine, "XDG_CACHE_HOME", ".cache").join("packages");
+        let cache = OPENCODE.place(machine, "cache").join("packages");
         let latest = version.is_none().then(|| format!("{spec}@latest"));
         let folders = latest.into_iter().chain([spec.to_owned()]);
         let folder =
             folders.map(|it| cache.join(it).join("node_modules").join(name)).find(|it| machine.is_dir(it));
         let module = match folder.as_ref().map(|folder| (folder, entry_file(machine, folder))) {
             Some((folder, Some(file))) => present(&file).only_if(accepts_host(machine, folder)),
-            Some((folder, None)) => absent(missing_file(machine, folder, NAME)),
-            None => absent(not_fetched_yet(machine, NAME)),
+            Some((folder, None)) => absent(missing_file(machine, folder, &OPENCODE.table.name)),
+            None => absent(not_fetched_yet(machine, &OPENCODE.table.name)),
         };
         Module { plugin: Some(name.to_owned()), spec: spec.to_owned(), ..module }
     };
@@ -169,5 +169,5 @@ fn export_target(export: &Node) -> Option<&str> {
 fn accepts_host(machine: &Machine, folder: &Path) -> Fact {
     let manifest = package::manifest(machine, folder);
     let range = manifest.as_ref().and_then(|manifest| manifest.at(&["engines", "opencode"]));
-    package::accepts_host(&OpenCode, machine, "engines.opencode", range)
+    package::accepts_host(&OPENCODE, machine, "engines.opencode", range)
 }

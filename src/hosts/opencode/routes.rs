@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::OpenCode;
 use super::config::{self, Config};
 use super::session::Session;
-use crate::hosts::Host;
 use crate::hosts::in_process::code::ModuleText;
-use crate::hosts::in_process::{has_ending, sanitised};
+use crate::hosts::in_process::has_ending;
+use crate::hosts::kit::mcp::sanitised;
+use crate::hosts::tables::OPENCODE;
 use crate::machine::{Machine, Read};
 use crate::model::{Kind, Origin, Route, RouteSource, Sighting, TOOL_CHANNEL};
 use crate::syntax::document::Node;
@@ -26,7 +26,7 @@ pub fn configured(session: &Session, config: &Config) -> Vec<Route> {
         .collect();
     routes.extend(switched_on(session, config));
     for (name, file) in custom_tools(session.machine, config) {
-        if OpenCode.table().route(&name).is_none() && routes.iter().all(|route| route.tool != name) {
+        if OPENCODE.table.route(&name).is_none() && routes.iter().all(|route| route.tool != name) {
             let route = Route::new(&name, Kind::Other, RouteSource::Configured, &[TOOL_CHANNEL]);
             routes.push(Route { origin: Some(Origin::file(&file)), ..route });
         }
@@ -45,7 +45,7 @@ fn switched_on(session: &Session, config: &Config) -> impl Iterator<Item = Route
         ("execute", session.is_set("OPENCODE_EXPERIMENTAL_CODE_MODE")),
     ];
     let routes =
-        tools.into_iter().filter(|(_, is_on)| *is_on).filter_map(|(tool, _)| OpenCode.table().route(tool));
+        tools.into_iter().filter(|(_, is_on)| *is_on).filter_map(|(tool, _)| OPENCODE.table.route(tool));
     routes.map(|route| Route { offered: true, ..route })
 }
 

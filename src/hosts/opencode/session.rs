@@ -2,18 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::NAME;
 use crate::hosts::Launch;
-use crate::hosts::in_process::flags::{Flags, Grammar};
-use crate::machine::{Machine, Os};
+use crate::hosts::kit::flags::Flags;
+use crate::hosts::tables::OPENCODE;
+use crate::machine::Machine;
 use crate::model::{Cause, Code, Fact};
-
-const FLAGS: Grammar = Grammar {
-    switches: "--pure --auto --yolo --dangerously-skip-permissions --print-logs --continue|-c --fork --share \
-        --thinking --mdns",
-    valued: "--model|-m --agent --dir --attach --session|-s --command --format --file|-f --title --port \
-        --hostname --variant --log-level --prompt --cors --mdns-domain --password|-p --username|-u",
-};
 
 /// Those that start a session. Any other first word is the folder to start in.
 const SUBCOMMANDS: [&str; 6] = ["run", "attach", "serve", "web", "acp", "pr"];
@@ -26,26 +19,9 @@ pub struct Session<'a> {
     pub root: PathBuf,
 }
 
-/// One of the XDG folders, which OpenCode uses on every system.
-pub fn xdg(machine: &Machine, variable: &str, usual: &str) -> PathBuf {
-    machine.env_path(variable).unwrap_or_else(|| machine.home().join(usual)).join("opencode")
-}
-
-pub fn user_folder(machine: &Machine) -> PathBuf {
-    xdg(machine, "XDG_CONFIG_HOME", ".config")
-}
-
-pub fn managed_folder(machine: &Machine) -> PathBuf {
-    machine.env_path("OPENCODE_TEST_MANAGED_CONFIG_DIR").unwrap_or_else(|| match machine.os() {
-        Os::Linux => "/etc/opencode".into(),
-        Os::Mac => "/Library/Application Support/opencode".into(),
-        Os::Windows => machine.env_path("ProgramData").unwrap_or("/ProgramData".into()).join("opencode"),
-    })
-}
-
 impl<'a> Session<'a> {
     pub fn of(Launch { machine, project, args }: Launch<'a>) -> Self {
-        let flags = FLAGS.parse(args);
+        let flags = OPENCODE.flags(args);
         let positional = flags.words.first().filter(|word| !SUBCOMMANDS.contains(&word.as_str()));
         let positional = positional.map(|it| machine.expand(it, project)).filter(|it| machine.is_dir(it));
         let moved = flags.value("--dir").map(|folder| machine.expand(folder, project)).or(positional);
@@ -83,7 +59,7 @@ impl<'a> Session<'a> {
         } else if self.is_set("OPENCODE_PURE") {
             off("OPENCODE_PURE")
         } else {
-            self.flags.understood(NAME)
+            self.flags.understood()
         }
     }
 }

@@ -2,12 +2,13 @@
 
 use std::path::Path;
 
-use super::EVENT;
 use super::config::Config;
+use super::hints::EVENT;
 use super::plugins::FOLDERS;
-use super::session::{self, Session};
+use super::session::Session;
 use crate::hosts::in_process::strays::Stray;
 use crate::hosts::in_process::{Module, has_ending, not_loaded};
+use crate::hosts::tables::OPENCODE;
 use crate::model::Scope;
 
 pub fn find(session: &Session, config: &Config, known: &[Module]) -> Vec<Module> {
@@ -32,7 +33,7 @@ pub fn find(session: &Session, config: &Config, known: &[Module]) -> Vec<Module>
             strays.push(Stray { entry, scope: layer.scope, why });
         }
     }
-    for entry in entries(&session::managed_folder(machine)) {
+    for entry in entries(&OPENCODE.place(machine, "managed")) {
         let why = not_loaded(
             "OpenCode does not scan the managed folder for plugins.",
             "List the file under `plugin` in the managed opencode.json.",

@@ -7,9 +7,10 @@ use memchr::memmem;
 use rusqlite::Connection;
 use serde::Deserialize;
 
-use super::session;
-use crate::hosts::in_process::{name_of, session_log, started_in};
-use crate::hosts::{Launch, sqlite};
+use crate::hosts::in_process::name_of;
+use crate::hosts::kit::transcript::{log_read, started_in};
+use crate::hosts::kit::{Launch, sqlite};
+use crate::hosts::tables::OPENCODE;
 use crate::machine::Machine;
 use crate::model::Usage;
 
@@ -49,7 +50,7 @@ pub fn usage(Launch { machine, project, .. }: Launch, since: Option<Timestamp>) 
     let since = since.map_or(i64::MIN, Timestamp::as_millisecond);
     let read = |path: PathBuf| {
         let usage = sqlite::read(machine, &path, |database| count(machine, database, project, since)).ok()?;
-        session_log::log_read(machine, &path, &usage);
+        log_read(machine, &path, &usage);
         Some(usage)
     };
     databases(machine).into_iter().filter_map(read).fold(Usage::default(), Usage::merge)
@@ -57,7 +58,7 @@ pub fn usage(Launch { machine, project, .. }: Launch, since: Option<Timestamp>) 
 
 /// Each release channel has its own.
 fn databases(machine: &Machine) -> Vec<PathBuf> {
-    let folder = session::xdg(machine, "XDG_DATA_HOME", ".local/share");
+    let folder = OPENCODE.place(machine, "data");
     let is_database =
         |name: &str| name == "opencode.db" || crate::syntax::glob::matches("opencode-*.db", name);
     match machine.env_path("OPENCODE_DB") {

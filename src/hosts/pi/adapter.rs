@@ -2,7 +2,8 @@
 
 use serde_json::json;
 
-use super::{EVENT, Pi};
+use super::Pi;
+use super::hints::EVENT;
 use crate::hosts::Launch;
 use crate::hosts::adapter::{Answer, Bridge, Fields, PluginFolder, Received, Registry, Reply};
 use crate::hosts::in_process::unwrap_path;

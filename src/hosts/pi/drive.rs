@@ -5,29 +5,14 @@ use serde_json::json;
 use super::Pi;
 use super::session::{self, Session};
 use crate::hosts::Launch;
-use crate::hosts::drive::{DUMMY_KEY, Door, Drive, MAIN_PROMPT, Stage, Start, Step};
+use crate::hosts::drive::{DUMMY_KEY, Door, Drive, Stage, Start, Step};
 use crate::model::{Call, Setup};
 
 const SCRIPT_TOOL: &str = "codemode";
-const REPLACED_FLAGS: &str = "-p --print --model --models --provider --api-key --mode --continue -c --resume -r \
-    --session --session-id --fork";
-/// What `--no-extensions` would take away besides the user's own.
-const BUILT_IN: [&str; 3] = ["builtin:mcp", "builtin:codemode", "builtin:tool-search"];
 
 impl Drive for Pi {
-    fn program(&self) -> &'static str {
-        "pi"
-    }
-
-    fn model(&self, _: &str, _: Door) -> &'static str {
-        "scripted"
-    }
-
-    fn start(&self, stage: &Stage) -> Start {
-        let (mut start, session) = (Start::default(), Session::of(stage.launch));
-        start.args(["--model", &format!("census/{}", stage.model)]);
-        start.args(stage.user_args(REPLACED_FLAGS, "-e --extension --exclude-tools -xt --no-extensions -ne"));
-        start.env("PI_OFFLINE", "1");
+    fn adjust(&self, start: &mut Start, stage: &Stage) {
+        let session = Session::of(stage.launch);
         let provider = json!({"baseUrl": format!("{}/v1", stage.endpoint), "api": "openai-completions",
                               "apiKey": DUMMY_KEY, "models": [{"id": stage.model}]});
         start.replace(
@@ -43,12 +28,6 @@ impl Drive for Pi {
                 start.redirect(&file, &["mcpServers"], stand_in);
             }
         }
-        if stage.is_control() {
-            start.args(["--no-extensions"]);
-            start.args(BUILT_IN.into_iter().flat_map(|name| ["-e", name]));
-        }
-        start.args(["-p", MAIN_PROMPT]);
-        start
     }
 
     /// Where scripts are on, a server's tools are reached from one, whatever else offers them.
@@ -66,9 +45,5 @@ impl Drive for Pi {
             Door::CodeMode => (has_scripts && !is_of_server).then_some(in_script),
             Door::Subagent => None,
         }
-    }
-
-    fn ready(&self, call: &mut Call, _: Launch) -> Option<String> {
-        call.input["edits"][0]["oldText"].as_str().map(str::to_owned)
     }
 }

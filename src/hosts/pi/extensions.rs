@@ -5,9 +5,11 @@ use std::path::PathBuf;
 
 use super::filter::{self, Filter};
 use super::folder::Scanner;
+use super::hints::EVENT;
 use super::session::{Session, Settings};
-use super::{EVENT, NAME, packages, trust};
+use super::{packages, trust};
 use crate::hosts::in_process::{Module, missing_file};
+use crate::hosts::tables::PI;
 use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
 use crate::syntax::document::{Data, Node};
 
@@ -58,7 +60,7 @@ pub fn find(session: &Session, setup: &mut Setup) -> Found {
             Fact::No(_) | Fact::Yes(_) => {}
         }
     }
-    let understood = session.flags.understood(NAME);
+    let understood = session.flags.understood();
     Found { modules: modules.into_iter().map(|module| module.only_if(understood.clone())).collect(), trust }
 }
 
@@ -113,7 +115,7 @@ fn listed(scanner: &mut Scanner, settings: &Settings) -> Vec<Module> {
                 text,
                 entry.origin(),
                 settings.scope,
-                missing_file(machine, &path, NAME),
+                missing_file(machine, &path, &PI.table.name),
             ));
         }
         modules.extend(scanner.files(&path, settings.scope).iter().map(|file| {

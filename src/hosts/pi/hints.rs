@@ -1,20 +1,22 @@
 //! What an extension's text shows: mistakes, the tools that it adds, and whether it starts a second pi.
 
 use super::session::Session;
-use super::{EVENT, Pi, trust};
-use crate::hosts::Host;
+use super::trust;
 use crate::hosts::in_process::code::ModuleText;
 use crate::hosts::in_process::hints::Dialect;
 use crate::hosts::in_process::{Module, beside};
+use crate::hosts::tables::PI;
 use crate::machine::Machine;
 use crate::model::{Cause, Code, Limit, Route, RouteSource, Scope, Setup};
+
+pub const EVENT: &str = "tool_call";
 
 const SUPPLIED: &[&str] = &["typebox", "@sinclair/typebox", "@earendil-works/", "@mariozechner/"];
 const OTHER_EVENTS: [&str; 5] =
     ["PreToolUse", "preToolUse", "BeforeTool", "before_tool_call", "tool.execute.before"];
 
 pub fn dialect() -> Dialect {
-    Dialect { table: Pi.table(), event: EVENT, supplied: SUPPLIED }
+    Dialect { table: &PI.table, event: EVENT, supplied: SUPPLIED }
 }
 
 pub fn add_hooks(session: &Session, modules: Vec<Module>, setup: &mut Setup) {
@@ -75,11 +77,11 @@ fn cannot_block(dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
 fn add_tools(text: &ModuleText, routes: &mut Vec<Route>) {
     for at in text.find_all("registerTool ( {").filter_map(|call| text.member(call + 2, "name")) {
         let is_new =
-            |name: &&str| Pi.table().route(name).is_none() && routes.iter().all(|route| route.tool != *name);
+            |name: &&str| PI.table.route(name).is_none() && routes.iter().all(|route| route.tool != *name);
         if let Some(name) = text.string(at).filter(is_new) {
             routes.push(Route {
                 origin: Some(text.origin(at, at)),
-                ..Pi.unlisted_route(name, RouteSource::Configured)
+                ..PI.unlisted_route(name, RouteSource::Configured)
             });
         }
     }

@@ -5,8 +5,8 @@ use std::path::Path;
 
 use super::filter::Filter;
 use super::session::{self, Session};
-use crate::hosts::in_process::sanitised;
-use crate::model::{Fact, Route, RuleHit, Setup, Sighting, TOOL_CHANNEL};
+use crate::hosts::kit::mcp::{self, sanitised};
+use crate::model::{Fact, RuleHit, Setup};
 use crate::syntax::document::{Member, Node};
 
 const BUILT_IN: &str = "builtin:mcp";
@@ -55,27 +55,15 @@ pub fn read(session: &Session, trust: &Fact, setup: &mut Setup) -> Servers {
             (None, Some(_)) => {}
         }
         let prefix = format!("mcp__{}__", sanitised(name, "_", '_'));
-        let seen = vec![Sighting::prefixed(TOOL_CHANNEL, &prefix, "_")];
-        setup.routes.push(Route::placeholder(
-            name,
-            &prefix,
-            seen,
-            Some(layers.first().unwrap_or(&entry).origin()),
-        ));
+        let at = layers.first().unwrap_or(&entry).origin();
+        setup.routes.push(mcp::placeholder(name, &prefix, "_", Some(at)));
     }
     servers
 }
 
 fn entries(session: &Session, path: &Path, setup: &mut Setup) -> Vec<Member> {
     match session::load(session.machine, path) {
-        (file, Fact::Yes(_)) => {
-            return file
-                .iter()
-                .filter_map(|it| it.get("mcpServers"))
-                .flat_map(Node::members)
-                .cloned()
-                .collect();
-        }
+        (file, Fact::Yes(_)) => return file.iter().flat_map(mcp::listed).cloned().collect(),
         (_, Fact::No(cause)) => setup.findings.push(cause),
         (_, Fact::Unknown(cause)) => setup.doubts.push(cause),
     }

@@ -15,42 +15,27 @@ mod transcript;
 mod trust;
 
 use jiff::Timestamp;
+use std::path::PathBuf;
 
 use self::session::Session;
-use super::{Host, Launch, Markers, host_table, npm_version};
+use super::kit::{Described, Profile};
+use super::{Host, Launch};
+use crate::hosts::tables::PI;
 use crate::machine::Machine;
-use crate::model::{HostTable, Kind, Route, RouteSource, Setup, Usage, Version};
-
-const NAME: &str = "pi";
-const EVENT: &str = "tool_call";
-const PACKAGE: &str = "@earendil-works/pi-coding-agent";
+use crate::model::{Setup, Usage};
 
 pub struct Pi;
 
+impl Described for Pi {
+    fn profile(&self) -> &'static Profile {
+        &PI
+    }
+}
+
 impl Host for Pi {
-    fn id(&self) -> &'static str {
-        "pi"
-    }
-
-    fn table(&self) -> &'static HostTable {
-        host_table!("pi")
-    }
-
-    /// Other programs are called `pi` too, so the name alone is no sign.
-    fn markers(&self, machine: &Machine) -> Markers {
+    fn signs(&self, machine: &Machine) -> Vec<PathBuf> {
         let package = self.version(machine).map(|version| version.from);
-        Markers {
-            programs: &[],
-            project: &[".pi"],
-            elsewhere: package
-                .into_iter()
-                .chain([session::agent_folder(machine, None, machine.home())])
-                .collect(),
-        }
-    }
-
-    fn version(&self, machine: &Machine) -> Option<Version> {
-        npm_version(machine, "pi", PACKAGE)
+        package.into_iter().chain([session::agent_folder(machine, None, machine.home())]).collect()
     }
 
     fn read(&self, launch: Launch) -> Setup {
@@ -72,19 +57,5 @@ impl Host for Pi {
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
-    }
-
-    fn driver(&self) -> Result<&'static dyn super::drive::Drive, &'static str> {
-        Ok(&Pi)
-    }
-
-    /// pi has no subagent of its own. `subagent` is the tool of the example that it ships.
-    fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {
-        let kind = match tool {
-            "subagent" => Kind::Delegation,
-            _ if tool.starts_with("mcp__") => Kind::Mcp,
-            _ => Kind::Unknown,
-        };
-        Route::new(tool, kind, source, &self.table().channels)
     }
 }

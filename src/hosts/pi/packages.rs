@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::NAME;
 use super::filter::{self, Filter};
 use super::folder::{self, Scanner};
 use super::session::{Session, Settings};
 use crate::hosts::in_process::{Module, missing_file, name_of, not_fetched_yet, not_loaded, package};
+use crate::hosts::tables::PI;
 use crate::machine::{Machine, Step};
 use crate::model::{Fact, Scope};
 use crate::syntax::document::Node;
@@ -97,12 +97,12 @@ impl Source {
         let machine = session.machine;
         if !machine.exists(&self.path) || !self.is_right_version {
             let installed = match self.name {
-                None => missing_file(machine, &self.path, NAME),
+                None => missing_file(machine, &self.path, &PI.table.name),
                 Some(_) if session.is_offline() => not_loaded(
                     "The package is not on disk, and offline pi goes on without a word.",
                     "Run `pi install` for it.",
                 ),
-                Some(_) => not_fetched_yet(machine, NAME),
+                Some(_) => not_fetched_yet(machine, &PI.table.name),
             };
             return vec![Module {
                 plugin: self.name.clone(),
@@ -165,7 +165,7 @@ fn repository(spec: &str) -> Option<String> {
 
 /// Older releases installed packages with `npm -g`, which puts them beside pi.
 fn installed_globally(machine: &Machine, name: &str) -> Option<PathBuf> {
-    let manifest = crate::hosts::npm_version(machine, "pi", super::PACKAGE)?.from;
+    let manifest = PI.install.npm_version(machine)?.from;
     Some(manifest.ancestors().nth(3)?.join(name)).filter(|path| machine.exists(path))
 }
 

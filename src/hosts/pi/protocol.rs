@@ -2,16 +2,17 @@
 
 use serde_json::json;
 
-use super::{PACKAGE, Pi};
+use super::Pi;
 use crate::hosts::in_process::loader::{self, Runtime};
 use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request};
+use crate::hosts::tables::PI;
 
 impl Protocol for Pi {
     fn request(&self, exchange: &Exchange) -> Result<Request, String> {
         let machine = exchange.launch.machine;
         let runtime =
             Runtime::node(machine).ok_or("Node is not installed, so nothing can load the extension")?;
-        let facts = json!({"package": loader::host_package(machine, "pi", PACKAGE)});
+        let facts = json!({"package": loader::host_package(machine, &PI)});
         runtime.request(exchange, loader::script!("pi"), facts)
     }
 

@@ -3,21 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use crate::hosts::Launch;
-use crate::hosts::in_process::flags::{Flags, Grammar};
+use crate::hosts::kit::flags::Flags;
+use crate::hosts::tables::PI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Scope};
 use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
 
 pub const JSON: Format = Format::Json(JsonDialect::WITH_BOM);
-
-const FLAGS: Grammar = Grammar {
-    switches: "--approve|-a --no-approve|-na --no-extensions|-ne --no-mcp --no-tools|-nt --no-builtin-tools|-nbt \
-        --offline --print|-p --continue|-c --resume|-r --no-session --no-skills|-ns --no-prompt-templates|-np \
-        --no-themes --no-context-files|-nc --verbose",
-    valued: "--extension|-e --agent-dir --session-dir --tools|-t --exclude-tools|-xt --mode --provider --model \
-        --models --api-key --system-prompt --append-system-prompt --name|-n --session --session-id --fork \
-        --thinking --skill --prompt-template --theme --use-theme --tui-mode",
-};
 
 pub struct Session<'a> {
     pub machine: &'a Machine,
@@ -45,7 +37,7 @@ pub fn agent_folder(machine: &Machine, flag: Option<&str>, cwd: &Path) -> PathBu
 
 impl<'a> Session<'a> {
     pub fn of(Launch { machine, project, args }: Launch<'a>) -> Self {
-        let flags = FLAGS.parse(args);
+        let flags = PI.flags(args);
         let user =
             Settings::read(machine, agent_folder(machine, flags.value("--agent-dir"), project), Scope::User);
         let local = Settings::read(machine, project.join(".pi"), Scope::Project);

@@ -1,11 +1,10 @@
 //! Which tools a launch has. pi has no deny rules: it can only leave a tool out.
 
-use super::Pi;
 use super::hints;
 use super::mcp::Servers;
 use super::session::Session;
-use crate::hosts::Host;
 use crate::hosts::in_process::beside::{self, Neighbour, overruled, sign};
+use crate::hosts::tables::PI;
 use crate::model::{Call, Cause, Fact, Kind, Route, RuleHit, Rules, Ruling, Setup};
 use crate::syntax::glob::stars_match;
 
@@ -72,7 +71,7 @@ pub fn read(session: &Session, trust: &Fact, servers: Servers, setup: &mut Setup
     }
     let is_on =
         |route: &Route| selection.is_active(&route.tool) || selection.servers.doors.contains(&&*route.tool);
-    let switched_on = Pi.table().routes().filter(|route| !route.offered && is_on(route));
+    let switched_on = PI.table.routes().filter(|route| !route.offered && is_on(route));
     setup.routes.extend(switched_on.map(|route| Route { offered: true, ..route }));
     selection
 }
@@ -161,7 +160,7 @@ impl Rules for Selection {
             return Ruling::Unknown(cause.clone());
         }
         let lower = call.tool.to_lowercase();
-        match lower != call.tool && Pi.table().route(&lower).is_some() {
+        match lower != call.tool && PI.table.route(&lower).is_some() {
             true => Ruling::BuiltIn(format!(
                 "pi calls this tool `{lower}`, and refuses other spellings as unknown."
             )),

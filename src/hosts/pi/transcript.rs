@@ -4,11 +4,11 @@ use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use rayon::prelude::*;
 
 use super::session::Session;
 use crate::hosts::Launch;
-use crate::hosts::in_process::{has_ending, session_log};
+use crate::hosts::in_process::session_log;
+use crate::hosts::kit::transcript::{files_below, total};
 use crate::model::Usage;
 
 pub fn usage(launch: Launch, since: Option<Timestamp>) -> Usage {
@@ -29,17 +29,7 @@ pub fn usage(launch: Launch, since: Option<Timestamp>) -> Usage {
         machine.list(&session.user.folder.join("sessions")).into_iter().filter(|folder| is_likely(folder));
     let folders: BTreeSet<PathBuf> =
         moved.map(|folder| machine.expand(folder, project)).chain(usual).collect();
-    let files: Vec<PathBuf> = folders
-        .iter()
-        .flat_map(|folder| machine.list(folder))
-        .filter(|path| has_ending(path, &["jsonl"]))
-        .collect();
-    if files.is_empty() {
-        // Not worth starting the thread pool for.
-        return Usage::default();
-    }
-    files
-        .par_iter()
-        .map(|path| session_log::read_file(machine, path, project, since))
-        .reduce(Usage::default, Usage::merge)
+    let files: Vec<_> =
+        folders.iter().flat_map(|folder| files_below(machine, folder, &[".jsonl"], 0)).collect();
+    total(&files, |path| session_log::read_file(machine, path, project, since))
 }

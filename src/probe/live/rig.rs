@@ -22,7 +22,7 @@ pub const INVENTED_TOOL: &str = "census_canary";
 const HANGS: usize = 2;
 
 pub struct Rig<'a> {
-    pub drive: &'static dyn Drive,
+    pub drive: &'a dyn Drive,
     pub launch: Launch<'a>,
     id: &'static str,
     program: PathBuf,
@@ -58,7 +58,7 @@ pub struct Trouble {
 impl<'a> Rig<'a> {
     /// `Err` says why this host cannot be driven here. `plan` must show the guards' files.
     pub fn new(
-        host: &dyn Host,
+        host: &'a dyn Host,
         launch: Launch<'a>,
         sandbox: &'a Sandbox,
         mut plan: Plan,

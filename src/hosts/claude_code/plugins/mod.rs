@@ -30,7 +30,7 @@ pub fn read(reader: &mut Reader, settings: &Settings) -> Vec<(Plugin, Provider)>
         let found = with_manifest(reader, &parent.join("skills"));
         folders.extend(found.into_iter().map(|folder| (folder, SKILLS_FOLDER, live.clone())));
     }
-    for path in &session.flags.plugin_dirs {
+    for path in session.flags.values("--plugin-dir") {
         let live = Fact::yes("Claude Code loads it from `--plugin-dir`.");
         let found = from_flag(reader, session.machine.expand(path, session.start));
         folders.extend(found.into_iter().map(|folder| (folder, FROM_FLAG, live.clone())));

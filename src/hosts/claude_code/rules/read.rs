@@ -2,11 +2,10 @@
 
 use super::list::RuleList;
 use super::{Anchors, Permissions, Rule, current_name, dead};
-use crate::hosts::Host;
-use crate::hosts::claude_code::ClaudeCode;
 use crate::hosts::claude_code::session::Session;
 use crate::hosts::claude_code::settings::{Layer, Settings};
 use crate::hosts::claude_code::skills::{InlineShell, SHELL_ROUTE};
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::model::{Cause, Code, RuleHit, Scope};
 use crate::syntax::document::Node;
 
@@ -38,7 +37,8 @@ pub fn read(
             );
         }
     }
-    let flagged = session.flags.disallowed_tools.iter();
+    let flagged = session.flags.items("--disallowed-tools");
+    let flagged = flagged.iter();
     let entries: Vec<_> = flagged
         .filter_map(|text| Some((Rule::parse(text).ok()?, flag(format!("--disallowedTools {text}")))))
         .collect();
@@ -79,7 +79,7 @@ fn entries(
         }
     }
     for (rule, hit) in &entries {
-        let Some(dead) = dead::check(rule, ClaudeCode.table(), session.machine, anchors) else { continue };
+        let Some(dead) = dead::check(rule, &CLAUDE_CODE.table, session.machine, anchors) else { continue };
         // Beside its working twin a dead rule does no harm.
         if entries.iter().any(|(other, _)| Some(other) == dead.meant.as_ref()) {
             continue;
@@ -129,18 +129,20 @@ fn switched_off(session: &Session, settings: &Settings) -> Vec<(String, RuleHit)
             switch.map(|(_, member)| (tool, RuleHit { text: key.to_owned(), at: Some(member.origin()) })),
         );
     }
-    if session.flags.no_skills {
+    if session.flags.has("--disable-slash-commands") {
         off.extend(["Skill", SHELL_ROUTE].map(|tool| (tool, flag("--disable-slash-commands"))));
     }
-    if session.flags.restricted {
-        let removed = RESTRICTED_TOOLS.into_iter().filter(|tool| !session.flags.names_tool(tool));
+    if session.flags.has("--restricted") {
+        let named = session.flags.items("--tools");
+        let removed =
+            RESTRICTED_TOOLS.into_iter().filter(|tool| !named.iter().any(|it| current_name(it) == *tool));
         off.extend(removed.map(|tool| (tool, flag("--restricted"))));
     }
     off.into_iter().map(|(tool, hit)| (tool.to_owned(), hit)).collect()
 }
 
 fn only(session: &Session, settings: &Settings) -> Vec<(Vec<String>, RuleHit)> {
-    let named = session.flags.tools.as_ref().filter(|tools| !tools.iter().any(|tool| tool == "default"));
+    let named = session.flags.list("--tools").filter(|tools| !tools.iter().any(|tool| tool == "default"));
     let named: Option<Vec<String>> =
         named.map(|tools| tools.iter().map(|tool| current_name(tool).to_owned()).collect());
     // What `--tools` adds to a bare start was not measured, so it counts as offered.

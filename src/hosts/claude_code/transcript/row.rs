@@ -1,18 +1,11 @@
 //! The few fields of a transcript row that census reads. All else is skipped without being copied.
 
-use std::borrow::Cow;
 use std::fmt;
 
 use serde::de::{self, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-/// serde borrows a `Cow` only when it is a field by itself, not inside an `Option`.
-#[derive(Deserialize)]
-pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
-
-pub fn text<'a>(field: &'a Option<Text>) -> Option<&'a str> {
-    field.as_ref().map(|text| &*text.0)
-}
+use crate::hosts::kit::transcript::{Named, Text};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", bound(deserialize = "'de: 'a"))]
@@ -66,11 +59,6 @@ pub struct Attachment {
 pub struct Shape {
     #[serde(default)]
     pub tools: Vec<Named>,
-}
-
-#[derive(Deserialize)]
-pub struct Named {
-    pub name: String,
 }
 
 #[derive(Deserialize)]

@@ -1,18 +1,17 @@
 //! Counts one transcript, parsing only the rows that can matter.
 
-use std::collections::{BTreeSet, VecDeque};
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
 use memchr::memmem::{self, Finder};
 
-use super::row::{Attachment, Block, Named, Row, text};
+use super::row::{Attachment, Block, Row};
+use crate::hosts::kit::transcript::{Tally, time};
 use crate::machine::Line;
-use crate::model::{HookRecord, ToolUse, Usage};
+use crate::model::{HookRecord, Usage};
 
-/// Calls that may still get a result. Far more than ever run at once.
-const MOST_PENDING: usize = 256;
 /// Results are most of the bytes. Their mark is within this much of a row's start...
 const RESULT_HEAD: usize = 512;
 /// ...and how the call ended within this much of its end.
@@ -35,43 +34,21 @@ static MARKS: LazyLock<Marks> = LazyLock::new(|| Marks {
         .map(Finder::new),
 });
 
-pub struct Tally {
-    usage: Usage,
-    since: Option<Timestamp>,
-    started_in: Option<PathBuf>,
+#[derive(Default)]
+pub struct Session {
+    /// The folder that the first message claims.
+    pub started_in: Option<PathBuf>,
     /// Some row is from `since` or later.
     is_recent: bool,
-    /// The id and tool of each recent call.
-    pending: VecDeque<(String, String)>,
     listed: BTreeSet<String>,
     deferred: BTreeSet<String>,
 }
 
-impl Tally {
-    pub fn new(since: Option<Timestamp>) -> Self {
-        Self {
-            usage: Usage::default(),
-            since,
-            started_in: None,
-            is_recent: false,
-            pending: VecDeque::new(),
-            listed: BTreeSet::new(),
-            deferred: BTreeSet::new(),
-        }
-    }
-
-    /// The folder that the first message claims.
-    pub fn started_in(&self) -> Option<&Path> {
-        self.started_in.as_deref()
-    }
-
-    pub fn line(&mut self, line: Line) {
+impl Session {
+    pub fn line(&mut self, tally: &mut Tally, line: Line) {
         match line {
-            Line::Whole(bytes) if self.may_matter(bytes) => self.parse(bytes),
-            Line::Whole(bytes) => {
-                self.usage.skipped_lines +=
-                    u64::from(!matches!(bytes.trim_ascii(), [] | [b'{' | 0xEF, .., b'}']));
-            }
+            Line::Whole(bytes) if self.may_matter(bytes) => self.row(tally, bytes),
+            Line::Whole(bytes) => tally.pass_over(bytes),
             // A call with a huge input: its name comes before that.
             Line::Head(bytes) => {
                 let before_input = memmem::find(bytes, b",\"input\":").map(|end| &bytes[..end]);
@@ -79,14 +56,14 @@ impl Tally {
                     // Older versions write the row's type before the message, newer ones after it.
                     let has_type = memmem::find(head, br#""type":"assistant""#).is_some();
                     let close: &[u8] = if has_type { b"}]}}" } else { br#"}]},"type":"assistant"}"# };
-                    self.parse(&[head, close].concat());
+                    self.row(tally, &[head, close].concat());
                 }
             }
         }
     }
 
-    pub fn finish(self, is_subagent: bool) -> Usage {
-        let Self { mut usage, listed, deferred, is_recent, .. } = self;
+    pub fn finish(self, mut usage: Usage, is_subagent: bool) -> Usage {
+        let Self { listed, deferred, is_recent, .. } = self;
         usage.sessions = u64::from(is_recent && !is_subagent);
         // The deferred names alone leave out the tools that are loaded up front.
         let list = if listed.is_empty() { &mut usage.found } else { &mut usage.offered };
@@ -106,101 +83,54 @@ impl Tally {
         }
     }
 
-    fn parse(&mut self, bytes: &[u8]) {
-        let bytes = bytes.strip_prefix("\u{feff}".as_bytes()).unwrap_or(bytes);
-        match serde_json::from_slice(bytes) {
-            Ok(row) => self.row(row),
-            // Other kinds of row may use these field names for other things.
-            Err(_) if serde_json::from_slice::<serde::de::IgnoredAny>(bytes).is_ok() => {}
-            Err(_) => self.usage.skipped_lines += 1,
-        }
-    }
-
-    fn row(&mut self, row: Row) {
+    fn row(&mut self, tally: &mut Tally, bytes: &[u8]) {
+        let Some(row) = tally.parse::<Row>(bytes) else { return };
         if self.started_in.is_none() {
-            self.started_in = text(&row.cwd).map(PathBuf::from);
+            self.started_in = row.cwd.as_deref().map(PathBuf::from);
         }
-        let at: Option<Timestamp> = text(&row.timestamp).and_then(|time| time.parse().ok());
-        let is_recent = self.since.zip(at).is_none_or(|(since, at)| at >= since);
-        self.is_recent |= is_recent;
-        if !is_recent {
+        let at = time(row.timestamp.as_deref());
+        if !tally.is_recent(at) {
             return;
         }
-        if let Some((at, version)) = at.zip(text(&row.version))
-            && self.usage.version.as_ref().is_none_or(|(newest, _)| at > *newest)
+        self.is_recent = true;
+        if let Some((at, version)) = at.zip(row.version.as_deref())
+            && tally.usage.version.as_ref().is_none_or(|(newest, _)| at > *newest)
         {
-            self.usage.version = Some((at, version.to_owned()));
+            tally.usage.version = Some((at, version.to_owned()));
         }
         let blocks = row.message.as_ref().map_or(&[][..], |message| &message.content);
-        match text(&row.kind) {
-            Some("assistant") => blocks.iter().for_each(|block| self.call(block, at)),
-            Some("user") => blocks.iter().for_each(|block| self.result(&row, block, at)),
+        match row.kind.as_deref() {
+            Some("assistant") => blocks.iter().for_each(|block| call(tally, block, at)),
+            Some("user") => blocks.iter().for_each(|block| result(tally, &row, block, at)),
             Some("attachment") => {
-                row.attachment.into_iter().for_each(|attached| self.attachment(attached, at))
+                row.attachment.into_iter().for_each(|attached| self.attachment(tally, attached, at))
             }
-            Some("api-request-shape") => row.shape.into_iter().for_each(|shape| self.list(shape.tools)),
+            Some("api-request-shape") => {
+                self.listed.extend(row.shape.into_iter().flat_map(|it| it.tools).map(|it| it.name))
+            }
             Some("system") => {
                 for command in row.hook_infos.into_iter().filter_map(|info| info.command) {
-                    self.hook_ran(command, at);
+                    hook_ran(tally, command, at);
                 }
             }
             Some(_) | None => {}
         }
     }
 
-    fn call(&mut self, block: &Block, at: Option<Timestamp>) {
-        let (Some("tool_use"), Some(tool)) = (text(&block.kind), text(&block.name)) else { return };
-        let tool = crate::hosts::claude_code::rules::current_name(tool);
-        self.usage.called(tool, at);
-        if self.pending.len() == MOST_PENDING {
-            self.pending.pop_front();
-        }
-        self.pending.extend(text(&block.id).map(|id| (id.to_owned(), tool.to_owned())));
-    }
-
-    fn result(&mut self, row: &Row, block: &Block, at: Option<Timestamp>) {
-        let by_hook = row.permission_decision.as_ref().is_some_and(|permission| {
-            permission.decision.as_deref() == Some("reject") && permission.source.as_deref() == Some("hook")
-        });
-        if let Some(record) = text(&block.tool_use_id).and_then(|id| self.tool_of(id)) {
-            record.denied += u64::from(by_hook);
-            record.unavailable += u64::from(text(&row.tool_call_ended) == Some("target_unavailable"));
-        }
-        if by_hook && let Some(command) = denying_command(block) {
-            self.hook_ran(command, at).denied += 1;
-        }
-    }
-
-    fn tool_of(&mut self, id: &str) -> Option<&mut ToolUse> {
-        let (_, tool) = self.pending.iter().rev().find(|(pending, _)| pending == id)?;
-        self.usage.tools.get_mut(tool)
-    }
-
-    fn attachment(&mut self, attached: Attachment, at: Option<Timestamp>) {
+    fn attachment(&mut self, tally: &mut Tally, attached: Attachment, at: Option<Timestamp>) {
         match (&*attached.kind, attached.command) {
-            ("prompt_snapshot", _) => self.list(attached.tools),
+            ("prompt_snapshot", _) => self.listed.extend(attached.tools.into_iter().map(|tool| tool.name)),
             ("deferred_tools_delta", _) => {
                 self.deferred.retain(|name| !attached.removed_names.contains(name));
                 self.deferred.extend(attached.added_names.into_iter().chain(attached.readded_names));
             }
-            ("hook_success", Some(command)) => _ = self.hook_ran(command, at),
-            ("hook_non_blocking_error", Some(command)) => self.hook_ran(command, at).failed_open += 1,
+            ("hook_success", Some(command)) => _ = hook_ran(tally, command, at),
+            ("hook_non_blocking_error", Some(command)) => hook_ran(tally, command, at).failed_open += 1,
             ("hook_cancelled", Some(command)) if attached.timed_out => {
-                self.hook_ran(command, at).failed_open += 1
+                hook_ran(tally, command, at).failed_open += 1
             }
             _ => {}
         }
-    }
-
-    fn list(&mut self, tools: Vec<Named>) {
-        self.listed.extend(tools.into_iter().map(|tool| tool.name));
-    }
-
-    fn hook_ran(&mut self, command: String, at: Option<Timestamp>) -> &mut HookRecord {
-        let record = self.usage.hooks.entry(command).or_default();
-        record.ran += 1;
-        record.last = record.last.max(at);
-        record
     }
 }
 
@@ -209,4 +139,29 @@ fn denying_command(result: &Block) -> Option<String> {
     let text: String = serde_json::from_str(result.content?.get()).ok()?;
     let (_, rest) = text.split_once(" hook error: ")?;
     Some(rest.strip_prefix('[')?.split_once("]: ")?.0.to_owned())
+}
+
+fn call(tally: &mut Tally, block: &Block, at: Option<Timestamp>) {
+    let (Some("tool_use"), Some(tool)) = (block.kind.as_deref(), block.name.as_deref()) else { return };
+    tally.called(crate::hosts::claude_code::rules::current_name(tool), block.id.as_deref(), at);
+}
+
+fn result(tally: &mut Tally, row: &Row, block: &Block, at: Option<Timestamp>) {
+    let by_hook = row.permission_decision.as_ref().is_some_and(|permission| {
+        permission.decision.as_deref() == Some("reject") && permission.source.as_deref() == Some("hook")
+    });
+    if let Some(record) = tally.answered(block.tool_use_id.as_deref()) {
+        record.denied += u64::from(by_hook);
+        record.unavailable += u64::from(row.tool_call_ended.as_deref() == Some("target_unavailable"));
+    }
+    if by_hook && let Some(command) = denying_command(block) {
+        hook_ran(tally, command, at).denied += 1;
+    }
+}
+
+fn hook_ran(tally: &mut Tally, command: String, at: Option<Timestamp>) -> &mut HookRecord {
+    let record = tally.usage.hooks.entry(command).or_default();
+    record.ran += 1;
+    record.last = record.last.max(at);
+    record
 }

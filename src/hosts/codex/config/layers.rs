@@ -2,8 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Config, Flags, Layer, Project, TOML, Tier, startup, system_folder, user_folder};
+use super::{Config, Flags, Layer, Project, TOML, Tier, startup, user_folder};
 use crate::hosts::Launch;
+use crate::hosts::tables::CODEX;
 use crate::machine::{InputState, Machine, Os};
 use crate::model::{Cause, Code, Setup, Source};
 use crate::syntax::document::{self, Format, Loaded, Node};
@@ -13,9 +14,9 @@ const FLAGS_FILE: &str = "/<session-flags>/config.toml";
 
 pub fn load<'a>(launch: Launch<'a>, setup: &mut Setup) -> Config<'a> {
     let machine = launch.machine;
-    let flags = Flags::parse(launch.args);
-    let start = machine.expand(flags.start_folder.as_deref().unwrap_or("."), launch.project);
-    let (home, system) = (user_folder(machine), system_folder(machine));
+    let flags = super::flags::parse(launch.args);
+    let start = machine.expand(flags.value("--cd").unwrap_or("."), launch.project);
+    let (home, system) = (user_folder(machine), CODEX.place(machine, "system"));
     let mut reader = Reader { machine, setup };
 
     let mut layers = vec![reader.layer(Tier::System, system.join("config.toml"), None)];
@@ -53,21 +54,21 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn user_layers(&mut self, home: &Path, flags: &Flags) -> Vec<Layer> {
         let file = home.join("config.toml");
-        let mut layers = vec![if flags.ignore_user_config {
+        let mut layers = vec![if flags.has("--ignore-user-config") {
             self.machine.log(&file, InputState::Skipped, Some("--ignore-user-config".to_owned()));
             // The folder's `hooks.json` and rules still load.
             Layer { tier: Tier::User, file, settings: None, off: None }
         } else {
             self.layer(Tier::User, file, None)
         }];
-        if let Some(name) = flags.profile.as_ref().filter(|_| !flags.ignore_user_config) {
+        if let Some(name) = flags.value("--profile").filter(|_| !flags.has("--ignore-user-config")) {
             layers.push(self.layer(Tier::Profile, home.join(format!("{name}.config.toml")), None));
         }
         layers
     }
 
     fn flags_layer(&mut self, flags: &Flags) -> Layer {
-        let source = Source::new(FLAGS_FILE, flags.settings.to_string());
+        let source = Source::new(FLAGS_FILE, super::flags::settings(flags).to_string());
         let settings = self.accept(document::parse(&source, Format::Toml), startup::check_config);
         Layer { tier: Tier::Flags, file: FLAGS_FILE.into(), settings, off: None }
     }

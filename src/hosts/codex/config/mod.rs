@@ -8,12 +8,12 @@ mod startup;
 
 use std::path::{Path, PathBuf};
 
-pub use self::flags::Flags;
 pub use self::layers::read_project_settings;
 pub use self::project::{Project, is_project_config};
 pub use self::startup::refusal;
 use crate::hosts::Launch;
-use crate::machine::{Encoding, Machine, Os};
+use crate::hosts::kit::flags::Flags;
+use crate::machine::{Encoding, Machine};
 use crate::model::{Cause, Scope, Setup};
 use crate::syntax::document::{Format, JsonDialect, Member, Node, Reading};
 
@@ -118,14 +118,5 @@ pub fn user_folder(machine: &Machine) -> PathBuf {
     match machine.env_path("CODEX_HOME") {
         Some(folder) => machine.real(&folder).unwrap_or(folder),
         None => machine.home().join(".codex"),
-    }
-}
-
-pub fn system_folder(machine: &Machine) -> PathBuf {
-    match machine.os() {
-        Os::Linux | Os::Mac => "/etc/codex".into(),
-        Os::Windows => {
-            machine.env_path("ProgramData").unwrap_or_else(|| "/ProgramData".into()).join("OpenAI/Codex")
-        }
     }
 }

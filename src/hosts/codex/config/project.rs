@@ -63,7 +63,7 @@ impl Project {
                 let fix = "Set `trust_level = \"trusted\"`, then start `codex` and approve the hooks.";
                 Some(Cause::new(Code::FOLDER_UNTRUSTED, text).fix(fix).at(level.origin()))
             }
-            None if config.flags.trust_project || config.machine.project_only() => None,
+            None if config.flags.has("--trust") || config.machine.project_only() => None,
             None => Some(self.never_trusted(config)),
         }
     }

@@ -94,7 +94,7 @@ pub fn check_merged(config: &Config) -> Vec<Cause> {
         .filter(|server| !has(&server.key, "command") && !has(&server.key, "url"))
         .filter(|server| server.value.is_map() && !config.machine.project_only())
         .map(|server| Flaw::new("an MCP server with neither `command` nor `url`", server.origin()));
-    let old_profile = config.flags.profile.as_ref().and_then(|name| {
+    let old_profile = config.flags.value("--profile").and_then(|name| {
         let table = config.in_force().find(|layer| layer.tier == Tier::User)?.member(&["profiles", name])?;
         Some(Flaw::new(format!("a `[profiles.{name}]` table, which `-p {name}` rejects"), table.origin()))
     });

@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use super::declared::Declared;
-use super::events::Event;
+use super::events;
 use super::sources::Source;
 use crate::hosts::codex::config::{Config, Tier};
+use crate::hosts::kit::events::Event;
 use crate::model::{Cause, Code, Fact, Scope};
 use crate::syntax::document::{Member, Node};
 
@@ -25,7 +26,7 @@ fn counts(tier: Tier) -> bool {
 
 pub fn key(source: &Source, declared: &Declared, event: Event) -> String {
     let handler_index = declared.handler_index.unwrap_or_default();
-    format!("{}:{}:{}:{handler_index}", source.name, event.key, declared.group_index)
+    format!("{}:{}:{}:{handler_index}", source.name, events::key(event), declared.group_index)
 }
 
 impl<'c> Approvals<'c> {
@@ -60,7 +61,7 @@ impl<'c> Approvals<'c> {
         let stored = self.field(key, "trusted_hash").and_then(|entry| entry.value.as_str());
         if stored == Some(hash) {
             Fact::yes("approved, and unchanged since")
-        } else if self.config.flags.bypass_hook_trust {
+        } else if self.config.flags.has("--dangerously-bypass-hook-trust") {
             Fact::yes("started with --dangerously-bypass-hook-trust")
         } else if self.config.machine.project_only() {
             Fact::yes("assumed to get approved")
@@ -72,7 +73,7 @@ impl<'c> Approvals<'c> {
     }
 
     fn unapproved(&self, key: &str, hash: &str, has_row: bool) -> Cause {
-        if self.config.flags.ignore_user_config {
+        if self.config.flags.has("--ignore-user-config") {
             let text = "`--ignore-user-config` discards the stored approvals, so Codex skips this hook.";
             return Cause::new(Code::HOOK_UNAPPROVED, text).fix("Leave the flag out.");
         }

@@ -4,7 +4,9 @@ use std::slice;
 
 use serde_json::{Map, Value, json};
 
-use super::events::Event;
+use super::events;
+use crate::hosts::kit::events::Event;
+use crate::hosts::tables::CODEX;
 use crate::machine::{Os, sha256};
 use crate::model::{Cause, Code};
 use crate::syntax::document::{Member, Node};
@@ -40,7 +42,7 @@ pub struct Declared<'n> {
 pub fn declarations(events: &Node) -> Vec<Declared<'_>> {
     let mut found = Vec::new();
     for event_entry in events.members().iter().filter(|entry| entry.key != "state") {
-        let event = Event::named(&event_entry.key);
+        let event = CODEX.events.named(&event_entry.key);
         for (group_index, group) in one_or_many(&event_entry.value).iter().enumerate() {
             let listed = group.get("hooks").map_or(&[][..], one_or_many).iter().zip((0..).map(Some));
             let unwrapped = group.get("command").map(|_| (group, None));
@@ -75,7 +77,7 @@ impl Declared<'_> {
     }
 
     pub fn matcher(&self) -> Option<&Node> {
-        let applies = self.event.is_none_or(Event::has_matcher);
+        let applies = self.event.is_none_or(|event| event.takes_matcher);
         self.group.get("matcher").filter(|matcher| applies && matcher.as_str().is_some())
     }
 
@@ -119,7 +121,7 @@ impl Declared<'_> {
     fn unknown_event(&self) -> Cause {
         let name = &self.event_entry.key;
         let text = format!("Codex has no `{name}` event, and ignores its hooks without a message.");
-        let fix = match Event::meant_by(name) {
+        let fix = match CODEX.events.meant_by(name) {
             Some(meant) => format!("Rename it to `{}`.", meant.name),
             None => "Remove it, or move its hooks to an event that Codex has.".to_owned(),
         };
@@ -158,7 +160,7 @@ impl Declared<'_> {
         for key in ["type", "statusMessage", "onFailure"] {
             put(key, written(key).map(Node::to_json));
         }
-        put("timeout", Some(event.timeout(self.written_timeout()).into()));
+        put("timeout", Some(events::timeout(event, self.written_timeout()).into()));
         if self.kind() == "mcp_tool" {
             put("server", written("server").map(Node::to_json));
             put("tool", written("tool").map(Node::to_json));
@@ -166,11 +168,12 @@ impl Declared<'_> {
         } else {
             put("command", self.command(os).map(Node::to_json));
             put("async", Some(self.is_async().into()));
-            let limit = written("additionalContextLimit")
-                .filter(|limit| event.can_add_context() && limit.as_integer() != Some(DEFAULT_CONTEXT_LIMIT));
+            let limit = written("additionalContextLimit").filter(|limit| {
+                events::can_add_context(event) && limit.as_integer() != Some(DEFAULT_CONTEXT_LIMIT)
+            });
             put("additionalContextLimit", limit.map(Node::to_json));
         }
-        let mut identity = json!({"event_name": event.key, "hooks": [handler]});
+        let mut identity = json!({"event_name": events::key(event), "hooks": [handler]});
         if let Some(matcher) = self.matcher() {
             identity["matcher"] = matcher.to_json();
         }

@@ -2,7 +2,7 @@
 
 mod approval;
 mod declared;
-mod events;
+pub mod events;
 mod handler;
 mod matcher;
 mod shape;
@@ -14,7 +14,6 @@ use std::time::Duration;
 
 use self::approval::Approvals;
 use self::declared::{Declared, declarations};
-pub use self::events::Event;
 use self::events::{PERMISSION_REQUEST, PRE_TOOL_USE};
 pub use self::handler::user_shell;
 pub use self::shape::{check_events, check_matchers};
@@ -22,6 +21,8 @@ use self::sources::Source;
 use super::config::Config;
 use super::mcp::Servers;
 use super::plugins::Plugin;
+use crate::hosts::kit::events::Event;
+use crate::hosts::tables::CODEX;
 use crate::model::{
     Cause, Code, Fact, FailureMode, Hook, Matcher, Pattern, Phase, Route, Scope, Setup, TOOL_CHANNEL,
 };
@@ -79,7 +80,7 @@ impl Reader<'_> {
     }
 
     fn hook(&mut self, source: &Source, declared: &Declared) -> Hook {
-        let meant = declared.event.or_else(|| Event::meant_by(&declared.event_entry.key));
+        let meant = declared.event.or_else(|| CODEX.events.meant_by(&declared.event_entry.key));
         let phase = meant.map_or(Phase::Other, |event| event.phase);
         let sees_tools = matches!(phase, Phase::PreAction | Phase::PostAction);
         let matcher = matcher::read(declared);
@@ -98,7 +99,8 @@ impl Reader<'_> {
             matcher,
             handler: handler::read(self.config, declared, source.plugin, &self.shell),
             on_failure: if declared.fails_closed() { FailureMode::Closed } else { FailureMode::Open },
-            timeout: meant.map(|event| Duration::from_secs(event.timeout(declared.written_timeout()))),
+            timeout: meant
+                .map(|event| Duration::from_secs(events::timeout(event, declared.written_timeout()))),
             live,
             limits: Vec::new(),
             warnings,
@@ -125,12 +127,12 @@ impl Reader<'_> {
         }
         let starts = self.starts(source, declared, &key);
         if let (Fact::Yes(_), Fact::No(cause)) = (&approved, &starts)
-            && event == PRE_TOOL_USE
+            && event.name == PRE_TOOL_USE
             && declared.fails_closed()
         {
             self.jams.push(Jam { pattern: matcher.pattern.clone(), why: cause.text.clone() });
         }
-        Ok(approved.and(starts).and(self.launch_is_known()))
+        Ok(approved.and(starts).and(self.config.flags.understood()))
     }
 
     fn switched_off(&self, source: &Source) -> Option<Cause> {
@@ -167,27 +169,18 @@ impl Reader<'_> {
             );
         }
         match source.plugin {
-            Some(plugin) if !self.config.flags.bypass_hook_trust => {
+            Some(plugin) if !self.config.flags.has("--dangerously-bypass-hook-trust") => {
                 let approved = self.approvals.field(key, "trusted_content_hash");
                 plugin.is_unchanged(self.config, approved.and_then(|hash| hash.value.as_str()), outcome)
             }
             Some(_) | None => Fact::yes("no content is pinned"),
         }
     }
-
-    fn launch_is_known(&self) -> Fact {
-        match self.config.flags.unknown.first() {
-            None => Fact::yes("every launch flag is known"),
-            Some(flag) => {
-                let text = format!("census does not know what `{flag}` does to Codex's hooks.");
-                Fact::Unknown(Cause::new(Code::UNKNOWN_LAUNCH_FLAG, text))
-            }
-        }
-    }
 }
 
 fn asynchronous(declared: &Declared, event: Event) -> Option<Cause> {
-    let field = declared.handler.member("async").filter(|_| declared.is_async() && event == PRE_TOOL_USE)?;
+    let field =
+        declared.handler.member("async").filter(|_| declared.is_async() && event.name == PRE_TOOL_USE)?;
     let cause =
         Cause::new(Code::ASYNC_HOOK, "Codex starts this hook and runs the call without waiting for it.");
     Some(cause.fix("Remove `async`, then approve the hook again.").at(field.origin()))
@@ -197,8 +190,8 @@ fn asynchronous(declared: &Declared, event: Event) -> Option<Cause> {
 /// handler that is not on `PreToolUse` as well.
 fn settle_permission_requests(hooks: &mut [Hook]) {
     let before_tools: HashSet<String> =
-        hooks.iter().filter(|hook| hook.event == PRE_TOOL_USE.name).map(|hook| hook.handler.text()).collect();
-    for hook in hooks.iter_mut().filter(|hook| hook.event == PERMISSION_REQUEST.name) {
+        hooks.iter().filter(|hook| hook.event == PRE_TOOL_USE).map(|hook| hook.handler.text()).collect();
+    for hook in hooks.iter_mut().filter(|hook| hook.event == PERMISSION_REQUEST) {
         if before_tools.contains(&hook.handler.text()) {
             hook.phase = Phase::Other;
         } else if !hook.live.is_no() {

@@ -1,10 +1,10 @@
 //! The shape that Codex demands of hooks. One wrong value costs the whole file.
 
 use super::declared::declarations;
-use super::events::Event;
 use super::matcher;
 use crate::hosts::codex::config::schema::Type::{Bool, Count, List, OneOf, Optional, Table, Text};
 use crate::hosts::codex::config::schema::{Checked, Flaw, Type, fields, required};
+use crate::hosts::tables::CODEX;
 use crate::model::Pattern;
 use crate::syntax::document::{Data, Node};
 
@@ -28,7 +28,7 @@ pub fn check_file(root: &Node) -> Checked {
     if let Some(other) =
         root.members().iter().find(|member| !["hooks", "description"].contains(&&*member.key))
     {
-        let problem = match Event::named(&other.key) {
+        let problem = match CODEX.events.named(&other.key) {
             Some(_) => format!("the event `{}` outside a `hooks` object", other.key),
             None => format!("the top-level key `{}`", other.key),
         };
@@ -40,7 +40,7 @@ pub fn check_file(root: &Node) -> Checked {
 
 /// The table of events. Whatever is under an unknown event is never looked at.
 pub fn check_events(events: &Node) -> Checked {
-    events.members().iter().filter(|event| Event::named(&event.key).is_some()).try_for_each(|event| {
+    events.members().iter().filter(|event| CODEX.events.named(&event.key).is_some()).try_for_each(|event| {
         List.check(event)?;
         event.value.items().iter().try_for_each(check_group)
     })

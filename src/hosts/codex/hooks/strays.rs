@@ -72,7 +72,7 @@ fn displaced_user_files(config: &Config) -> Vec<Stray> {
             text,
             "Unset `CODEX_HOME`, or register the hook there.",
         )
-    } else if config.flags.ignore_user_config {
+    } else if config.flags.has("--ignore-user-config") {
         let text = "With `--ignore-user-config`, Codex does not read this file.";
         in_folder(&config.home, &["config.toml"], Scope::User, text, "Leave the flag out.")
     } else {

@@ -40,7 +40,7 @@ impl Loader<'_> {
         let off = layer.off.clone().or_else(|| {
             let cause =
                 not_loaded("With `--ignore-rules`, Codex does not read this file.", "Leave the flag out.");
-            (self.config.flags.ignore_rules && layer.tier != Tier::System).then_some(cause)
+            (self.config.flags.has("--ignore-rules") && layer.tier != Tier::System).then_some(cause)
         });
         let entries = machine.try_list(&rules).unwrap_or_else(|cause| {
             self.setup.doubts.extend(off.is_none().then_some(cause));

@@ -12,8 +12,9 @@ use self::policy::Policy;
 use super::config::Config;
 use super::hooks::{Jam, user_shell};
 use super::mcp::Servers;
-use super::{Codex, SHELL_TOOL, protocol};
-use crate::hosts::Host;
+use super::protocol;
+use crate::hosts::codex::tools::SHELL_TOOL;
+use crate::hosts::tables::CODEX;
 use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
 use crate::syntax::document::Member;
 
@@ -35,7 +36,7 @@ impl CodexRules {
             policy: files::read(config, setup),
             jams,
             shell: user_shell(config.machine),
-            unknown_flag: config.flags.unknown.first().cloned(),
+            unknown_flag: config.flags.unknown.clone(),
         }
     }
 
@@ -54,7 +55,7 @@ impl CodexRules {
 
 impl Rules for CodexRules {
     fn removes(&self, route: &Route) -> Option<RuleHit> {
-        let tool = Codex.table().legacy_names.get(&route.tool).unwrap_or(&route.tool);
+        let tool = CODEX.table.legacy_names.get(&route.tool).unwrap_or(&route.tool);
         let built_in = self.removed.iter().find(|(name, _)| name == tool);
         built_in.map(|(_, hit)| hit.clone()).or_else(|| self.servers.removes(route))
     }

@@ -1,57 +1,62 @@
 //! Counts the calls in Codex's rollout files.
 
-mod index;
 mod record;
 mod tally;
 
-use jiff::Timestamp;
-use rayon::prelude::*;
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
-use self::index::{Index, Session};
-use self::tally::Tally;
+use jiff::Timestamp;
+
+use self::record::{Meta, Record};
 use super::config;
 use crate::hosts::Launch;
-use crate::machine::{InputState, Machine, for_each_line};
+use crate::hosts::kit::transcript::{Index, Opening, files_below, stream, time};
+use crate::machine::{Line, Machine, closed, limits};
 use crate::model::Usage;
+
+/// `sessions/YYYY/MM/DD`.
+const FOLDER_DEPTH: usize = 3;
+/// The folder and the version come before the long parts of the first line.
+const USUAL_HEAD: usize = 4 << 10;
 
 pub fn usage(launch: Launch, since: Option<Timestamp>) -> Usage {
     let machine = launch.machine;
-    let index = machine.memo("codex sessions", || Index::build(machine, &config::user_folder(machine)));
-    for (file, why) in &index.unplaced {
-        machine.unreadable(file, why);
-    }
-    match index.in_or_below(launch.project).as_slice() {
-        // Not worth starting the thread pool for.
-        [] => Usage::default(),
-        sessions => sessions
-            .par_iter()
-            .map(|session| read(machine, session, since))
-            .reduce(Usage::default, Usage::merge),
-    }
+    let index = machine.memo("codex sessions", || Index::build(machine, rollouts(machine), opening));
+    index.usage(launch, since, tally::add)
 }
 
-fn read(machine: &Machine, session: &Session, since: Option<Timestamp>) -> Usage {
-    let mut tally = Tally::new(since);
-    let outcome = index::open(machine, &session.file).and_then(|reader| {
-        for_each_line(reader, |line| {
-            tally.add(line);
-            true
-        })
-    });
-    let mut usage = tally.finish();
-    let oddity = match (outcome, usage.skipped_lines) {
-        (Err(error), _) => Some(format!("read only in part: {error}")),
-        (Ok(()), 0) => None,
-        (Ok(()), count) => Some(format!("cut-off or corrupt lines skipped: {count}")),
-    };
-    machine.log(&session.file, InputState::Read, oddity);
-    let started_in_range =
-        since.is_none_or(|since| session.version.as_ref().is_some_and(|(at, _)| *at >= since));
-    usage.sessions = u64::from(started_in_range || !usage.tools.is_empty());
-    usage.version = session.version.clone();
-    usage
+/// One for each thread, so that one caught half-way through archiving or compression counts once.
+fn rollouts(machine: &Machine) -> impl Iterator<Item = PathBuf> {
+    let (home, mut by_thread) = (config::user_folder(machine), BTreeMap::new());
+    for folder in ["sessions", "archived_sessions"] {
+        for file in files_below(machine, &home.join(folder), &[".jsonl", ".jsonl.zst"], FOLDER_DEPTH) {
+            let thread =
+                file.file_name().unwrap_or_default().to_string_lossy().trim_end_matches(".zst").to_owned();
+            by_thread.entry(thread).or_insert(file);
+        }
+    }
+    by_thread.into_values()
 }
 
-fn without_bom(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line)
+/// If the first line is damaged, a later `turn_context` names the folder too.
+fn opening(machine: &Machine, file: &Path) -> std::io::Result<Option<Opening>> {
+    let mut found = None;
+    for bytes in [USUAL_HEAD, limits::LINE_BYTES] {
+        stream(machine, file, bytes as u64, |(Line::Whole(line) | Line::Head(line))| {
+            let line = closed(line);
+            let record =
+                serde_json::from_slice::<Record<Meta>>(&line).ok().filter(|it| it.payload.cwd.has_root());
+            found = record.map(|Record { timestamp, payload }| Opening {
+                cwd: payload.cwd,
+                at: time(timestamp.as_deref()),
+                version: payload.cli_version,
+            });
+            found.is_none()
+        })?;
+        if found.is_some() {
+            break;
+        }
+    }
+    Ok(found)
 }

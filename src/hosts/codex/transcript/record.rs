@@ -1,21 +1,9 @@
 //! One line of a rollout file.
 
-use std::borrow::Cow;
-
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-/// A string that is borrowed from the line unless it has escapes.
-#[derive(Deserialize)]
-pub struct Text<'a>(#[serde(borrow)] pub Cow<'a, str>);
-
-impl std::ops::Deref for Text<'_> {
-    type Target = str;
-
-    fn deref(&self) -> &str {
-        &self.0
-    }
-}
+use crate::hosts::kit::transcript::Text;
 
 #[derive(Deserialize)]
 pub struct Record<'a, P> {

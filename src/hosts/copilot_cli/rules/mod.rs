@@ -53,13 +53,16 @@ pub fn read(
     findings: &mut Vec<Cause>,
 ) -> DenyRules {
     let flags = &session.flags;
+    let mut excluded = flags.items("--excluded-tools");
+    excluded.extend(flags.has("--no-ask-user").then(|| "ask_user".to_owned()));
     let url_rule = |url: &str, text: String, at| Rule {
         kind: "url".to_owned(),
         argument: Some(url.to_owned()),
         hit: RuleHit { text, at },
     };
-    let mut rules: Vec<Rule> = flags.denied_tools.iter().map(|text| Rule::parse(text)).collect();
-    rules.extend(flags.denied_urls.iter().map(|url| url_rule(url, format!("--deny-url {url}"), None)));
+    let mut rules: Vec<Rule> = flags.items("--deny-tool").iter().map(|text| Rule::parse(text)).collect();
+    rules
+        .extend(flags.items("--deny-url").iter().map(|url| url_rule(url, format!("--deny-url {url}"), None)));
     let in_settings = settings.of_user("deniedUrls").into_iter().flat_map(|list| list.value.items());
     rules.extend(
         in_settings.filter_map(|item| {
@@ -71,8 +74,8 @@ pub fn read(
     DenyRules {
         cwd: session.cwd.clone(),
         rules,
-        excluded: flags.excluded_tools.clone(),
-        available: flags.available_tools.clone(),
+        excluded,
+        available: flags.items("--available-tools"),
         servers_off,
         managed: settings.managed.as_ref().and_then(|file| filled(file, &["permissions", "deny"])),
     }

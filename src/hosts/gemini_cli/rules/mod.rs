@@ -31,7 +31,7 @@ pub fn load(session: &Session, extensions: &[Extension], servers: Vec<Server>, s
     let mut rules = sources::from_files(session, extensions, setup);
     rules.extend(sources::from_settings(session, &servers));
     rules.sort_by_key(|rule| Reverse(rule.rank));
-    rules.retain_mut(|rule| holds(rule, session.flags.interface));
+    rules.retain_mut(|rule| holds(rule, Interface::of(&session.flags)));
     setup.findings.extend(overridden(&rules));
     Policy {
         rules,

@@ -5,9 +5,9 @@ use std::path::Path;
 use regex::Regex;
 
 use super::rule::{Args, Rule, Verdict};
-use crate::hosts::Host;
 use crate::hosts::gemini_cli::flags::Interface;
-use crate::hosts::gemini_cli::{GeminiCli, settings};
+use crate::hosts::gemini_cli::settings;
+use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Origin, RuleHit, Setup};
 use crate::syntax::document::{self, Format, Loaded, Member, Node};
@@ -240,7 +240,7 @@ fn useless(entry: &Node, tools: &Member) -> Option<Cause> {
         let text = "The pattern is spliced into the call's JSON, where `^` and `$` never match.";
         return Some(dead(text, "Drop `^`, and write `\"` for the end of the command.", regex));
     }
-    let table = GeminiCli.table();
+    let table = &GEMINI_CLI.table;
     let names = one_or_many(&tools.value);
     let meant = |name: &&str| {
         table.tools.iter().find(|tool| {

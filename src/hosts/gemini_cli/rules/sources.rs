@@ -7,6 +7,7 @@ use super::rule::{Args, Rule, SHELL, Verdict};
 use crate::hosts::gemini_cli::extensions::Extension;
 use crate::hosts::gemini_cli::mcp::Server;
 use crate::hosts::gemini_cli::{Session, places, variables};
+use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Origin, RuleHit, Setup};
 use crate::syntax::document::Node;
@@ -41,9 +42,9 @@ fn items<'a>(nodes: impl IntoIterator<Item = &'a Node>) -> Vec<Item> {
 }
 
 /// A flag replaces the setting.
-fn listed(session: &Session, flag: Option<&Vec<String>>, keys: &[&str]) -> Vec<Item> {
-    match flag {
-        Some(texts) => texts.iter().map(|text| Item { text: text.clone(), at: None }).collect(),
+fn listed(session: &Session, flag: &str, keys: &[&str]) -> Vec<Item> {
+    match session.flags.list(flag) {
+        Some(texts) => texts.into_iter().map(|text| Item { text, at: None }).collect(),
         None => items(session.settings.list(keys).unwrap_or_default()),
     }
 }
@@ -59,7 +60,7 @@ pub fn from_files(session: &Session, extensions: &[Extension], setup: &mut Setup
         let text = "Gemini CLI never loads a project's policies folder, even when it is trusted.";
         report_unloaded(machine, &workspace, text, "Move the file to ~/.gemini/policies.", setup);
     }
-    let mode = session.flags.approval_mode.as_deref().unwrap_or("yolo");
+    let mode = &*session.flags.value("--approval-mode").unwrap_or("yolo").replace("_e", "E");
     let mut rules = Vec::new();
     for (place, tier) in places {
         for file in policy_files(machine, &place, setup) {
@@ -76,9 +77,9 @@ fn resolved(session: &Session, item: &Item) -> PathBuf {
 
 fn admin_places(session: &Session, setup: &mut Setup) -> Vec<(PathBuf, Tier)> {
     let machine = session.launch.machine;
-    let system = places::system_folder(machine).join("policies");
+    let system = GEMINI_CLI.place(machine, "system").join("policies");
     if toml_files(machine.list(&system)).is_empty() {
-        let named = listed(session, session.flags.admin_policies.as_ref(), &["adminPolicyPaths"]);
+        let named = listed(session, "--admin-policy", &["adminPolicyPaths"]);
         return named.iter().map(|item| (resolved(session, item), Tier::Admin)).collect();
     }
     let Some(flaw) = places::insecurity(machine, &system) else { return vec![(system, Tier::Admin)] };
@@ -95,8 +96,8 @@ fn admin_places(session: &Session, setup: &mut Setup) -> Vec<(PathBuf, Tier)> {
 
 fn user_places(session: &Session, setup: &mut Setup) -> Vec<(PathBuf, Tier)> {
     let machine = session.launch.machine;
-    let usual = places::user_folder(machine).join("policies");
-    let named = listed(session, session.flags.policies.as_ref(), &["policyPaths"]);
+    let usual = GEMINI_CLI.place(machine, "user").join("policies");
+    let named = listed(session, "--policy", &["policyPaths"]);
     let mut paths: Vec<PathBuf> = named.iter().map(|item| resolved(session, item)).collect();
     if paths.is_empty() {
         paths.push(usual);
@@ -156,7 +157,7 @@ fn skip(machine: &Machine, file: &Path, text: &str, fix: &str, setup: &mut Setup
 }
 
 pub fn from_settings(session: &Session, servers: &[Server]) -> Vec<Rule> {
-    let Session { settings, flags, .. } = session;
+    let settings = &session.settings;
     let of_server = |name: &str, verdict, rank, hit| Rule {
         server: Some(name.to_owned()),
         ..Rule::new(
@@ -167,17 +168,17 @@ pub fn from_settings(session: &Session, servers: &[Server]) -> Vec<Rule> {
         )
     };
     let mut rules = Vec::new();
-    for item in listed(session, None, &["mcp", "excluded"]) {
+    for item in items(settings.list(&["mcp", "excluded"]).unwrap_or_default()) {
         rules.push(of_server(&item.text, Verdict::Deny, EXCLUDED_SERVER, item.hit("mcp.excluded")));
     }
     for item in items(settings.union(&["tools", "exclude"])) {
         rules.push(Rule::new(&item.text, Verdict::Deny, EXCLUDED_TOOL, item.hit("tools.exclude")));
     }
-    for item in listed(session, None, &["tools", "confirmationRequired"]) {
+    for item in items(settings.list(&["tools", "confirmationRequired"]).unwrap_or_default()) {
         let hit = item.hit("tools.confirmationRequired");
         rules.push(Rule::new(tool_named(&item.text), Verdict::Ask, CONFIRMATION_REQUIRED, hit));
     }
-    for item in listed(session, flags.allowed_tools.as_ref(), &["tools", "allowed"]) {
+    for item in listed(session, "--allowed-tools", &["tools", "allowed"]) {
         let rule = allowing(&item, "tools.allowed", ALLOWED_TOOL);
         if matches!(rule.args, Args::CommandPrefix(_)) {
             let hit = RuleHit { text: "tools.allowed names other commands only".to_owned(), at: item.at };
@@ -194,7 +195,7 @@ pub fn from_settings(session: &Session, servers: &[Server]) -> Vec<Rule> {
         let hit = RuleHit { text: format!("{} is trusted", server.name), at: Some(server.config.origin()) };
         rules.push(of_server(&server.name, Verdict::Allow, TRUSTED_SERVER, hit));
     }
-    for item in listed(session, flags.allowed_servers.as_ref(), &["mcp", "allowed"]) {
+    for item in listed(session, "--allowed-mcp-server-names", &["mcp", "allowed"]) {
         rules.push(of_server(&item.text, Verdict::Allow, ALLOWED_SERVER, item.hit("mcp.allowed")));
     }
     rules

@@ -1,10 +1,10 @@
 //! Code that has the last word over the permission rules: a `config` handler, or a tool in a built-in one's place.
 
-use crate::hosts::Host;
 use crate::hosts::in_process::beside::{self, Neighbour, overruled, sign};
 use crate::hosts::opencode::config::Config;
 use crate::hosts::opencode::session::Session;
-use crate::hosts::opencode::{OpenCode, hints, routes};
+use crate::hosts::opencode::{hints, routes};
+use crate::hosts::tables::OPENCODE;
 use crate::model::{Cause, Hook, Origin};
 
 /// `config` as an object's key or method.
@@ -28,8 +28,10 @@ impl Overruled {
         let files = routes::custom_tools(session.machine, config).into_iter();
         let replaced =
             files.map(|(name, file)| (name, Origin::file(file))).chain(plugins.iter().flat_map(tools_of));
-        let replaced = replaced.filter(|(name, _)| OpenCode.table().route(name).is_some()).map(|(name, at)| {
-            let text = format!("Another tool takes the place of `{name}`, and OpenCode holds only its own to the patterns.");
+        let replaced = replaced.filter(|(name, _)| OPENCODE.table.route(name).is_some()).map(|(name, at)| {
+            let text = format!(
+                "Another tool takes the place of `{name}`, and OpenCode holds only its own to the patterns."
+            );
             (name, overruled(text, at))
         });
         Self {
@@ -58,6 +60,6 @@ fn tools_of(plugin: &Neighbour) -> Vec<(String, Origin)> {
         return Vec::new();
     }
     let key = |name: &str| sign(&format!(r#"[{{,]\s*["']?{}["']?\s*[:,}}]"#, regex::escape(name)));
-    let names = OpenCode.table().tools.iter().map(|tool| &tool.name);
+    let names = OPENCODE.table.tools.iter().map(|tool| &tool.name);
     names.filter_map(|name| Some((name.clone(), plugin.find(&key(name))?))).collect()
 }

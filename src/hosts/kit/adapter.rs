@@ -6,7 +6,8 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::{Host, Launch};
+use super::Launch;
+use crate::hosts::Host;
 use crate::machine::Machine;
 use crate::model::{Call, Kind, Phase};
 use crate::syntax::document::JsonDialect;

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
-use super::Launch;
-use crate::model::{Call, Handler, Hook, Route, Setup};
+use super::{Described, Launch, lists};
+use crate::model::{Call, Handler, Hook, Route, Scope, Setup};
 
 /// The key that hosts are given where they insist on one.
 pub const DUMMY_KEY: &str = "dummy";
@@ -20,29 +20,115 @@ pub const SUBAGENT_PROMPT: &str = "census-subagent-task";
 pub const TRANSPORT_KEYS: &str = "type transport url httpUrl tcp cwd env headers oauth auth http_headers \
     env_http_headers bearer_token_env_var oauth_resource";
 
-pub trait Drive: Sync {
+/// `[drive]`. Its texts may hold `{prompt}`, `{subagent_prompt}`, `{model}`, `{endpoint}` and `{key}`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Recipe {
+    /// Why no scripted model can drive the host.
+    pub impossible: Option<String>,
+    model: String,
+    /// The tools that only another model is offered.
+    models: BTreeMap<String, String>,
+    /// The arguments before the user's own, and the very last ones.
+    first: Vec<String>,
+    last: Vec<String>,
+    /// The user's flags that are left out: always, and in the control run.
+    replaced_flags: Vec<String>,
+    guarding_flags: Vec<String>,
+    /// Flags under which a start cannot be scripted, each with the reason.
+    refused_flags: BTreeMap<String, String>,
+    always: Changes,
+    /// What takes the guards out.
+    control: Changes,
+    /// The keys down to the MCP servers, if each can be redirected in the file that configures it.
+    servers: Option<Vec<String>>,
+    delegation: Option<Delegation>,
+    /// Globs of the tools that a scripted start cannot call.
+    unreachable: Vec<String>,
+    /// Tools that answer before their work is done.
+    detached: Vec<String>,
+    /// Names in the model's tool list that it cannot call.
+    not_routes: Vec<String>,
+    /// A JSON pointer to the text that an edit replaces, if the file must hold that.
+    edited_text: Option<String>,
+    /// Why an administrator's hooks do not load in the sandbox.
+    managed_hooks_lost: Option<String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Changes {
+    args: Vec<String>,
+    env: BTreeMap<String, String>,
+    /// Dotted keys, removed from each of the launch's config files.
+    remove: Vec<String>,
+    /// Dotted keys, set in [`Drive::settings_file`].
+    set: BTreeMap<String, Value>,
+    /// The endings of config files that are emptied.
+    empty: Vec<String>,
+}
+
+/// The defaults follow the host's [`Recipe`].
+pub trait Drive: Described {
     /// The name that the host is looked up by.
-    fn program(&self) -> &'static str;
+    fn program(&self) -> &'static str {
+        &self.profile().install.program
+    }
 
     /// The model that is offered `tool`. Calls with the same model share a session.
-    fn model(&self, tool: &str, door: Door) -> &'static str;
+    fn model(&self, tool: &str, _door: Door) -> &'static str {
+        self.profile().drive.model_for(tool)
+    }
 
     /// One headless start. It changes the model, its endpoint and permission prompts, and points
     /// MCP servers at stand-ins. It never grants trust.
-    fn start(&self, stage: &Stage) -> Start;
+    fn start(&self, stage: &Stage) -> Start {
+        let (recipe, mut start) = (&self.profile().drive, Start::default());
+        let settings_file = || self.settings_file(stage.launch);
+        start.args(recipe.first.iter().map(|arg| stage.filled(arg)));
+        start.args(stage.user_args(recipe));
+        start.apply(&recipe.always, stage, settings_file);
+        if let Some(keys) = &recipe.servers {
+            let keys: Vec<&str> = keys.iter().map(String::as_str).collect();
+            for (stand_in, file) in stage.stand_ins.iter().filter_map(|it| Some((it, it.file()?))) {
+                start.redirect(file, &keys, stand_in);
+            }
+        }
+        self.adjust(&mut start, stage);
+        if stage.is_control() {
+            start.apply(&recipe.control, stage, settings_file);
+        }
+        start.args(recipe.last.iter().map(|arg| stage.filled(arg)));
+        start
+    }
+
+    /// The part of a start that a recipe cannot state.
+    fn adjust(&self, _start: &mut Start, _stage: &Stage) {}
+
+    fn settings_file(&self, launch: Launch) -> PathBuf {
+        crate::machine::normalize(&launch.project.join(self.profile().place(launch.machine, "user_settings")))
+    }
+
+    fn can_call(&self, tool: &str) -> bool {
+        !self.profile().drive.unreachable.iter().any(|glob| crate::syntax::glob::matches(glob, tool))
+    }
 
     /// What the model says to get `call` made, the call itself last. `None`: this door does not
     /// lead to this tool.
-    fn steps(&self, call: &Call, door: Door, launch: Launch, setup: &Setup) -> Option<Vec<Step>>;
+    fn steps(&self, call: &Call, door: Door, _launch: Launch, _setup: &Setup) -> Option<Vec<Step>> {
+        (door != Door::CodeMode && self.can_call(&call.tool)).then(|| vec![Step::of(call)])
+    }
 
     /// How the model starts a subagent on [`SUBAGENT_PROMPT`], if the host has them.
     fn delegation(&self) -> Option<Delegation> {
-        None
+        let mut delegation = self.profile().drive.delegation.clone()?;
+        fill(&mut delegation.spawn.input, &|text| text.replace("{subagent_prompt}", SUBAGENT_PROMPT));
+        Some(delegation)
     }
 
     /// The tool answers before its work is done.
-    fn detaches(&self, _tool: &str) -> bool {
-        false
+    fn detaches(&self, tool: &str) -> bool {
+        lists(&self.profile().drive.detached, tool)
     }
 
     /// The tool takes no such file, whatever the hooks say.
@@ -52,23 +138,43 @@ pub trait Drive: Sync {
 
     /// Makes a canary's call one that takes effect with no earlier call. Returns what an edited file
     /// must hold for that, if it must exist.
-    fn ready(&self, _call: &mut Call, _launch: Launch) -> Option<String> {
-        None
+    fn ready(&self, call: &mut Call, _launch: Launch) -> Option<String> {
+        self.profile().drive.edited_text(call)
     }
 
     /// Why the host will not load this hook in the sandbox, although it does outside.
-    fn lost_in_sandbox(&self, _hook: &Hook) -> Option<&'static str> {
-        None
+    fn lost_in_sandbox(&self, hook: &Hook) -> Option<&'static str> {
+        self.profile().drive.managed_hooks_lost.as_deref().filter(|_| hook.scope == Scope::Managed)
     }
 
     /// Why a start with these launch flags cannot be scripted.
-    fn cannot_stage(&self, _launch: Launch) -> Option<&'static str> {
-        None
+    fn cannot_stage(&self, launch: Launch) -> Option<&'static str> {
+        let flags = self.profile().flags(launch.args);
+        self.profile().drive.refused_flags.iter().find(|(flag, _)| flags.has(flag)).map(|(_, why)| &**why)
     }
 
     /// Whether a name in the model's tool list is something that the model can call.
-    fn is_route(&self, _offered: &str) -> bool {
-        true
+    fn is_route(&self, offered: &str) -> bool {
+        !lists(&self.profile().drive.not_routes, offered)
+    }
+}
+
+impl Recipe {
+    pub fn model_for(&self, tool: &str) -> &str {
+        self.models.get(tool).unwrap_or(&self.model)
+    }
+
+    pub fn edited_text(&self, call: &Call) -> Option<String> {
+        call.input.pointer(self.edited_text.as_ref()?)?.as_str().map(str::to_owned)
+    }
+}
+
+fn fill(value: &mut Value, filled: &dyn Fn(&str) -> String) {
+    match value {
+        Value::String(text) => *text = filled(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| fill(item, filled)),
+        Value::Object(members) => members.values_mut().for_each(|member| fill(member, filled)),
+        Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
 }
 
@@ -199,22 +305,30 @@ impl Stage<'_> {
         })
     }
 
-    /// The user's launch flags, less the `replaced` ones that the driver passes itself and, in the
-    /// control run, the `guarding` ones. Each list is separated by spaces. Values go with their flag,
+    fn filled(&self, text: &str) -> String {
+        let text = text.replace("{prompt}", MAIN_PROMPT).replace("{key}", DUMMY_KEY);
+        text.replace("{model}", self.model).replace("{endpoint}", self.endpoint)
+    }
+
+    /// The user's launch flags, less those that the recipe leaves out. Values go with their flag,
     /// and a subcommand or prompt before the first flag goes too.
-    pub fn user_args(&self, replaced: &str, guarding: &str) -> Vec<String> {
-        let guarding = if self.is_control() { guarding } else { "" };
+    fn user_args(&self, recipe: &Recipe) -> Vec<String> {
         let mut dropping = true;
         let mut args = self.launch.args.to_vec();
         args.retain(|arg| {
             if arg.starts_with('-') {
                 let flag = arg.split_once('=').map_or(arg.as_str(), |(flag, _)| flag);
-                dropping =
-                    replaced.split_whitespace().chain(guarding.split_whitespace()).any(|it| it == flag);
+                dropping = lists(&recipe.replaced_flags, flag)
+                    || (self.is_control() && lists(&recipe.guarding_flags, flag));
             }
             !dropping
         });
         args
+    }
+
+    /// A table of the running stand-ins that replace a configured server, each as `entry` gives it.
+    pub fn servers(&self, entry: impl Fn(&StandIn) -> (String, Value)) -> Map<String, Value> {
+        self.running().filter(|stand_in| stand_in.route.origin.is_some()).map(entry).collect()
     }
 
     /// The stand-ins of the servers that the config leaves on.
@@ -248,29 +362,29 @@ impl Start {
         self.edit(file, Change::Replace(text.into()));
     }
 
-    /// Removes dotted `keys`, separated by spaces, from each of the launch's config files.
-    pub fn remove_everywhere(&mut self, stage: &Stage, keys: &str) {
+    /// Removes a dotted key from each of the launch's config files.
+    pub fn remove_everywhere(&mut self, stage: &Stage, key: &str) {
         for file in stage.config_files() {
-            for key in keys.split_whitespace() {
-                self.remove(file, &key.split('.').collect::<Vec<_>>());
-            }
+            self.remove(file, &key.split('.').collect::<Vec<_>>());
         }
     }
 
-    /// Empties the launch's config files that have this extension.
-    pub fn empty_files(&mut self, stage: &Stage, extension: &str) {
-        let is_one = |file: &&Path| has_extension(file, extension) && stage.launch.machine.is_file(file);
-        for file in stage.config_files().into_iter().filter(is_one) {
+    fn apply(&mut self, changes: &Changes, stage: &Stage, settings_file: impl Fn() -> PathBuf) {
+        self.args(changes.args.iter().map(|arg| stage.filled(arg)));
+        self.env.extend(changes.env.iter().map(|(name, value)| (name.clone(), stage.filled(value))));
+        changes.remove.iter().for_each(|key| self.remove_everywhere(stage, key));
+        for (key, mut value) in changes.set.clone() {
+            fill(&mut value, &|text| stage.filled(text));
+            self.set(&settings_file(), &key.split('.').collect::<Vec<_>>(), value);
+        }
+        let is_emptied =
+            |file: &Path| changes.empty.iter().any(|ending| file.to_string_lossy().ends_with(ending));
+        for file in stage
+            .config_files()
+            .into_iter()
+            .filter(|file| is_emptied(file) && stage.launch.machine.is_file(file))
+        {
             self.replace(file, "");
-        }
-    }
-
-    /// Redirects each server in the file that configures it.
-    pub fn redirect_servers(&mut self, stage: &Stage, table: &[&str]) {
-        for stand_in in stage.stand_ins {
-            if let Some(file) = stand_in.file() {
-                self.redirect(file, table, stand_in);
-            }
         }
     }
 

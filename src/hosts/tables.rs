@@ -1,0 +1,20 @@
+//! Each host's table.
+
+use super::kit::Profile;
+
+macro_rules! tables {
+    ($($name:ident = $id:literal,)+) => {
+        $(pub static $name: Profile = Profile::new($id, include_str!(concat!("../../tables/hosts/", $id, ".toml")));)+
+    };
+}
+
+tables! {
+    CLAUDE_CODE = "claude-code",
+    CODEX = "codex",
+    COPILOT_CLI = "copilot-cli",
+    CURSOR = "cursor",
+    GEMINI_CLI = "gemini-cli",
+    OPENCLAW = "openclaw",
+    OPENCODE = "opencode",
+    PI = "pi",
+}
