@@ -1,7 +1,8 @@
-//! Holds `scan` against what the real hosts did, and against cases derived from their rules.
+//! Holds `scan` and `try` against what the real hosts did, and `scan` against cases derived from their rules.
 
 use rayon::prelude::*;
 
+use crate::support::jail::{Jail, POLICY};
 use crate::support::{Case, Machine, Run, checkout};
 
 fn scan(case: &Case) -> Run {
@@ -70,3 +71,47 @@ macro_rules! for_each_host {
 }
 
 for_each_host!(claude_code, codex, gemini_cli, copilot_cli, cursor, opencode, pi, openclaw);
+
+fn wrong_verdict(jail: &Jail, case: &Case) -> Option<String> {
+    let machine = case.lay_out(Machine::without_git(), str::to_owned);
+    let mut command = jail.command(&machine, &case.cwd);
+    command
+        .envs(&case.env)
+        .args(["try", &case.cwd, "--host", &case.host, "--policy", POLICY, "--format", "json"]);
+    command.args(["--tool", &case.tool, "--input", &case.input.to_string(), "--yes", "--"]).args(&case.args);
+    let run = Run::of(&mut command, &machine.root());
+    let tried: serde_json::Value = serde_json::from_str(&run.stdout).unwrap_or_default();
+    let is_allowed = case.expect["try"].iter().any(|verdict| tried["verdict"] == *verdict);
+    (!is_allowed).then(|| {
+        format!("{}: got {}, want {:?}. {}", case.id, tried["verdict"], case.expect["try"], run.stderr)
+    })
+}
+
+fn assert_recorded_verdicts(host: &str, jail: &Jail) {
+    let is_wanted = |case: &Case| case.host == host && case.recorded && case.expect.contains_key("try");
+    let cases: Vec<Case> = Case::all().into_iter().filter(is_wanted).collect();
+    let mistakes: Vec<String> = cases.par_iter().filter_map(|case| wrong_verdict(jail, case)).collect();
+    assert!(cases.len() > 15);
+    assert!(mistakes.is_empty(), "{} of {} are wrong:\n{}", mistakes.len(), cases.len(), mistakes.join("\n"));
+}
+
+#[test]
+fn try_agrees_with_the_hosts_that_run_commands() {
+    let jail = Jail::new(None);
+    for host in ["claude-code", "codex", "gemini-cli", "copilot-cli"] {
+        assert_recorded_verdicts(host, &jail);
+    }
+}
+
+mod plugin_hosts {
+    #[test]
+    #[ignore = "needs Node in CENSUS_TEST_TOOLS"]
+    fn pinned_node_gives_the_recorded_verdicts() {
+        let tools = std::env::var_os("CENSUS_TEST_TOOLS").expect("CENSUS_TEST_TOOLS is not set");
+        let node = std::fs::canonicalize(std::path::Path::new(&tools).join("bin/node")).unwrap();
+        let jail = super::Jail::new(node.ancestors().nth(2).map(Into::into));
+        for host in ["opencode", "pi", "openclaw"] {
+            super::assert_recorded_verdicts(host, &jail);
+        }
+    }
+}

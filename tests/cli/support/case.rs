@@ -21,6 +21,10 @@ pub struct Case {
     #[serde(default)]
     pub args: Vec<String>,
     pub tool: String,
+    pub input: Value,
+    /// It was run on the real host, not derived from the host's rules.
+    #[serde(skip)]
+    pub recorded: bool,
     /// The call's server, or `false`.
     #[serde(default)]
     pub mcp: Value,
@@ -43,12 +47,14 @@ impl Case {
             .max_depth(2)
             .sort_by_file_name();
         let files = files.into_iter().map(|entry| entry.unwrap().into_path());
-        let texts = files
-            .filter(|path| path.extension().is_some_and(|it| it == "jsonl"))
-            .map(|path| fs::read_to_string(path).unwrap());
-        texts
-            .flat_map(|text| text.lines().map(|line| serde_json::from_str(line).unwrap()).collect::<Vec<_>>())
-            .collect()
+        let cases_in = |path: std::path::PathBuf| -> Vec<Self> {
+            let case = |line: &str| Self {
+                recorded: path.ends_with("cases.jsonl"),
+                ..serde_json::from_str(line).unwrap()
+            };
+            fs::read_to_string(&path).unwrap().lines().map(case).collect()
+        };
+        files.filter(|path| path.extension().is_some_and(|it| it == "jsonl")).flat_map(cases_in).collect()
     }
 
     /// The case's files. `text` rewrites each file's content and each symlink's target.

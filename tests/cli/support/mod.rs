@@ -1,6 +1,7 @@
 //! A synthetic machine in a temporary folder, and the binary run on it.
 
 mod case;
+pub mod jail;
 pub mod live;
 mod run;
 
