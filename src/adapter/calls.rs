@@ -123,7 +123,7 @@ fn renamed(host: &dyn Host, route: &Route, call: &Call) -> Result<Vec<Call>, Str
     for (mut fields, template) in flattened(input, route.input.as_ref()) {
         let from_template =
             template.iter().filter_map(|(own, slot)| Some((own.as_str(), field_of(tool, slot)?)));
-        for (own, claude) in host.bridge().renames().iter().copied().chain(from_template) {
+        for (own, claude) in host.bridge().renames().into_iter().chain(from_template) {
             rename(&mut fields, own, claude)?;
         }
         for fields in one_target_each(tool, fields) {

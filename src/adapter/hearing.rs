@@ -82,7 +82,7 @@ impl<'a> Hearing<'a> {
         let answer = self.answer();
         let mut reply = host.bridge().reply(name, &answer);
         // Output beside exit 2 is not read.
-        let shared = if reply.code == 0 { host.bridge().shared_fields(name) } else { &[] };
+        let shared = if reply.code == 0 { host.bridge().shared_fields(name) } else { Vec::new() };
         let (carried, left): (Vec<_>, Vec<_>) =
             self.rest.into_iter().partition(|(key, _)| shared.contains(&&**key));
         if !carried.is_empty() {

@@ -41,7 +41,7 @@ pub fn by_id(id: &str) -> Option<&'static dyn Host> {
     ALL.iter().copied().find(|host| host.id() == id)
 }
 
-pub trait Host: kit::Described + protocol::Protocol + drive::Drive {
+pub trait Host: kit::Described + protocol::Protocol + drive::Drive + adapter::Bridge {
     fn id(&self) -> &'static str {
         self.profile().id
     }
@@ -67,9 +67,6 @@ pub trait Host: kit::Described + protocol::Protocol + drive::Drive {
     /// What the transcripts of sessions started in or below the project show.
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage;
 
-    /// How `census hook` and `census wire` carry a guard to it.
-    fn bridge(&self) -> &'static dyn adapter::Bridge;
-
     /// The route of a tool that neither the table nor a configured server accounts for.
     fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {
         self.profile().unlisted_route(tool, source)
@@ -77,6 +74,11 @@ pub trait Host: kit::Described + protocol::Protocol + drive::Drive {
 }
 
 impl dyn Host + '_ {
+    /// How `census hook` and `census wire` carry a guard to it.
+    pub fn bridge(&self) -> &dyn adapter::Bridge {
+        self
+    }
+
     /// How to start it against a scripted model, or why that cannot be done.
     pub fn driver(&self) -> Result<&dyn drive::Drive, &'static str> {
         self.profile().drive.impossible.as_deref().map_or(Ok(self), Err)

@@ -31,7 +31,7 @@ pub fn register(
     guards: &[Invocation],
     config: &CommandFile,
 ) -> Result<(), String> {
-    let file = JsonFile::open(machine, &config.path, Format::Json(config.dialect), &config.skeleton)?;
+    let file = JsonFile::open(machine, &config.path, Format::Json(config.form.dialect), &config.skeleton)?;
     let mut events: Vec<&str> =
         file.value[HOOKS].as_object().into_iter().flatten().map(|(key, _)| &**key).collect();
     for event in guards.iter().flat_map(|guard| events_of(guard, config)) {
@@ -41,7 +41,7 @@ pub fn register(
         let wanted: Vec<&Invocation> =
             guards.iter().filter(|it| events_of(it, config).contains(&event)).collect();
         let entries = file.value[HOOKS][event].as_array().map_or(&[][..], Vec::as_slice);
-        let mut ours = find_ours(entries, config.layout);
+        let mut ours = find_ours(entries, config.form.layout);
         ours.retain(|it| plan.owns(&it.wired.invocation));
         if wanted.is_empty() && ours.is_empty() {
             continue;
@@ -60,9 +60,12 @@ pub fn register(
 
 fn events_of(guard: &Invocation, config: &CommandFile) -> Vec<&'static str> {
     let phase = guard.phase.unwrap_or(Phase::PreAction);
-    let doors =
-        config.shell_side_doors.iter().filter(|_| phase == Phase::PreAction && guard.concerns(Kind::Shell));
-    usual_event(guard.host, phase).into_iter().chain(doors.copied()).collect()
+    let doors = config
+        .form
+        .shell_side_doors
+        .iter()
+        .filter(|_| phase == Phase::PreAction && guard.concerns(Kind::Shell));
+    usual_event(guard.host, phase).into_iter().chain(doors.map(String::as_str)).collect()
 }
 
 fn find_ours(entries: &[Value], layout: Layout) -> Vec<Ours> {
@@ -135,10 +138,13 @@ impl List<'_> {
         let guard = &wired.invocation;
         let phase = guard.phase.unwrap_or(Phase::PreAction);
         let mut entry = serde_json::Map::new();
-        if !self.config.shell_side_doors.contains(&self.event) {
+        if !self.config.form.shell_side_doors.iter().any(|door| door == self.event) {
             entry.extend(matcher(guard, self.config).map(|matcher| (MATCHER.to_owned(), matcher.into())));
         }
-        match ((self.config.handler)(&wired.line(), phase, guard.host_time_limit()), self.config.layout) {
+        match (
+            self.config.form.handler(&wired.line(), phase, guard.host_time_limit()),
+            self.config.form.layout,
+        ) {
             (Value::Object(handler), Layout::Flat) => entry.extend(handler),
             (handler, _) => drop(entry.insert(HOOKS.to_owned(), json!([handler]))),
         }
@@ -164,7 +170,7 @@ impl List<'_> {
                 node.clone().remove();
             } else {
                 here.iter().filter_map(|ours| handlers.get(ours.inner?).cloned()).for_each(CstNode::remove);
-                holds_position = self.config.layout == Layout::Positional;
+                holds_position = self.config.form.layout == Layout::Positional;
             }
         }
     }
@@ -202,5 +208,5 @@ fn matcher(guard: &Invocation, config: &CommandFile) -> Option<String> {
     for name in seen.filter_map(|seen| seen.names.first()) {
         names.extend((!names.contains(&name.as_str())).then_some(name.as_str()));
     }
-    (!names.is_empty()).then(|| (config.matcher)(&names))
+    (!names.is_empty()).then(|| config.form.matcher(&names))
 }

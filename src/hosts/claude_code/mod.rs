@@ -60,10 +60,6 @@ impl Host for ClaudeCode {
         read(launch).0
     }
 
-    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
-        &ClaudeCode
-    }
-
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
     }

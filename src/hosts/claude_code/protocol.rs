@@ -9,30 +9,21 @@ use super::skills::{InlineShell, SHELL_ROUTE};
 use super::switches::SHELL_PREFIX;
 use super::{ClaudeCode, PerCall, reply};
 use crate::hosts::Launch;
-use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request};
-use crate::model::{Call, CommandHandler, Fact, Handler, Hook, Start, Sway};
-
-const TRANSCRIPT: &str = "transcript.jsonl";
+use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request, is_powershell};
+use crate::model::{Call, Fact, Hook, Start, Sway};
 
 impl Protocol for ClaudeCode {
     fn request(&self, exchange: &Exchange) -> Result<Request, String> {
-        let command = match &exchange.hook.handler {
-            Handler::Command(command) => command,
-            Handler::Module { .. } => {
-                return Err("A hook module runs only inside a Claude Code session.".to_owned());
+        let command = exchange.command()?;
+        let mut request = exchange.request(format!("{}\n", payload(exchange, &command.cwd)))?;
+        match (&command.start, command.env.get(SHELL_PREFIX)) {
+            (Start::Shell { shell, .. }, _) if is_powershell(shell) => {
+                request.argv.insert(2, "-NonInteractive".to_owned())
             }
-            Handler::Http { .. } | Handler::McpTool { .. } | Handler::Model => {
-                return Err("The hook needs a service or a model.".to_owned());
-            }
-        };
-        Ok(Request {
-            argv: argv(command)?,
-            cwd: command.cwd.clone(),
-            env: command.env.clone(),
-            stdin: format!("{}\n", payload(exchange, &command.cwd)).into_bytes(),
-            timeout: exchange.hook.timeout,
-            files: vec![(TRANSCRIPT.to_owned(), String::new())],
-        })
+            (Start::Shell { line, .. }, Some(prefix)) => request.argv[2] = prefixed(prefix, line)?,
+            (Start::Shell { .. } | Start::Exec(_), _) => {}
+        }
+        Ok(request)
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
@@ -86,20 +77,6 @@ fn event(exchange: &Exchange) -> &'static str {
     if exchange.route.tool == SHELL_ROUTE { PRE_SKILL_SHELL } else { PRE_TOOL_USE }
 }
 
-fn argv(command: &CommandHandler) -> Result<Vec<String>, String> {
-    Ok(match &command.start {
-        Start::Exec(words) => words.clone(),
-        Start::Shell { shell, line } if matches!(shell.as_str(), "pwsh" | "powershell") => {
-            [shell, "-NoProfile", "-NonInteractive", "-Command", line].map(str::to_owned).into()
-        }
-        Start::Shell { shell, line } => {
-            let line =
-                command.env.get(SHELL_PREFIX).map_or(Ok(line.clone()), |prefix| prefixed(prefix, line))?;
-            vec![shell.clone(), "-c".to_owned(), line]
-        }
-    })
-}
-
 /// The prefix is one program, perhaps with options, and the whole line is its last argument.
 fn prefixed(prefix: &str, line: &str) -> Result<String, String> {
     let (program, options) = prefix.split_at(prefix.rfind(" -").unwrap_or(prefix.len()));
@@ -109,10 +86,8 @@ fn prefixed(prefix: &str, line: &str) -> Result<String, String> {
 
 /// The event's `cwd` follows the agent's `cd`, as the hook's own folder does.
 fn payload(exchange: &Exchange, cwd: &Path) -> serde_json::Value {
-    let Exchange { id, call, sent_name, scratch, .. } = *exchange;
-    json!({
-        "session_id": id,
-        "transcript_path": scratch.join(TRANSCRIPT).to_string_lossy(),
+    let id = exchange.id;
+    exchange.event(json!({
         "cwd": cwd.to_string_lossy(),
         "prompt_id": id,
         "permission_mode": "bypassPermissions",
@@ -120,8 +95,6 @@ fn payload(exchange: &Exchange, cwd: &Path) -> serde_json::Value {
         "model": "claude-opus-5-6",
         "context_window": { "context_window_size": 1_000_000 },
         "hook_event_name": if exchange.hook.event == PERMISSION_REQUEST { PERMISSION_REQUEST } else { event(exchange) },
-        "tool_name": sent_name,
-        "tool_input": call.input,
         "tool_use_id": format!("toolu_{}", id.replace('-', "")),
-    })
+    }))
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::hosts::kit::shape::shapes;
-use crate::hosts::protocol::{Decision, End, Finished};
+use crate::hosts::protocol::{Decision, Finished, exit_code};
 use crate::model::FailureMode;
 
 enum Reply {
@@ -27,11 +27,9 @@ pub fn interpret(event: &str, on_failure: FailureMode, finished: &Finished) -> D
     {
         return ignored("its first line says `async`, so Claude Code does not wait for the rest");
     }
-    let code = match &finished.end {
-        End::Exited(code) => *code,
-        End::Signalled => return failed("a signal killed it".to_owned()),
-        End::TimedOut => return failed("it ran past its time-out".to_owned()),
-        End::NotStarted(why) => return failed(format!("it could not start: {why}")),
+    let code = match exit_code(finished) {
+        Ok(code) => code,
+        Err(why) => return failed(why),
     };
     let reply = parse(stdout, event);
     let decided = if let Reply::Valid(reply) = &reply { decision(reply) } else { None };
@@ -108,6 +106,7 @@ fn objects(output: &str) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::hosts::protocol::End;
 
     const DENY: &str = r#"{"hookSpecificOutput":{"hookEventName":"PreToolUse","permissionDecision":"deny"}}"#;
 

@@ -50,10 +50,6 @@ impl Host for Codex {
         setup
     }
 
-    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
-        &Codex
-    }
-
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
     }

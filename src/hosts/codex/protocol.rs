@@ -1,41 +1,21 @@
 //! The event that Codex sends to a hook.
 
-use std::collections::BTreeMap;
-
 use serde_json::{Value, json};
 
 use super::{Codex, reply};
 use crate::hosts::codex::tools::{PATCH_TOOL, SHELL_TOOL};
 use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request};
 use crate::hosts::{Launch, patch};
-use crate::machine::{Os, normalize};
-use crate::model::{Call, FailureMode, Handler, Start};
+use crate::machine::normalize;
+use crate::model::{Call, FailureMode};
 
-const TRANSCRIPT: &str = "rollout.jsonl";
 const MODEL: &str = "gpt-5.5";
 /// Marks the call that [`Protocol::implied_calls`] makes for a patch typed into the shell.
 const THROUGH_SHELL: &str = "through_shell";
 
 impl Protocol for Codex {
     fn request(&self, exchange: &Exchange) -> Result<Request, String> {
-        let Handler::Command(command) = &exchange.hook.handler else {
-            return Err("only Codex can call this handler, and census starts no MCP server".to_owned());
-        };
-        let argv = match &command.start {
-            Start::Exec(argv) => argv.clone(),
-            Start::Shell { shell, line } if exchange.launch.machine.os() == Os::Windows => {
-                [shell, "-NoProfile", "-Command", line].map(str::to_owned).to_vec()
-            }
-            Start::Shell { shell, line } => [shell, "-c", line].map(str::to_owned).to_vec(),
-        };
-        Ok(Request {
-            argv,
-            cwd: command.cwd.clone(),
-            env: BTreeMap::clone(&command.env),
-            stdin: event(exchange, &command.cwd)?.to_string().into_bytes(),
-            timeout: exchange.hook.timeout,
-            files: vec![(TRANSCRIPT.to_owned(), String::new())],
-        })
+        exchange.request(event(exchange, &exchange.command()?.cwd)?)
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
@@ -83,18 +63,14 @@ fn event(exchange: &Exchange, start: &std::path::Path) -> Result<Value, String> 
         None => call.input.clone(),
     };
     let workdir = text_field(call).and_then(|_| call.input.get("workdir")?.as_str());
-    let mut event = json!({
-        "session_id": id,
+    let mut event = exchange.event(json!({
         "turn_id": id,
-        "transcript_path": exchange.scratch.join(TRANSCRIPT).to_string_lossy(),
         "cwd": normalize(&start.join(workdir.unwrap_or("."))).to_string_lossy(),
-        "hook_event_name": exchange.hook.event,
         "model": MODEL,
         "permission_mode": "bypassPermissions",
-        "tool_name": exchange.sent_name,
         "tool_input": tool_input,
         "tool_use_id": format!("call_{id}"),
-    });
+    }));
     if call.tool == PATCH_TOOL {
         event["tool_target_is_remote"] = false.into();
         if call.input.get(THROUGH_SHELL).is_some() {

@@ -3,7 +3,7 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use crate::hosts::protocol::{Decision, End, Finished};
+use crate::hosts::protocol::{Decision, Finished, exit_code};
 use crate::hosts::tables::CODEX;
 
 #[derive(Deserialize)]
@@ -54,16 +54,11 @@ fn yes() -> bool {
 /// `Err` says why Codex counts the run as a failure.
 pub fn read(finished: &Finished) -> Result<Decision, String> {
     let stdout = String::from_utf8_lossy(&finished.stdout);
-    match &finished.end {
-        End::Exited(0) => read_stdout(stdout.trim()),
-        End::Exited(2) => denial(Some(&String::from_utf8_lossy(&finished.stderr)))
+    match exit_code(finished)? {
+        0 => read_stdout(stdout.trim()),
+        2 => denial(Some(&String::from_utf8_lossy(&finished.stderr)))
             .map_err(|_| "it exited 2 with nothing on stderr, and Codex then ignores stdout".to_owned()),
-        End::Exited(code) => {
-            Err(format!("it exited {code}; Codex obeys only exit 0 with a denial, or exit 2"))
-        }
-        End::Signalled => Err("it was killed by a signal".to_owned()),
-        End::TimedOut => Err("it timed out, and Codex discards whatever it had printed".to_owned()),
-        End::NotStarted(why) => Err(format!("it could not be started: {why}")),
+        code => Err(format!("it exited {code}; Codex obeys only exit 0 with a denial, or exit 2")),
     }
 }
 

@@ -62,10 +62,6 @@ impl Host for CopilotCli {
         setup
     }
 
-    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
-        &CopilotCli
-    }
-
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
     }

@@ -10,10 +10,12 @@ use super::events::{PERMISSION_REQUEST, PRE_TOOL_USE};
 use super::hooks::script_path;
 use super::rules::named_files;
 use super::session::folders;
-use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request};
+use crate::hosts::protocol::{
+    Decision, End, Exchange, Finished, Protocol, Request, exit_code, is_powershell,
+};
 use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::Machine;
-use crate::model::{Call, CommandHandler, Handler, Hook, Kind, Start, Sway};
+use crate::model::{Call, CommandHandler, Hook, Kind, Sway};
 
 /// Output is cut here, which leaves it unparseable.
 const MOST_OUTPUT: usize = 10 << 20;
@@ -40,23 +42,13 @@ impl Dialect {
 
 impl Protocol for CopilotCli {
     fn request(&self, exchange: &Exchange) -> Result<Request, String> {
-        let command = match &exchange.hook.handler {
-            Handler::Command(command) => command,
-            Handler::Module { .. } => {
-                return Err("An extension runs only inside a Copilot CLI session.".to_owned());
-            }
-            Handler::Http { .. } | Handler::McpTool { .. } | Handler::Model => {
-                return Err("The hook needs a service or a model.".to_owned());
-            }
-        };
-        Ok(Request {
-            argv: argv(exchange.launch.machine, command),
-            cwd: command.cwd.clone(),
-            env: command.env.clone(),
-            stdin: payload(exchange, Dialect::of(exchange.hook)?).to_string().into_bytes(),
-            timeout: exchange.hook.timeout,
-            files: Vec::new(),
-        })
+        let command = exchange.command()?;
+        let request = exchange.request(payload(exchange, Dialect::of(exchange.hook)?))?;
+        Ok(request.with_line(command, |shell, line| {
+            let is_needed = command.host_sets_exec_bit && !is_powershell(shell);
+            let start = is_needed.then(|| interpreter(exchange.launch.machine, command, line)).flatten();
+            start.map_or_else(|| line.to_owned(), |start| format!("{start} {line}"))
+        }))
     }
 
     fn in_sequence(&self, _hook: &Hook) -> bool {
@@ -74,34 +66,11 @@ impl Protocol for CopilotCli {
             Ok(dialect) => dialect,
             Err(why) => return Decision::Unknown(why),
         };
-        let blocks = |why: String| Decision::Failed { why, blocks: true };
-        match &finished.end {
-            End::Exited(0) => read_reply(dialect, finished),
-            End::Exited(2) => {
-                Decision::Denies { reason: String::from_utf8_lossy(&finished.stderr).trim().to_owned() }
-            }
-            End::Exited(code) => blocks(format!("it exited with {code}")),
-            End::Signalled => blocks("a signal killed it".to_owned()),
-            End::NotStarted(why) => blocks(format!("it could not start: {why}")),
-            End::TimedOut => Decision::Failed { why: "it ran past its time-out".to_owned(), blocks: false },
-        }
-    }
-}
-
-fn argv(machine: &Machine, command: &CommandHandler) -> Vec<String> {
-    match &command.start {
-        Start::Exec(words) => words.clone(),
-        Start::Shell { shell, line } if shell == "pwsh" => {
-            ["pwsh", "-NoProfile", "-Command", line].map(str::to_owned).into()
-        }
-        Start::Shell { shell, line } => {
-            let interpreter =
-                command.host_sets_exec_bit.then(|| interpreter(machine, command, line)).flatten();
-            vec![
-                shell.clone(),
-                "-c".to_owned(),
-                interpreter.map_or_else(|| line.clone(), |start| format!("{start} {line}")),
-            ]
+        match exit_code(finished) {
+            Ok(0) => read_reply(dialect, finished),
+            Ok(2) => Decision::Denies { reason: String::from_utf8_lossy(&finished.stderr).trim().to_owned() },
+            Ok(code) => Decision::Failed { why: format!("it exited with {code}"), blocks: true },
+            Err(why) => Decision::Failed { why, blocks: finished.end != End::TimedOut },
         }
     }
 }

@@ -38,10 +38,6 @@ pub fn folders(launch: Launch, flags: &Flags) -> (PathBuf, PathBuf) {
     (cwd, config)
 }
 
-pub fn project_root(machine: &Machine, cwd: &Path) -> PathBuf {
-    machine.checkout(cwd).map_or_else(|| cwd.to_owned(), |checkout| checkout.root)
-}
-
 pub fn env_is_true(machine: &Machine, name: &str) -> bool {
     machine.env(name) == Some("true")
 }
@@ -76,7 +72,7 @@ impl<'a> Session<'a> {
             (None, Some(cause)) => Fact::Unknown(cause.clone()),
             (None, None) => Fact::No(untrusted),
         };
-        Self { machine, root: project_root(machine, &cwd), flags, cwd, config, state, state_doubt, trust }
+        Self { machine, root: machine.repository(&cwd), flags, cwd, config, state, state_doubt, trust }
     }
 
     /// Whether the project's hooks load, for which one variable stands in for trust.

@@ -9,10 +9,10 @@ use super::{Cursor, places};
 use crate::hosts::kit::events::Event;
 use crate::hosts::kit::mcp::entry_of;
 use crate::hosts::patch::{self, Change};
-use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request};
+use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request, exit_code, merged};
 use crate::hosts::tables::CURSOR;
 use crate::machine::Os;
-use crate::model::{Cause, Code, Fact, FailureMode, Handler, Hook, Kind, Start};
+use crate::model::{Cause, Code, Fact, FailureMode, Hook, Kind};
 
 /// Stands in where the CLI is not installed. Guards tell Cursor by the field, not by its value.
 const SOME_VERSION: &str = "2026.09.23";
@@ -24,52 +24,30 @@ fn event_of(hook: &Hook) -> Option<Event> {
 
 impl Protocol for Cursor {
     fn request(&self, exchange: &Exchange) -> Result<Request, String> {
-        let Handler::Command(command) = &exchange.hook.handler else {
-            return Err("a model judges this hook, and only Cursor can ask it".to_owned());
-        };
-        let event = event_of(exchange.hook).ok_or("Cursor has no such event")?;
-        let machine = exchange.launch.machine;
-        let argv = match &command.start {
-            Start::Exec(argv) => argv.clone(),
-            Start::Shell { shell, line } => {
-                let flag = if machine.os() == Os::Windows { "-Command" } else { "-c" };
-                [shell, flag, line].map(str::to_owned).to_vec()
-            }
-        };
+        let (event, machine) =
+            (event_of(exchange.hook).ok_or("Cursor has no such event")?, exchange.launch.machine);
         let version =
             places::cli_version(machine).map_or_else(|| SOME_VERSION.to_owned(), |version| version.number);
         let bom = if machine.os() == Os::Windows { "\u{feff}" } else { "" };
-        let stdin = format!("{bom}{}", payload(exchange, event, &version)).into_bytes();
-        let mut env = command.env.clone();
-        env.insert("CURSOR_VERSION".to_owned(), version);
-        Ok(Request {
-            argv,
-            cwd: command.cwd.clone(),
-            env,
-            stdin,
-            timeout: exchange.hook.timeout,
-            files: Vec::new(),
-        })
+        let mut request = exchange.request(format!("{bom}{}", payload(exchange, event, &version)))?;
+        request.env.insert("CURSOR_VERSION".to_owned(), version);
+        Ok(request)
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
         let blocks = exchange.hook.on_failure == FailureMode::Closed;
         let failed = |why: String| Decision::Failed { why, blocks };
-        match &finished.end {
-            End::Exited(0) => match reply(exchange.hook, String::from_utf8_lossy(&finished.stdout).trim()) {
+        match exit_code(finished) {
+            Ok(0) => match reply(exchange.hook, String::from_utf8_lossy(&finished.stdout).trim()) {
                 Ok(decision) => decision,
                 Err(why) if blocks => failed(why.to_owned()),
                 Err(why) => Decision::Unknown(format!(
                     "{why}: some versions of Cursor block the call, and some let it run"
                 )),
             },
-            End::Exited(2) => {
-                Decision::Denies { reason: String::from_utf8_lossy(&finished.stderr).trim().to_owned() }
-            }
-            End::Exited(code) => failed(format!("it exited {code}; only exit 2 denies")),
-            End::Signalled => failed("it was killed by a signal".to_owned()),
-            End::TimedOut => failed("it timed out".to_owned()),
-            End::NotStarted(why) => failed(format!("it could not be started: {why}")),
+            Ok(2) => Decision::Denies { reason: String::from_utf8_lossy(&finished.stderr).trim().to_owned() },
+            Ok(code) => failed(format!("it exited {code}; only exit 2 denies")),
+            Err(why) => failed(why),
         }
     }
 
@@ -129,7 +107,7 @@ fn payload(exchange: &Exchange, event: Event, version: &str) -> Value {
             json!({"tool_name": sent_name, "tool_input": tool_input(exchange), "tool_use_id": id, "cwd": project})
         }
     };
-    let mut payload = json!({
+    let usual = json!({
         "conversation_id": id,
         "generation_id": id,
         "model": "default",
@@ -139,10 +117,7 @@ fn payload(exchange: &Exchange, event: Event, version: &str) -> Value {
         "user_email": null,
         "transcript_path": null,
     });
-    for (key, value) in own.as_object().into_iter().flatten() {
-        payload[key] = value.clone();
-    }
-    payload
+    merged(usual, own)
 }
 
 /// Every edit arrives in the shape of `Write`.

@@ -1,7 +1,5 @@
 //! Gemini CLI.
 
-mod adapter;
-
 mod extensions;
 mod flags;
 mod hooks;
@@ -43,6 +41,8 @@ impl Described for GeminiCli {
 
 impl super::drive::Drive for GeminiCli {}
 
+impl super::adapter::Bridge for GeminiCli {}
+
 impl Host for GeminiCli {
     fn read(&self, launch: Launch) -> Setup {
         let mut setup = Setup::empty();
@@ -55,10 +55,6 @@ impl Host for GeminiCli {
         setup.rules = Box::new(rules::load(&session, &extensions, servers, &mut setup));
         setup.os_sandbox = session.os_sandbox();
         setup
-    }
-
-    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
-        &GeminiCli
     }
 
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {

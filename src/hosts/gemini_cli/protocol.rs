@@ -4,38 +4,18 @@ use serde_json::{Value, json};
 
 use super::{GeminiCli, mcp};
 use crate::hosts::kit::mcp::entry_of;
-use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request};
-use crate::machine::Os;
-use crate::model::{Handler, Hook, Kind, Phase, Start, Sway};
+use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request, is_powershell, merged};
+use crate::model::{Hook, Kind, Phase, Sway};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
-
-const TRANSCRIPT: &str = "session.jsonl";
 
 impl Protocol for GeminiCli {
     fn request(&self, exchange: &Exchange) -> Result<Request, String> {
-        let Handler::Command(command) = &exchange.hook.handler else {
-            return Err("Gemini CLI runs command hooks only".to_owned());
-        };
-        let argv = match &command.start {
-            Start::Exec(argv) => argv.clone(),
-            Start::Shell { shell, line } if exchange.launch.machine.os() == Os::Windows => {
-                let line = format!("{line}; if ($LASTEXITCODE -ne 0) {{ exit $LASTEXITCODE }}");
-                vec![shell.clone(), "-NoProfile".to_owned(), "-Command".to_owned(), line]
-            }
-            Start::Shell { shell, line } => {
-                vec![shell.clone(), "-c".to_owned(), line.replace("$GEMINI_SESSION_ID", exchange.id)]
-            }
-        };
-        let mut env = command.env.clone();
-        env.insert("GEMINI_SESSION_ID".to_owned(), exchange.id.to_owned());
-        Ok(Request {
-            argv,
-            cwd: command.cwd.clone(),
-            env,
-            stdin: event(exchange).to_string().into_bytes(),
-            timeout: exchange.hook.timeout,
-            files: vec![(TRANSCRIPT.to_owned(), String::new())],
-        })
+        let mut request = exchange.request(event(exchange))?;
+        request.env.insert("GEMINI_SESSION_ID".to_owned(), exchange.id.to_owned());
+        Ok(request.with_line(exchange.command()?, |shell, line| match is_powershell(shell) {
+            true => format!("{line}; if ($LASTEXITCODE -ne 0) {{ exit $LASTEXITCODE }}"),
+            false => line.replace("$GEMINI_SESSION_ID", exchange.id),
+        }))
     }
 
     fn in_sequence(&self, hook: &Hook) -> bool {
@@ -107,15 +87,7 @@ fn is_sequential(hook: &Hook) -> Option<bool> {
 }
 
 fn event(exchange: &Exchange) -> Value {
-    let mut event = json!({
-        "session_id": exchange.id,
-        "transcript_path": exchange.scratch.join(TRANSCRIPT).to_string_lossy(),
-        "cwd": exchange.launch.project.to_string_lossy(),
-        "hook_event_name": exchange.hook.event,
-        "timestamp": format!("{:.3}", jiff::Timestamp::now()),
-        "tool_name": exchange.sent_name,
-        "tool_input": exchange.call.input,
-    });
+    let mut event = exchange.event(json!({"timestamp": format!("{:.3}", jiff::Timestamp::now())}));
     if exchange.hook.phase == Phase::PostAction {
         event["tool_response"] = json!({"llmContent": "", "returnDisplay": ""});
     }
@@ -161,11 +133,7 @@ fn from_json(reply: &Value, code: Option<i32>, input: &Value) -> Decision {
         return Decision::Asks { reason, held: true };
     }
     match reply["hookSpecificOutput"]["tool_input"].as_object() {
-        Some(changes) => {
-            let mut merged = input.as_object().cloned().unwrap_or_default();
-            merged.extend(changes.clone());
-            Decision::Rewrites(merged.into())
-        }
+        Some(changes) => Decision::Rewrites(merged(input.clone(), changes.clone().into())),
         None => Decision::Allows { ignored: discarded_objection(reply, code) },
     }
 }

@@ -12,11 +12,10 @@ mod tokens;
 
 use std::path::{Path, PathBuf};
 
-use super::Host;
 use crate::machine::{Machine, Read};
 use crate::model::{
-    Call, Cause, Code, Fact, FailureMode, Handler, Hook, Kind, Matcher, Origin, Pattern, Phase, Route, Scope,
-    TOOL_CHANNEL,
+    Call, Cause, Code, Fact, FailureMode, Handler, Hook, HostTable, Kind, Matcher, Origin, Pattern, Phase,
+    Route, Scope, TOOL_CHANNEL,
 };
 
 /// A module that a host has been pointed at.
@@ -130,10 +129,9 @@ pub fn relative(from: &Path, to: &Path) -> String {
 }
 
 /// The file tools of pi, which OpenClaw shares, also take `@path` and a `file://` URL.
-pub fn unwrap_path(host: &dyn Host, call: &mut Call) {
+pub fn unwrap_path(table: &HostTable, call: &mut Call) {
     let takes_files = |route: Route| matches!(route.kind, Kind::FileEdit | Kind::FileRead);
-    let written =
-        call.input["path"].as_str().filter(|_| host.table().route(&call.tool).is_some_and(takes_files));
+    let written = call.input["path"].as_str().filter(|_| table.route(&call.tool).is_some_and(takes_files));
     let Some(path) = written.map(|path| path.strip_prefix('@').unwrap_or(path)) else { return };
     let in_url = path.strip_prefix("file://").map(|url| url.split(['?', '#']).next().unwrap_or(url));
     let plain = in_url.map(|url| percent_decoded(url.strip_prefix("localhost").unwrap_or(url)));

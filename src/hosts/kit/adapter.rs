@@ -1,55 +1,174 @@
 //! How one guard is carried to a host: the hook's side of [`super::protocol`], and where `census wire`
 //! registers it. Pure: `crate::adapter` starts the guard and writes the files.
 
+use serde::Deserialize;
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
-use super::Launch;
-use crate::hosts::Host;
+use super::{Described, Launch, filled, lists};
 use crate::machine::Machine;
 use crate::model::{Call, Kind, Phase};
 use crate::syntax::document::JsonDialect;
 
 pub type Fields = Map<String, Value>;
 
-pub trait Bridge: Sync {
+/// `[adapter]`.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Dialect {
     /// The events that the adapter answers. The first of each phase is the usual one.
-    fn events(&self) -> &'static [(&'static str, Phase)];
+    pre_action: Vec<String>,
+    post_action: Vec<String>,
+    end_of_turn: Vec<String>,
+    /// Those under which `ask` holds the call for a person.
+    asks: Vec<String>,
+    /// Default: `hook_event_name`.
+    event_field: Option<String>,
+    /// The fields that hold a call's tool and its input.
+    call: [String; 2],
+    /// It sends the [`COMMON_FIELDS`].
+    common_context: bool,
+    /// Other fields of an event, each with Claude Code's name for it.
+    context: BTreeMap<String, String>,
+    /// The same for input fields that the tools' templates do not show.
+    renames: BTreeMap<String, String>,
+    /// The input fields with which a tool runs its command in another folder.
+    folders: BTreeMap<String, Vec<String>>,
+    start_variable: Option<String>,
+    borrows: Option<Borrowing>,
+    shared_fields: Vec<String>,
+    replies: Replies,
+    file: Option<FileForm>,
+}
+
+/// The host also runs another's hooks, and is then known by a field of the event and perhaps a variable.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Borrowing {
+    from: String,
+    field: String,
+    variable: Option<String>,
+}
+
+/// The form of each [`Answer`], with `"{text}"` for what it says. One that is left out is Claude Code's.
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Replies {
+    abstain: Option<Value>,
+    deny: Option<Value>,
+    ask: Option<Value>,
+    remark: Option<Value>,
+    replace: Option<Value>,
+    keep_working: Option<Value>,
+}
+
+impl Dialect {
+    /// Reads an event whose call is in these two fields. The error says what it lacks.
+    pub fn read(&self, event: &Fields, phase: Phase, [tool, input]: [&str; 2]) -> Result<Received, String> {
+        let given = |field: &str| event.get(field).filter(|value| !value.is_null());
+        let call = match phase {
+            Phase::PreAction | Phase::PostAction => Some(Call {
+                tool: text(event, tool).ok_or_else(|| format!("it has no `{tool}`"))?.to_owned(),
+                input: unpacked(given(input).ok_or_else(|| format!("it has no `{input}`"))?),
+            }),
+            Phase::EndOfTurn | Phase::Other => None,
+        };
+        if given("cwd").is_some_and(|cwd| !cwd.is_string()) {
+            return Err("its `cwd` is not a string".to_owned());
+        }
+        let mut cwd = text(event, "cwd").map(PathBuf::from);
+        if let Some(call) = &call {
+            let fields = self.folders.get(&call.tool).into_iter().flatten();
+            for folder in fields.filter_map(|field| text(call.input.as_object()?, field)) {
+                cwd.get_or_insert_default().push(folder);
+            }
+        }
+        let common = COMMON_FIELDS.into_iter().filter(|_| self.common_context).map(|name| (name, name));
+        let names = common.chain(self.context.iter().map(|(own, claude)| (&**own, &**claude)));
+        let context =
+            names.filter_map(|(own, claude)| Some((claude.to_owned(), given(own)?.clone()))).collect();
+        Ok(Received { call, cwd, context })
+    }
+
+    pub fn receive(&self, event: &Fields, phase: Phase) -> Result<Received, String> {
+        self.read(event, phase, [&self.call[0], &self.call[1]])
+    }
+
+    pub fn reply(&self, name: &str, answer: &Answer) -> Reply {
+        let forms = &self.replies;
+        let (form, said) = match answer {
+            Answer::Abstain => (&forms.abstain, String::new()),
+            Answer::Deny(reason) => (&forms.deny, reason.clone()),
+            Answer::Ask(reason) => (&forms.ask, reason.clone()),
+            Answer::Remark(text) => (&forms.remark, text.clone()),
+            Answer::Replace(new) => (&forms.replace, new.text()),
+            Answer::KeepWorking(reason) => (&forms.keep_working, reason.clone()),
+        };
+        match form {
+            Some(form) => {
+                Reply::json(filled(form, &|text| if text == "{text}" { &said } else { text }.into()))
+            }
+            None => Reply::as_claude(name, answer),
+        }
+    }
+
+    pub fn shared_fields(&self) -> Vec<&str> {
+        self.shared_fields.iter().map(String::as_str).collect()
+    }
+}
+
+/// The defaults follow the host's [`Dialect`].
+pub trait Bridge: Described {
+    /// The events that the adapter answers. The first of each phase is the usual one.
+    fn events(&self) -> Vec<(&'static str, Phase)> {
+        let Dialect { pre_action, post_action, end_of_turn, .. } = &self.profile().adapter;
+        let phases = [
+            (pre_action, Phase::PreAction),
+            (post_action, Phase::PostAction),
+            (end_of_turn, Phase::EndOfTurn),
+        ];
+        phases.into_iter().flat_map(|(names, phase)| names.iter().map(move |name| (&**name, phase))).collect()
+    }
 
     /// The field in which an event names itself.
     fn event_field(&self) -> &'static str {
-        "hook_event_name"
+        self.profile().adapter.event_field.as_deref().unwrap_or("hook_event_name")
     }
 
     /// The variable that holds the start folder, on a host that may run a hook elsewhere.
     fn start_variable(&self) -> Option<&'static str> {
-        None
+        self.profile().adapter.start_variable.as_deref()
     }
 
     /// The host whose config this one also takes hooks from.
     fn borrows_from(&self) -> Option<&'static str> {
-        None
+        Some(&self.profile().adapter.borrows.as_ref()?.from)
     }
 
     /// Whether an event that reached a borrowed hook is this host's.
-    fn sent(&self, _event: &Fields, _machine: &Machine) -> bool {
-        false
+    fn sent(&self, event: &Fields, machine: &Machine) -> bool {
+        self.profile().adapter.borrows.as_ref().is_some_and(|sign| {
+            event.contains_key(&sign.field) && sign.variable.iter().all(|name| machine.env(name).is_some())
+        })
     }
 
     /// Reads an event called `name`. The error says what it lacks.
-    fn receive(&self, name: &str, phase: Phase, event: &Fields) -> Result<Received, String>;
+    fn receive(&self, _name: &str, phase: Phase, event: &Fields) -> Result<Received, String> {
+        self.profile().adapter.receive(event, phase)
+    }
 
     /// Input fields that the table's templates do not show, each with Claude Code's name for it.
-    fn renames(&self) -> &'static [(&'static str, &'static str)] {
-        &[]
+    fn renames(&self) -> Vec<(&'static str, &'static str)> {
+        self.profile().adapter.renames.iter().map(|(own, claude)| (&**own, &**claude)).collect()
     }
 
     /// Whether the host holds a call for a person when this event is answered with `ask`.
-    fn can_ask(&self, name: &str) -> bool;
-
-    fn reply(&self, name: &str, answer: &Answer) -> Reply;
+    fn can_ask(&self, name: &str) -> bool {
+        lists(&self.profile().adapter.asks, name)
+    }
 
     /// Whether the model can be given something else in place of the output of a tool of this kind.
     fn can_replace(&self, _name: &str, _kind: Kind) -> bool {
@@ -57,11 +176,28 @@ pub trait Bridge: Sync {
     }
 
     /// The fields of a Claude Code reply, besides its decision, that mean the same to this host.
-    fn shared_fields(&self, _name: &str) -> &'static [&'static str] {
-        &[]
+    fn shared_fields(&self, _name: &str) -> Vec<&'static str> {
+        self.profile().adapter.shared_fields()
     }
 
-    fn registry(&self, launch: Launch) -> Registry;
+    fn reply(&self, name: &str, answer: &Answer) -> Reply {
+        self.profile().adapter.reply(name, answer)
+    }
+
+    fn registry(&self, Launch { machine, project, .. }: Launch) -> Registry {
+        let form = self
+            .profile()
+            .adapter
+            .file
+            .as_ref()
+            .expect("a host with no `[adapter.file]` has its own registry");
+        let folder = if form.at_git_root { machine.repository(project) } else { project.to_owned() };
+        Registry::Commands(CommandFile {
+            path: folder.join(&form.path),
+            skeleton: form.skeleton.clone().into(),
+            form,
+        })
+    }
 }
 
 /// An event, with the call still in the host's own names.
@@ -145,18 +281,58 @@ pub enum Registry {
 /// A JSON file with lists of entries under `hooks.<event>`.
 pub struct CommandFile {
     pub path: PathBuf,
-    pub dialect: JsonDialect,
     /// What a new file holds.
     pub skeleton: Value,
-    pub layout: Layout,
-    /// Events besides the usual pre-action one that a guard of the shell must see.
-    pub shell_side_doors: &'static [&'static str],
-    /// Selects exactly these tools.
-    pub matcher: fn(&[&str]) -> String,
-    pub handler: fn(command: &str, Phase, timeout: Duration) -> Value,
+    pub form: &'static FileForm,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FileForm {
+    /// Below the start folder, or below the git root.
+    path: PathBuf,
+    #[serde(default)]
+    at_git_root: bool,
+    #[serde(default)]
+    pub dialect: JsonDialect,
+    #[serde(default)]
+    skeleton: Fields,
+    pub layout: Layout,
+    /// Events besides the usual pre-action one that a guard of the shell must see.
+    #[serde(default)]
+    pub shell_side_doors: Vec<String>,
+    /// A list of names is a regex to this host, and so needs anchors.
+    #[serde(default)]
+    anchored: bool,
+    /// With `"{command}"`, and `"{seconds}"` or `"{milliseconds}"`.
+    handler: Value,
+    /// Added before an action only: failing closed at the end of a turn would keep it from ever ending.
+    #[serde(default)]
+    fail_closed: Fields,
+}
+
+impl FileForm {
+    /// Selects exactly these tools.
+    pub fn matcher(&self, names: &[&str]) -> String {
+        if self.anchored { format!("^({})$", names.join("|")) } else { names.join("|") }
+    }
+
+    pub fn handler(&self, command: &str, phase: Phase, timeout: Duration) -> Value {
+        let mut handler = filled(&self.handler, &|text| match text {
+            "{command}" => json!(command),
+            "{seconds}" => json!(timeout.as_secs()),
+            "{milliseconds}" => json!(timeout.as_millis()),
+            _ => json!(text),
+        });
+        for (key, value) in self.fail_closed.iter().filter(|_| phase == Phase::PreAction) {
+            handler[key] = value.clone();
+        }
+        handler
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Layout {
     /// `{matcher, command, …}`
     Flat,
@@ -187,51 +363,17 @@ pub struct SharedPlugins {
 }
 
 /// The fields of Claude Code's events that other hosts send under the same name and meaning.
-pub const COMMON_FIELDS: [(&str, &str); 9] = [
-    ("session_id", "session_id"),
-    ("transcript_path", "transcript_path"),
-    ("permission_mode", "permission_mode"),
-    ("tool_use_id", "tool_use_id"),
-    ("tool_response", "tool_response"),
-    ("agent_id", "agent_id"),
-    ("agent_type", "agent_type"),
-    ("stop_hook_active", "stop_hook_active"),
-    ("last_assistant_message", "last_assistant_message"),
+const COMMON_FIELDS: [&str; 9] = [
+    "session_id",
+    "transcript_path",
+    "permission_mode",
+    "tool_use_id",
+    "tool_response",
+    "agent_id",
+    "agent_type",
+    "stop_hook_active",
+    "last_assistant_message",
 ];
-
-impl Received {
-    /// `tool` and `input` name the call's fields. `context` pairs others with Claude Code's names.
-    pub fn read(
-        event: &Fields,
-        phase: Phase,
-        [tool, input]: [&str; 2],
-        context: &[(&str, &str)],
-    ) -> Result<Self, String> {
-        let given = |field: &str| event.get(field).filter(|value| !value.is_null());
-        let call = match phase {
-            Phase::PreAction | Phase::PostAction => Some(Call {
-                tool: text(event, tool).ok_or_else(|| format!("it has no `{tool}`"))?.to_owned(),
-                input: unpacked(given(input).ok_or_else(|| format!("it has no `{input}`"))?),
-            }),
-            Phase::EndOfTurn | Phase::Other => None,
-        };
-        if given("cwd").is_some_and(|cwd| !cwd.is_string()) {
-            return Err("its `cwd` is not a string".to_owned());
-        }
-        let renamed = |(own, claude): &(&str, &str)| Some(((*claude).to_owned(), given(own)?.clone()));
-        let context = context.iter().filter_map(renamed).collect();
-        Ok(Self { call, cwd: text(event, "cwd").map(PathBuf::from), context })
-    }
-
-    /// Follows the input field with which `tool` runs its command in another folder.
-    pub fn in_folder(mut self, tool: &str, field: &str) -> Self {
-        let call = self.call.as_ref().filter(|call| call.tool == tool);
-        if let Some(folder) = call.and_then(|call| text(call.input.as_object()?, field)) {
-            self.cwd = Some(self.cwd.unwrap_or_default().join(folder));
-        }
-        self
-    }
-}
 
 /// A string that is not empty.
 pub fn text<'a>(fields: &'a Fields, name: &str) -> Option<&'a str> {
@@ -254,7 +396,7 @@ impl Reply {
     }
 
     /// In Claude Code's forms, which several hosts share in whole or in part.
-    pub fn as_claude(name: &str, answer: &Answer) -> Self {
+    fn as_claude(name: &str, answer: &Answer) -> Self {
         let decision = |word: &str, reason: &str| {
             json!({"hookSpecificOutput":
                 {"hookEventName": name, "permissionDecision": word, "permissionDecisionReason": reason}})
@@ -276,16 +418,7 @@ impl Reply {
     }
 }
 
-/// A handler in Claude Code's shape. Failing closed at the end of a turn would keep it from ever ending.
-pub fn claude_handler(command: &str, phase: Phase, timeout: Duration) -> Value {
-    let mut handler = json!({"type": "command", "command": command, "timeout": timeout.as_secs()});
-    if phase == Phase::PreAction {
-        handler["onFailure"] = "block".into();
-    }
-    handler
-}
-
 /// The usual event of a phase, if the host has one.
-pub fn usual_event(host: &dyn Host, phase: Phase) -> Option<&'static str> {
-    host.bridge().events().iter().find(|(_, own)| *own == phase).map(|(name, _)| *name)
+pub fn usual_event(host: &dyn Bridge, phase: Phase) -> Option<&'static str> {
+    host.events().into_iter().find(|(_, own)| *own == phase).map(|(name, _)| name)
 }

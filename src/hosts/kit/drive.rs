@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::{Described, Launch, lists};
+use super::{Described, Launch, filled, lists};
 use crate::model::{Call, Handler, Hook, Route, Scope, Setup};
 
 /// The key that hosts are given where they insist on one.
@@ -122,7 +122,9 @@ pub trait Drive: Described {
     /// How the model starts a subagent on [`SUBAGENT_PROMPT`], if the host has them.
     fn delegation(&self) -> Option<Delegation> {
         let mut delegation = self.profile().drive.delegation.clone()?;
-        fill(&mut delegation.spawn.input, &|text| text.replace("{subagent_prompt}", SUBAGENT_PROMPT));
+        delegation.spawn.input = filled(&delegation.spawn.input, &|text| {
+            text.replace("{subagent_prompt}", SUBAGENT_PROMPT).into()
+        });
         Some(delegation)
     }
 
@@ -166,15 +168,6 @@ impl Recipe {
 
     pub fn edited_text(&self, call: &Call) -> Option<String> {
         call.input.pointer(self.edited_text.as_ref()?)?.as_str().map(str::to_owned)
-    }
-}
-
-fn fill(value: &mut Value, filled: &dyn Fn(&str) -> String) {
-    match value {
-        Value::String(text) => *text = filled(text),
-        Value::Array(items) => items.iter_mut().for_each(|item| fill(item, filled)),
-        Value::Object(members) => members.values_mut().for_each(|member| fill(member, filled)),
-        Value::Null | Value::Bool(_) | Value::Number(_) => {}
     }
 }
 
@@ -373,8 +366,8 @@ impl Start {
         self.args(changes.args.iter().map(|arg| stage.filled(arg)));
         self.env.extend(changes.env.iter().map(|(name, value)| (name.clone(), stage.filled(value))));
         changes.remove.iter().for_each(|key| self.remove_everywhere(stage, key));
-        for (key, mut value) in changes.set.clone() {
-            fill(&mut value, &|text| stage.filled(text));
+        for (key, value) in &changes.set {
+            let value = filled(value, &|text| stage.filled(text).into());
             self.set(&settings_file(), &key.split('.').collect::<Vec<_>>(), value);
         }
         let is_emptied =

@@ -19,6 +19,7 @@ pub mod transcript;
 use std::path::Path;
 
 pub use profile::{Described, Profile};
+use serde_json::Value;
 
 use crate::machine::Machine;
 
@@ -35,4 +36,16 @@ pub struct Launch<'a> {
 /// Whether a list from a table holds this name.
 pub fn lists(list: &[String], name: &str) -> bool {
     list.iter().any(|listed| listed == name)
+}
+
+/// A template from a table, with `fill` applied to each of its strings.
+fn filled(template: &Value, fill: &dyn Fn(&str) -> Value) -> Value {
+    match template {
+        Value::String(text) => fill(text),
+        Value::Array(items) => items.iter().map(|item| filled(item, fill)).collect(),
+        Value::Object(members) => {
+            members.iter().map(|(key, member)| (key.clone(), filled(member, fill))).collect()
+        }
+        Value::Null | Value::Bool(_) | Value::Number(_) => template.clone(),
+    }
 }

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use serde::Deserialize;
 
+use super::adapter::Dialect;
 use super::drive::Recipe;
 use super::events::Events;
 use super::flags::{Flags, Grammar};
@@ -31,6 +32,7 @@ pub struct Sections {
     #[serde(default)]
     pub events: Events,
     pub drive: Recipe,
+    pub adapter: Dialect,
     /// The kind of a tool that the table does not list, by a glob of its name.
     #[serde(default)]
     unlisted: BTreeMap<String, Kind>,

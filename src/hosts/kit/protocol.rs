@@ -1,11 +1,12 @@
 //! How a host talks to a hook. Pure: the probes start the process.
 
+use serde_json::{Value, json};
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Launch;
-use crate::model::{Call, Fact, Handler, Hook, Route, Sway};
+use crate::model::{Call, CommandHandler, Fact, Handler, Hook, Route, Start, Sway};
 
 pub trait Protocol {
     /// What the host would start for this call, or why the hook cannot be run outside the host.
@@ -56,6 +57,86 @@ pub struct Exchange<'a> {
     pub id: &'a str,
     /// A writable folder that the hook's process can see, for [`Request::files`].
     pub scratch: &'a Path,
+}
+
+const TRANSCRIPT: &str = "transcript.jsonl";
+
+impl<'a> Exchange<'a> {
+    /// The hook's command, or why the hook cannot be run outside its host.
+    pub fn command(&self) -> Result<&'a CommandHandler, String> {
+        match &self.hook.handler {
+            Handler::Command(command) => Ok(command),
+            Handler::Module { .. } => {
+                Err("The hook's module runs only inside a session of its host.".to_owned())
+            }
+            Handler::Http { .. } | Handler::McpTool { .. } | Handler::Model => {
+                Err("The hook needs a service or a model.".to_owned())
+            }
+        }
+    }
+
+    /// Starts the command as it was read, with `event` as its input.
+    pub fn request(&self, event: impl ToString) -> Result<Request, String> {
+        let command = self.command()?;
+        let argv = match &command.start {
+            Start::Exec(words) => words.clone(),
+            Start::Shell { shell, line } if is_powershell(shell) => {
+                [shell, "-NoProfile", "-Command", line].map(str::to_owned).into()
+            }
+            Start::Shell { shell, line } => [shell, "-c", line].map(str::to_owned).into(),
+        };
+        Ok(Request {
+            argv,
+            cwd: command.cwd.clone(),
+            env: command.env.clone(),
+            stdin: event.to_string().into_bytes(),
+            timeout: self.hook.timeout,
+            files: vec![(TRANSCRIPT.to_owned(), String::new())],
+        })
+    }
+
+    /// An event in Claude Code's shape. The host's `own` fields add to the usual ones, or replace them.
+    pub fn event(&self, own: Value) -> Value {
+        let usual = json!({
+        "session_id": self.id,
+        "transcript_path": self.scratch.join(TRANSCRIPT).to_string_lossy(),
+        "cwd": self.launch.project.to_string_lossy(),
+        "hook_event_name": self.hook.event,
+        "tool_name": self.sent_name,
+        "tool_input": self.call.input,
+        });
+        merged(usual, own)
+    }
+}
+
+/// The fields of one object, with those of another added or put in their place.
+pub fn merged(base: Value, changes: Value) -> Value {
+    let fields = |object| if let Value::Object(fields) = object { fields } else { Default::default() };
+    fields(base).into_iter().chain(fields(changes)).collect()
+}
+
+pub fn is_powershell(shell: &str) -> bool {
+    matches!(shell, "pwsh" | "powershell")
+}
+
+/// A hook's exit code, or how it failed to give one.
+pub fn exit_code(finished: &Finished) -> Result<i32, String> {
+    match &finished.end {
+        End::Exited(code) => Ok(*code),
+        End::Signalled => Err("a signal killed it".to_owned()),
+        End::TimedOut => Err("it ran past its time-out".to_owned()),
+        End::NotStarted(why) => Err(format!("it could not start: {why}")),
+    }
+}
+
+impl Request {
+    /// Rewrites the line that a shell is given.
+    pub fn with_line(mut self, command: &CommandHandler, line: impl FnOnce(&str, &str) -> String) -> Self {
+        if let (Start::Shell { shell, .. }, Some(last)) = (&command.start, self.argv.last_mut()) {
+            *last = line(shell, last);
+        }
+        self
+    }
 }
 
 #[derive(Debug, Clone)]

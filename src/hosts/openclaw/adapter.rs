@@ -3,62 +3,18 @@
 use serde_json::json;
 
 use super::OpenClaw;
-use super::hints::EVENT;
 use super::session::Places;
 use crate::hosts::Launch;
-use crate::hosts::adapter::{Answer, Bridge, Fields, PluginFolder, Received, Registry, Reply, SharedPlugins};
+use crate::hosts::adapter::{Bridge, Fields, PluginFolder, Received, Registry, SharedPlugins};
 use crate::hosts::in_process::unwrap_path;
+use crate::hosts::tables::OPENCLAW;
 use crate::model::Phase;
 
-const CONTEXT: [(&str, &str); 6] = [
-    ("sessionId", "session_id"),
-    ("transcriptPath", "transcript_path"),
-    ("toolCallId", "tool_use_id"),
-    ("result", "tool_response"),
-    ("stopHookActive", "stop_hook_active"),
-    ("lastAssistantMessage", "last_assistant_message"),
-];
-
 impl Bridge for OpenClaw {
-    fn events(&self) -> &'static [(&'static str, Phase)] {
-        &[
-            (EVENT, Phase::PreAction),
-            ("after_tool_call", Phase::PostAction),
-            ("before_agent_finalize", Phase::EndOfTurn),
-        ]
-    }
-
-    fn event_field(&self) -> &'static str {
-        "type"
-    }
-
     fn receive(&self, _name: &str, phase: Phase, event: &Fields) -> Result<Received, String> {
-        let mut received = Received::read(event, phase, ["toolName", "params"], &CONTEXT)?;
-        received.call.iter_mut().for_each(|call| unwrap_path(self, call));
-        Ok(received.in_folder("exec", "workdir"))
-    }
-
-    fn renames(&self) -> &'static [(&'static str, &'static str)] {
-        &[("oldText", "old_string"), ("task", "prompt")]
-    }
-
-    fn can_ask(&self, _name: &str) -> bool {
-        true
-    }
-
-    fn reply(&self, _name: &str, answer: &Answer) -> Reply {
-        Reply::json(match answer {
-            Answer::Abstain => json!({}),
-            Answer::Deny(reason) => json!({"block": true, "blockReason": reason}),
-            Answer::Ask(reason) => json!({"requireApproval": {
-                "title": "A guard asks for approval",
-                "description": reason,
-                "allowedDecisions": ["allow-once", "deny"],
-            }}),
-            Answer::Replace(new) => json!({"output": new.text()}),
-            Answer::Remark(text) => json!({"remark": text}),
-            Answer::KeepWorking(reason) => json!({"action": "revise", "reason": reason}),
-        })
+        let mut received = OPENCLAW.adapter.receive(event, phase)?;
+        received.call.iter_mut().for_each(|call| unwrap_path(&OPENCLAW.table, call));
+        Ok(received)
     }
 
     /// OpenClaw has no project config, and calls only the plugins that the user's config enables.

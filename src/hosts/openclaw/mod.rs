@@ -54,10 +54,6 @@ impl Host for OpenClaw {
         setup
     }
 
-    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
-        &OpenClaw
-    }
-
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
     }

@@ -54,10 +54,6 @@ impl Host for OpenCode {
         setup
     }
 
-    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
-        &OpenCode
-    }
-
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
     }

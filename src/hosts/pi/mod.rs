@@ -51,10 +51,6 @@ impl Host for Pi {
         setup
     }
 
-    fn bridge(&self) -> &'static dyn super::adapter::Bridge {
-        &Pi
-    }
-
     fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
         transcript::usage(launch, since)
     }

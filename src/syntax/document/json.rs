@@ -15,7 +15,8 @@ use crate::model::{Origin, Source};
 const BOM: &str = "\u{feff}";
 
 /// What a host accepts beyond the JSON that every parser takes.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Default, Clone, Copy, PartialEq, Eq, serde::Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct JsonDialect {
     pub bom: bool,
     pub comments: bool,
