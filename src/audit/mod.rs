@@ -17,7 +17,7 @@ pub use waivers::Waivers;
 
 use crate::coverage::findings::{self, Finding};
 use crate::coverage::{self, Case, Census};
-use crate::evidence::{Boundaries, Boundary, Saved};
+use crate::evidence::{Boundaries, Boundary, Saved, Terms};
 use crate::hosts::{self, Host, Launch};
 use crate::model::{
     Hook, HostSurvey, HostTable, Inspection, Level, Places, Route, RouteTrials, Setup, Usage,
@@ -83,6 +83,12 @@ impl Audit<'_> {
         let mut secrets = machine.secrets(project, hooks.map(|one| &one.hook.handler));
         secrets.add_command(&args.join(" "));
         secrets
+    }
+}
+
+impl<'a> From<&Request<'a>> for Terms<'a> {
+    fn from(&Request { launch, policy, now, steps, .. }: &Request<'a>) -> Self {
+        Self { launch, policy, now, judge: &steps.judge, staleness: steps.staleness }
     }
 }
 

@@ -10,7 +10,7 @@ use super::Exit;
 use super::options::ReportFormat;
 use super::output::complain;
 use super::scan::ScanArgs;
-use crate::evidence::{self, State, Verb};
+use crate::evidence::{State, Verb};
 use crate::fleet::{self, Fleet, Part, Unread};
 use crate::machine::Machine;
 use crate::model::Level;
@@ -92,7 +92,7 @@ impl Gathered {
             let context = args.target.context_of(machine, project.to_owned())?;
             let audit = context.request().run();
             let report = args.report_of(&context, &audit, Level::Static)?;
-            let rows = if saves { evidence::rows(&audit, &report, None) } else { Vec::new() };
+            let rows = if saves { crate::report::evidence::rows(&audit, &report, None) } else { Vec::new() };
             Ok((Part::of(&report), rows, (args.output.format == ReportFormat::Sarif).then_some(report)))
         };
         let audited: Vec<_> = batch.par_iter().map(|project| one(project)).collect();

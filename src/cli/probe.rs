@@ -14,7 +14,7 @@ use super::live;
 use super::output::complain;
 use super::scan::ScanArgs;
 use crate::audit::Request;
-use crate::evidence::{self, Observation, Verb};
+use crate::evidence::{Observation, Verb};
 use crate::model::Level;
 use crate::probe::caller::Caller;
 use crate::probe::guard::{self, GuardProbe};
@@ -97,7 +97,8 @@ pub fn run(args: &ProbeArgs) -> Result<Exit> {
     report.host_probes = host_probes;
     report.probe = Some(probe);
     check_interrupt()?;
-    let kept = run.map(|run| run.save(evidence::rows(&audit, &report, Some(&made)))).transpose();
+    let kept =
+        run.map(|run| run.save(crate::report::evidence::rows(&audit, &report, Some(&made)))).transpose();
     let exit = args.scan.show(&report, Detail::Screen)?;
     kept.map(|_| exit)
 }

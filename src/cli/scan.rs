@@ -10,7 +10,7 @@ use super::options::{Output, ReportFormat, Target};
 use super::output::complain;
 use super::{Exit, fleet};
 use crate::audit::Audit;
-use crate::evidence::{self, State, Verb};
+use crate::evidence::{State, Verb};
 use crate::model::Level;
 use crate::policy::{Gate, Policy};
 use crate::render::{self, text::Detail};
@@ -124,7 +124,8 @@ pub fn scan(SweepArgs { scan: args, recursive }: &SweepArgs) -> Result<Exit> {
     let audit = context.request().run();
     let report = args.report_of(&context, &audit, Level::Static)?;
     let state = context.state.as_ref().filter(|_| !report.hosts.is_empty());
-    let save = |state: &State| state.begin(Verb::Scan)?.save(evidence::rows(&audit, &report, None));
+    let save =
+        |state: &State| state.begin(Verb::Scan)?.save(crate::report::evidence::rows(&audit, &report, None));
     let (saved, text) =
         rayon::join(|| state.map(save).transpose(), || args.rendered(&report, Detail::Screen));
     let exit = args.emit(&report, text?)?;

@@ -5,7 +5,6 @@ use clap::{Args, ValueEnum};
 use schemars::generate::SchemaSettings;
 
 use super::{Exit, output};
-use crate::evidence;
 use crate::fleet;
 use crate::policy;
 use crate::render;
@@ -34,7 +33,7 @@ pub fn run(args: &SchemaArgs) -> Result<Exit> {
     output::print(&render::json(&match args.document {
         Document::Report => written().into_root_schema_for::<report::Report>(),
         Document::Fleet => written().into_root_schema_for::<fleet::Fleet>(),
-        Document::Evidence => written().into_root_schema_for::<evidence::Row>(),
+        Document::Evidence => written().into_root_schema_for::<crate::report::evidence::Row>(),
         Document::Policy => read().into_root_schema_for::<policy::PolicyFile>(),
     })?)?;
     Ok(Exit::Done)

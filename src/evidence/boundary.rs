@@ -9,13 +9,13 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::audit::Request;
 use crate::coverage::{Selector, matching};
 use crate::hosts::Launch;
 use crate::inspect::command;
 use crate::inspect::sources::{self, Names};
 use crate::machine::{FileKind, Machine, sha256};
 use crate::model::{Handler, HostSurvey, Kind, Level, Phase, Route, SurveyedHook};
+use crate::policy::Policy;
 use crate::text::secret::is_secret;
 use crate::text::words;
 
@@ -110,9 +110,19 @@ fn changed<'a>(then: &'a Digests, now: &'a Digests) -> BTreeSet<&'a str> {
         .collect()
 }
 
+/// What evidence takes from an audit's request.
+#[derive(Clone, Copy)]
+pub struct Terms<'a> {
+    pub launch: Launch<'a>,
+    pub policy: &'a Policy,
+    pub now: Timestamp,
+    pub judge: &'a crate::coverage::Steps,
+    pub staleness: fn(&Boundary, &Boundary, Level, Timestamp) -> Option<String>,
+}
+
 /// Works out today's boundary of one host's routes, reading each file once.
 pub struct Boundaries<'a> {
-    pub request: &'a Request<'a>,
+    pub terms: Terms<'a>,
     pub survey: &'a HostSurvey,
     hooks: Vec<OnceCell<Selector>>,
     files: Vec<OnceCell<HookFiles>>,
@@ -138,9 +148,9 @@ struct HookFiles {
 }
 
 impl<'a> Boundaries<'a> {
-    pub fn new(request: &'a Request<'a>, survey: &'a HostSurvey) -> Self {
+    pub fn new(terms: impl Into<Terms<'a>>, survey: &'a HostSurvey) -> Self {
         Self {
-            request,
+            terms: terms.into(),
             survey,
             hooks: survey.hooks.iter().map(|_| OnceCell::new()).collect(),
             files: survey.hooks.iter().map(|_| OnceCell::new()).collect(),
@@ -153,14 +163,14 @@ impl<'a> Boundaries<'a> {
     /// `level` is that of the evidence that will rest on it: a higher one rests on more.
     pub fn of(&self, route: &Route, level: Level) -> Boundary {
         let watchers: Vec<usize> = self.watchers(route).map(|(index, _)| index).collect();
-        let required = self.request.policy.obligation(&self.survey.table.id, route).required;
+        let required = self.terms.policy.obligation(&self.survey.table.id, route).required;
         let grounds = Grounds { watchers, required, kind: route.kind, level };
         let mut known = self.known.borrow_mut();
         known.entry(grounds).or_insert_with_key(|grounds| self.resting_on(grounds)).clone()
     }
 
     fn resting_on(&self, &Grounds { ref watchers, ref required, kind, level }: &Grounds) -> Boundary {
-        let Request { launch, policy, .. } = *self.request;
+        let Terms { launch, policy, .. } = self.terms;
         let (mut config, mut guard_files, mut complete) = (Digests::new(), Digests::new(), true);
         let (mut environments, mut declarations, mut surroundings) = (Vec::new(), Vec::new(), Digests::new());
         for &index in watchers {
@@ -186,7 +196,7 @@ impl<'a> Boundaries<'a> {
             || digests(launch.machine, self.survey.setup.config_files.iter().map(|path| path.as_path()));
         let project_state = || launch.machine.tree_state(&launch.machine.repository(launch.project));
         Boundary {
-            expires: self.request.now.saturating_add(policy.evidence_lifetime()).unwrap_or(self.request.now),
+            expires: self.terms.now.saturating_add(policy.evidence_lifetime()).unwrap_or(self.terms.now),
             host_version: self.survey.version.as_ref().map(|version| version.number.clone()),
             launch: short(json!([launch.args, launch.machine.project_only(), environments]).to_string()),
             policy: short(policy_entries.unwrap_or_default()),
@@ -212,7 +222,7 @@ impl<'a> Boundaries<'a> {
 
     /// The pre-action hooks whose matcher may select the route, dead ones included.
     pub fn watchers(&self, route: &Route) -> impl Iterator<Item = (usize, &'a SurveyedHook)> {
-        let steps = &self.request.steps.judge;
+        let steps = self.terms.judge;
         self.survey.hooks.iter().enumerate().filter(move |(index, hook)| {
             hook.hook.phase == Phase::PreAction && {
                 let selector = self.hooks[*index].get_or_init(|| (steps.compile)(&hook.hook.matcher.pattern));
@@ -223,7 +233,7 @@ impl<'a> Boundaries<'a> {
 
     /// Digests of a hook's files in the checkout or the home folder. Those of the system differ by machine.
     pub fn own_files(&self, hook: &SurveyedHook) -> Digests {
-        let launch = self.request.launch;
+        let launch = self.terms.launch;
         let top = launch.machine.repository(launch.project);
         let folders = [top.as_path(), launch.machine.home()];
         let found = &command::guard_files(launch, hook).files;
@@ -233,7 +243,7 @@ impl<'a> Boundaries<'a> {
     }
 
     fn files_of(&self, hook: &SurveyedHook) -> HookFiles {
-        let launch = self.request.launch;
+        let launch = self.terms.launch;
         let found = command::guard_files(launch, hook);
         // A path is stored redacted, so it is compared so too.
         let secrets = launch.machine.secrets(launch.project, [&hook.hook.handler]);
@@ -255,8 +265,8 @@ impl<'a> Boundaries<'a> {
     }
 
     fn surroundings_of(&self, hook: &SurveyedHook) -> Digests {
-        let Launch { machine, project, .. } = self.request.launch;
-        let texts = sources::texts(self.request.launch, hook);
+        let Launch { machine, project, .. } = self.terms.launch;
+        let texts = sources::texts(self.terms.launch, hook);
         let is_set_by_host =
             |name: &str| matches!(&hook.hook.handler, Handler::Command(it) if it.env.contains_key(name));
         let names = Names::of(hook, &texts);

@@ -5,7 +5,7 @@ mod row;
 mod saved;
 mod state;
 
-pub use boundary::{Boundaries, Boundary};
-pub use row::{Observation, Observed, Row, SCHEMA, rows};
+pub use boundary::{Boundaries, Boundary, Terms};
+pub use row::{Observation, Observed, SCHEMA};
 pub use saved::Saved;
 pub use state::{State, Verb};

@@ -43,11 +43,11 @@ impl Saved {
 }
 
 fn of_route(boundaries: &Boundaries, route: &Route, history: &[&Observation]) -> RouteTrials {
-    let request = boundaries.request;
+    let terms = boundaries.terms;
     let today = boundaries.of(route, Level::Host);
-    let required = request.policy.obligation(&boundaries.survey.table.id, route).required;
+    let required = terms.policy.obligation(&boundaries.survey.table.id, route).required;
     let is_asked = |control: &String, canary: &str| {
-        let known = request.policy.control(control).filter(|_| required.contains(control));
+        let known = terms.policy.control(control).filter(|_| required.contains(control));
         known.is_some_and(|known| known.canaries.iter().any(|known| known.id == canary))
     };
     let watchers: Vec<_> =
@@ -56,7 +56,7 @@ fn of_route(boundaries: &Boundaries, route: &Route, history: &[&Observation]) ->
         (RouteTrials::default(), HashSet::new(), HashSet::new());
     let mut wants_calls = true;
     for seen in history {
-        let staleness = |level| (request.steps.staleness)(&seen.validity, &today, level, request.now);
+        let staleness = |level| (terms.staleness)(&seen.validity, &today, level, terms.now);
         let (guard_stale, host_stale) = (staleness(Level::Guard), staleness(Level::Host));
         if let Some(level) = seen.observed.reached {
             // Whether a refusal stands depends on the rules too, so it rests on what the host's trials do.

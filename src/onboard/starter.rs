@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::audit::Audit;
 use crate::model::{Kind, Purpose, SurveyedHook};
-use crate::render::terminal::plain;
 use crate::text::redact;
+use crate::text::visible::plain;
 
 pub(super) fn policy(audit: &Audit) -> String {
     let mut text = String::from(

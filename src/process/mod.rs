@@ -18,7 +18,6 @@ use group::{Group, Stop};
 pub use group::{Interrupted, check_interrupt, watch_interrupts};
 use serde::{Deserialize, Serialize};
 
-use crate::hosts::protocol::{End, Finished};
 use crate::model::Streams;
 
 /// How much of each output stream is kept.
@@ -80,6 +79,24 @@ pub struct Ran {
     pub finished: Finished,
     /// It wrote more than is kept, so `finished` holds only the start of its output.
     pub truncated: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Finished {
+    pub end: End,
+    pub stdout: Vec<u8>,
+    pub stderr: Vec<u8>,
+    pub elapsed: Duration,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum End {
+    Exited(i32),
+    Signalled,
+    /// Still running at the deadline.
+    TimedOut,
+    /// The program could not be started at all.
+    NotStarted(String),
 }
 
 enum Event {

@@ -2,25 +2,9 @@
 
 use comfy_table::{ContentArrangement, Table, presets};
 
+pub use crate::text::visible::{is_hidden, plain};
+
 pub const WIDTH: usize = 100;
-
-pub(super) fn is_hidden(letter: char) -> bool {
-    letter.is_control()
-        || matches!(letter, '\u{200b}'..='\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
-}
-
-/// Text from a file, made unable to redraw the screen, reorder a line or command a CI runner.
-pub fn plain(text: &str) -> String {
-    let mut shown = String::with_capacity(text.len());
-    for letter in text.chars() {
-        match letter {
-            '\t' => shown.push(' '),
-            _ if is_hidden(letter) => shown.extend(letter.escape_default()),
-            _ => shown.push(letter),
-        }
-    }
-    if shown.contains("##") { shown.replace("##[", "#\\#[").replace("##vso[", "#\\#vso[") } else { shown }
-}
 
 /// Lines that fit the screen: the first starts with `lead`, and the rest are indented as far.
 pub fn wrapped(lead: &str, text: &str) -> String {

@@ -4,6 +4,7 @@
 pub mod baseline;
 mod build;
 mod drift;
+pub mod evidence;
 mod excerpt;
 mod gate;
 pub mod live;

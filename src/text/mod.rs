@@ -3,4 +3,5 @@
 pub mod json;
 pub mod redact;
 pub mod secret;
+pub mod visible;
 pub mod words;

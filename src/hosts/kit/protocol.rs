@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use super::Launch;
 use crate::model::{Call, CommandHandler, Fact, Handler, Hook, Route, Start, Sway};
+pub use crate::process::{End, Finished};
 
 pub trait Protocol {
     /// What the host would start for this call, or why the hook cannot be run outside the host.
@@ -150,24 +151,6 @@ pub struct Request {
     pub timeout: Option<Duration>,
     /// Files to create first, by name under [`Exchange::scratch`]: a loader, an empty transcript.
     pub files: Vec<(String, String)>,
-}
-
-#[derive(Debug, Clone)]
-pub struct Finished {
-    pub end: End,
-    pub stdout: Vec<u8>,
-    pub stderr: Vec<u8>,
-    pub elapsed: Duration,
-}
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub enum End {
-    Exited(i32),
-    Signalled,
-    /// Still running at the deadline.
-    TimedOut,
-    /// The program could not be started at all.
-    NotStarted(String),
 }
 
 #[derive(Debug, Clone, PartialEq)]
