@@ -16,7 +16,7 @@ mod onboard;
 mod policy;
 mod probe;
 mod process;
-mod remembered;
+
 mod render;
 mod report;
 mod sandbox;
@@ -24,10 +24,6 @@ mod syntax;
 mod tables;
 mod text;
 mod wire;
-
-/// A scan makes many small allocations on several threads, which the system's allocator is slow at.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 fn main() -> std::process::ExitCode {
     if let Some(code) = sandbox::supervisor::run_if_asked().or_else(probe::live::inside::run_if_asked) {

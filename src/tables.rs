@@ -1,9 +1,9 @@
-//! The data in `tables/`, as `build.rs` leaves it.
+//! The data in `tables/`, which is compiled in.
 
 /// Parses `tables/<name>.toml`. The name may come in parts.
 macro_rules! built_in_table {
     ($($name:literal),+) => {
-        serde_json::from_str(include_str!(concat!(env!("OUT_DIR"), "/", $($name,)+ ".json")))
+        toml::from_str(include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/tables/", $($name,)+ ".toml")))
             .expect("a built-in table is valid")
     };
 }

@@ -114,9 +114,6 @@ impl ScanArgs {
 }
 
 pub fn scan(SweepArgs { scan: args, recursive }: &SweepArgs) -> Result<Exit> {
-    // In a small scan, handing work to a pool and waiting for it costs as much as some of the work.
-    drop(rayon::ThreadPoolBuilder::new().use_current_thread().build_global());
-    rayon::spawn(crate::inspect::catalogue::load);
     if *recursive {
         return fleet::recursive(args, Detail::Screen);
     }
@@ -126,12 +123,10 @@ pub fn scan(SweepArgs { scan: args, recursive }: &SweepArgs) -> Result<Exit> {
     let state = context.state.as_ref().filter(|_| !report.hosts.is_empty());
     let save =
         |state: &State| state.begin(Verb::Scan)?.save(crate::report::evidence::rows(&audit, &report, None));
-    let (saved, text) =
-        rayon::join(|| state.map(save).transpose(), || args.rendered(&report, Detail::Screen));
+    let (saved, text) = (state.map(save).transpose(), args.rendered(&report, Detail::Screen));
     let exit = args.emit(&report, text?)?;
     args.target.tolerate_unsaved(saved)?;
-    // The process ends next, and freeing these piece by piece is a tenth of a small scan.
-    std::mem::forget((audit, report));
+
     Ok(exit)
 }
 

@@ -12,7 +12,6 @@ use regex_automata::{Anchored, MatchKind};
 
 use super::Selector;
 use crate::model::{Cause, Code};
-use crate::remembered::Remembered;
 
 /// Far more than any matcher that a person writes.
 const STATES: usize = 5_000;
@@ -102,7 +101,7 @@ fn means_the_same_in_rust(source: &str) -> bool {
         && !differs.iter().any(|text| source.contains(text))
 }
 
-#[derive(Clone, Default)]
+#[derive(Default)]
 struct Outcomes {
     matched: bool,
     missed: bool,
@@ -110,12 +109,6 @@ struct Outcomes {
 
 /// Whether an unanchored search matches some of the names, and whether it misses some.
 fn outcomes(source: &str, names: &Names) -> Option<Outcomes> {
-    static WALKED: Remembered<Option<Outcomes>> = Remembered::new();
-    let key = format!("{source:?} {:?} {}", names.prefix, String::from_utf8_lossy(names.alphabet));
-    WALKED.get_or(&key, || walk(source, names))
-}
-
-fn walk(source: &str, names: &Names) -> Option<Outcomes> {
     let dfa = DFA::builder()
         // Clearing the cache would void the state ids that the walk holds.
         .configure(DFA::config().match_kind(MatchKind::All).minimum_cache_clear_count(Some(0)))

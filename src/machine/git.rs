@@ -14,12 +14,9 @@ pub struct Checkout {
 
 impl Machine {
     pub fn checkout(&self, start: &Path) -> Option<Checkout> {
-        let find = || {
-            let root = start.ancestors().find(|folder| self.exists(&folder.join(".git")))?.to_owned();
-            let main = self.main_checkout(&root).unwrap_or_else(|| root.clone());
-            Some(Checkout { root, main })
-        };
-        start.to_str().map_or_else(find, |key| Option::clone(&self.memo(key, find)))
+        let root = start.ancestors().find(|folder| self.exists(&folder.join(".git")))?.to_owned();
+        let main = self.main_checkout(&root).unwrap_or_else(|| root.clone());
+        Some(Checkout { root, main })
     }
 
     /// The checkout that a folder lies in, or else the folder itself.

@@ -20,11 +20,6 @@ struct Use<'a> {
     program: &'a Program,
 }
 
-/// Parses the table ahead of its first use.
-pub fn load() {
-    std::sync::LazyLock::force(&table::PRODUCTS);
-}
-
 /// What one of a hook's programs is. `program` is absent for a hook that starts none.
 pub fn identify(
     launch: Launch,

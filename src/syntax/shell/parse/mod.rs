@@ -11,7 +11,6 @@ use std::sync::Arc;
 use tree_sitter::{Node, Parser};
 
 use super::Script;
-use crate::remembered::Remembered;
 
 /// Nesting beyond this is refused, which keeps every walk over the tree within the stack.
 const MAX_DEPTH: usize = 48;
@@ -47,14 +46,6 @@ impl std::error::Error for ParseError {}
 type Parsed<T> = Result<T, ParseError>;
 
 pub fn parse(source: &str) -> Result<Arc<Script>, ParseError> {
-    /// The tree of a longer text is too large to keep.
-    const REMEMBERED_BYTES: usize = 4 * 1024;
-    static SCRIPTS: Remembered<Parsed<Arc<Script>>> = Remembered::new();
-    let afresh = || parse_afresh(source).map(Arc::new);
-    if source.len() > REMEMBERED_BYTES { afresh() } else { SCRIPTS.get_or(source, afresh) }
-}
-
-fn parse_afresh(source: &str) -> Parsed<Script> {
     if source.len() > MAX_BYTES {
         return Err(ParseError::TooLong);
     }
@@ -68,7 +59,7 @@ fn parse_afresh(source: &str) -> Parsed<Script> {
     if root.has_error() {
         return Err(ParseError::Syntax { offset: first_error(root) });
     }
-    Reader { source, depth: Cell::new(0) }.script(&children(root))
+    Reader { source, depth: Cell::new(0) }.script(&children(root)).map(Arc::new)
 }
 
 fn first_error(mut node: Node) -> usize {
