@@ -48,8 +48,11 @@ pub fn rows(audit: &Audit, report: &Report, made: Option<&[Observation]>) -> Vec
             continue;
         };
         let boundaries = Boundaries::new(&audit.request, &host.survey);
-        let audited = host.survey.routes.iter().zip(&host.trials);
-        let by_tool: HashMap<_, _> = audited.map(|(route, trials)| (&route.tool, (route, trials))).collect();
+        // The report knows a route by its redacted name.
+        let tools = report
+            .secrets
+            .result(host.survey.routes.iter().map(|route| route.tool.clone()).collect::<Vec<_>>());
+        let by_tool: HashMap<_, _> = tools.iter().zip(host.survey.routes.iter().zip(&host.trials)).collect();
         for reported in report.routes.iter().filter(|route| route.host == summary.id) {
             let Some(&(route, trials)) = by_tool.get(&reported.tool) else { continue };
             let new =

@@ -106,6 +106,10 @@ fn no_module_imports_from_a_higher_layer() {
     assert!(upward.is_empty(), "{upward:#?}");
 }
 
+fn is_in_a_host(module: &Module) -> bool {
+    module[0] == "hosts" && !["kit", "in_process"].contains(&&*module[1])
+}
+
 /// An import counts between the two entries of the folder where the modules' paths part. A host's own
 /// `mod.rs` is such an entry too; a subfolder's may share its types with the files that it declares.
 #[test]
@@ -116,7 +120,8 @@ fn no_imports_form_a_cycle_between_modules_or_inside_a_host() {
         let are_siblings = from.len().min(to.len()) > shared;
         let counts = match shared {
             0 => are_siblings,
-            _ => from[0] == "hosts" && from != to && (are_siblings || shared == 2),
+            1 => from[0] == "hosts" && are_siblings,
+            _ => is_in_a_host(&from) && from != to && (are_siblings || shared == 2),
         };
         if counts {
             let entry = |module: &Module| module[..module.len().min(shared + 1)].join("::");

@@ -1,8 +1,8 @@
 //! Agent definitions: their own hooks and MCP servers.
 
-use super::hooks::Provider;
 use super::markdown;
 use super::plugins::Plugin;
+use super::provider::Provider;
 use super::reader::{Document, Reader};
 use super::settings::Settings;
 use crate::model::{Cause, Code, Fact, Scope, Source};

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::rules::{self, Anchors, CommandLine, PathPattern, Rule};
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Machine;
 use crate::model::{Call, Cause, Code, Fact, Hook, Limit, Origin, Pattern};
 use crate::syntax::document::Member;
@@ -118,7 +119,7 @@ fn narrow(hook: &mut Hook, names: Vec<String>, rule: &Rule, at: &Origin) {
 /// Why a well-formed rule names no tool here, where `*` and whole servers are not understood.
 fn fault(rule: &Rule) -> Option<&'static str> {
     let tool = rule.tool.as_str();
-    let mut tools = super::CLAUDE_CODE.table.tools.iter();
+    let mut tools = CLAUDE_CODE.table.tools.iter();
     if tool.contains('*') || tool.strip_prefix("mcp__").is_some_and(|server| !server.contains("__")) {
         Some("it needs one tool's exact name")
     } else {

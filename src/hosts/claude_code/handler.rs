@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::hooks::PluginRoot;
+use super::provider::PluginRoot;
 use super::session::Session;
 use crate::machine::Os;
 use crate::model::{Cause, Code, CommandHandler, Fact, FailureMode, Handler, Start};

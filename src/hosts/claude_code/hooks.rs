@@ -1,53 +1,17 @@
 //! Turns the `hooks` object of any source into registrations.
 
-use std::path::PathBuf;
-
 use super::condition::Condition;
 use super::events::{self, PERMISSION_REQUEST, PRE_SKILL_SHELL};
 use super::keys::Shape;
+use super::provider::{Provider, Registration};
 use super::reader::Reader;
 use super::schema::{self, Flaw};
 use super::{handler, matcher};
 use crate::hosts::tables::CLAUDE_CODE;
-use crate::model::{Cause, Code, Fact, Hook, Limit, Matcher, Pattern, Phase, Scope, TOOL_CHANNEL};
+use crate::model::{Cause, Code, Fact, Hook, Limit, Matcher, Pattern, Phase, TOOL_CHANNEL};
 use crate::syntax::document::{Member, Node};
 
 const SKILL_SHELL_CHANNEL: &str = "skill-shell";
-
-pub struct Registration {
-    pub hook: Hook,
-    pub provider: Provider,
-    pub condition: Option<Condition>,
-}
-
-/// Where some hooks come from.
-#[derive(Clone)]
-pub struct Provider {
-    pub scope: Scope,
-    pub live: Fact,
-    pub plugin: Option<PluginRoot>,
-    /// Why its hooks see only one skill's or subagent's calls.
-    pub tie: Option<Cause>,
-}
-
-#[derive(Clone)]
-pub struct PluginRoot {
-    /// `name@marketplace`.
-    pub id: String,
-    pub folder: PathBuf,
-    /// Managed settings enable it.
-    pub managed: bool,
-}
-
-impl Provider {
-    pub fn new(scope: Scope, live: Fact) -> Self {
-        Self { scope, live, plugin: None, tie: None }
-    }
-
-    pub fn and(&self, live: Fact) -> Self {
-        Self { live: self.live.clone().and(live), ..self.clone() }
-    }
-}
 
 /// An event as written, and the one that it is or was meant to be.
 #[derive(Clone, Copy)]

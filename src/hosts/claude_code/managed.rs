@@ -2,11 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::hooks::Provider;
+use super::provider::Provider;
+use super::reader::Layer;
 use super::reader::{Document, Reader};
 use super::schema;
 use super::session::{JSON, SETTINGS};
-use super::settings::Layer;
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Os;
 use crate::model::{Cause, Code, Fact, Origin, Scope};

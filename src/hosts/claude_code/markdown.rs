@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::hooks::Provider;
+use super::provider::Provider;
 use super::reader::{Document, Reader};
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::{InputState, Step};

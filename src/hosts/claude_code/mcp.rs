@@ -1,7 +1,7 @@
 //! MCP servers from every source, as placeholder routes.
 
-use super::hooks::Provider;
 use super::plugins::Plugin;
+use super::provider::Provider;
 use super::reader::{Document, Reader};
 use super::session::{JSON, Session};
 use super::settings::{Settings, View};

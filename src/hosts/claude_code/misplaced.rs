@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::hooks::Provider;
+use super::provider::Provider;
 use super::reader::Reader;
 use super::session::{JSON, Session};
 use super::settings;

@@ -5,6 +5,9 @@ mod agents;
 mod condition;
 mod drive;
 mod events;
+mod inline_shell;
+mod permissions;
+mod provider;
 
 mod handler;
 mod hooks;
@@ -32,11 +35,11 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use self::condition::Condition;
-use self::hooks::Registration;
+use self::inline_shell::{InlineShell, SHELL_ROUTE};
+use self::provider::Registration;
 use self::reader::Reader;
 use self::session::Session;
 use self::settings::{Settings, is_on};
-use self::skills::{InlineShell, SHELL_ROUTE};
 use super::kit::{Described, Profile};
 use super::{Host, Launch};
 use crate::hosts::tables::CLAUDE_CODE;
@@ -98,8 +101,13 @@ fn read(launch: Launch) -> (Setup, PerCall) {
     setup.findings.extend(session.flags.understood().cause().cloned());
     setup.routes = servers.routes;
     setup.routes.extend(optional_routes(&session, &settings, &inline_shells));
-    setup.rules =
-        Box::new(rules::read(&session, &settings, servers.off, inline_shells.clone(), &mut setup.findings));
+    setup.rules = Box::new(permissions::read(
+        &session,
+        &settings,
+        servers.off,
+        inline_shells.clone(),
+        &mut setup.findings,
+    ));
     setup.os_sandbox = settings.certain().os_sandbox();
     let mut narrowed = Vec::new();
     for Registration { hook, provider, condition } in registrations {

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::{Value, json};
 
 use super::events::{PERMISSION_REQUEST, PRE_SKILL_SHELL, PRE_TOOL_USE};
-use super::skills::{InlineShell, SHELL_ROUTE};
+use super::inline_shell::{InlineShell, SHELL_ROUTE};
 use super::switches::SHELL_PREFIX;
 use super::{ClaudeCode, PerCall, reply};
 use crate::hosts::Launch;

@@ -3,11 +3,11 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::hooks::{Provider, Registration};
+use super::provider::{Provider, Registration};
 use super::schema::Flaw;
 use super::session::{JSON, Session};
 use crate::machine::{InputState, Read};
-use crate::model::{Cause, Code, Origin, Setup, Source};
+use crate::model::{Cause, Code, Fact, Origin, Scope, Setup, Source};
 use crate::syntax::document::{self, Data, Format, Loaded, Node, Reading};
 
 pub struct Reader<'a> {
@@ -125,4 +125,12 @@ fn is_blank(source: &Source) -> bool {
 
 fn empty(path: &Path) -> Node {
     Node::new(Origin::file(path), Data::Map(Vec::new()))
+}
+
+/// A file that the host loads, or may load.
+pub struct Layer {
+    pub scope: Scope,
+    pub node: Node,
+    /// Never no.
+    pub live: Fact,
 }

@@ -3,21 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use super::hooks::Provider;
+use super::provider::Provider;
+use super::reader::Layer;
 use super::reader::{Document, Reader};
 use super::session::{SETTINGS, Session};
 use super::{managed, schema};
 use crate::machine::Os;
 use crate::model::{Cause, Code, Fact, OsSandbox, RuleHit, Scope};
 use crate::syntax::document::{Data, Member, Node};
-
-/// A file that the host loads, or may load.
-pub struct Layer {
-    pub scope: Scope,
-    pub node: Node,
-    /// Never no.
-    pub live: Fact,
-}
 
 pub struct Settings {
     /// Strongest first.

@@ -3,35 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use super::hooks::Provider;
+use super::inline_shell::InlineShell;
 use super::markdown;
 use super::plugins::Plugin;
+use super::provider::Provider;
 use super::reader::Reader;
-use crate::model::{Call, Cause, Code, Fact, Origin, Source};
-
-/// The route of inline shell commands.
-pub const SHELL_ROUTE: &str = "Skill:shell";
+use crate::model::{Cause, Code, Fact, Origin, Source};
 
 /// How an inline command opens and closes.
 const INLINE_FORMS: [(&str, &str); 2] = [("```!", "```"), ("!`", "`")];
-
-/// A command that runs when the model invokes a skill.
-#[derive(Clone)]
-pub struct InlineShell {
-    skill: String,
-    command: String,
-    pub at: Origin,
-}
-
-impl InlineShell {
-    pub fn run_by<'a>(all: &'a [Self], call: &'a Call) -> impl Iterator<Item = &'a str> {
-        let skill = call.input["skill"]
-            .as_str()
-            .filter(|_| call.tool == "Skill")
-            .map(|name| name.trim_start_matches('/'));
-        all.iter().filter(move |shell| Some(&*shell.skill) == skill).map(|shell| &*shell.command)
-    }
-}
 
 pub fn read(reader: &mut Reader, plugins: &[(Plugin, Provider)]) -> Vec<InlineShell> {
     let mut shells = Vec::new();

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use super::hooks::{Provider, Registration};
+use super::provider::{Provider, Registration};
 use super::rules::wildcard;
 use super::session::Session;
 use super::settings::{Settings, View};

@@ -2,8 +2,11 @@
 
 mod adapter;
 mod config;
+mod declared;
 mod drive;
+mod events;
 mod hooks;
+mod matcher;
 mod mcp;
 mod plugins;
 mod protocol;

@@ -108,7 +108,7 @@ impl Reply {
 impl Specific {
     /// `None` leaves the decision to the older top-level fields.
     fn decide(self) -> Result<Option<Decision>, String> {
-        if !CODEX.events.named(&self.hook_event_name).is_some_and(super::hooks::events::takes_replies) {
+        if !CODEX.events.named(&self.hook_event_name).is_some_and(super::events::takes_replies) {
             return Err("Codex rejects the whole reply because of its `hookEventName`".to_owned());
         }
         let failure = match (self.permission_decision, self.updated_input) {

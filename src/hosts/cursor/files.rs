@@ -5,13 +5,13 @@ use std::slice;
 
 use super::entry::{Entry, Place};
 use super::events;
+use super::json;
 use super::plugins::Plugin;
 use super::session::{Session, undocumented};
 use crate::hosts::kit::events::Event;
 use crate::hosts::tables::CURSOR;
-use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
-use crate::syntax::document::{self, Format, JsonDialect, Loaded, Member, Node};
+use crate::syntax::document::{Member, Node};
 
 pub fn read(session: &Session, plugins: &[Plugin], setup: &mut Setup) {
     let (launch, machine, project) = (session.launch, session.launch.machine, session.launch.project);
@@ -19,7 +19,7 @@ pub fn read(session: &Session, plugins: &[Plugin], setup: &mut Setup) {
     let always = || Fact::yes("Cursor loads this file");
     let mut file = |path: PathBuf, scope, cwd: &Path, loaded| {
         let place = Place { launch, scope, plugin: None, cwd: Some(cwd.to_owned()), loaded };
-        if let Some((root, parsed)) = load(machine, &path, setup) {
+        if let Some((root, parsed)) = json::load(machine, &path, setup) {
             register(Place { loaded: parsed.and(place.loaded).and(versioned(&root)), ..place }, &root, setup);
         }
     };
@@ -45,31 +45,6 @@ pub fn read(session: &Session, plugins: &[Plugin], setup: &mut Setup) {
             );
         }
     }
-}
-
-/// A JSON file, and whether Cursor is sure to parse it. What it tolerates is not documented.
-pub fn load(machine: &Machine, path: &Path, setup: &mut Setup) -> Option<(Node, Fact)> {
-    setup.config_files.push(path.to_owned());
-    let rejection = match document::load(machine, path, Format::Json(JsonDialect::STRICT)) {
-        Loaded::Absent => return None,
-        Loaded::Parsed(root) => return Some((root, Fact::yes("the file is JSON"))),
-        Loaded::Unreadable(cause) => {
-            setup.doubts.push(cause);
-            return None;
-        }
-        Loaded::Rejected(rejection) => rejection,
-    };
-    if let Some(root) = document::parse(&rejection.at.source, Format::Json(JsonDialect::LENIENT)).parsed() {
-        let text = format!("Cursor does not document whether it accepts a file with {}.", rejection.problem);
-        let cause = Cause::new(Code::BEHAVIOUR_UNKNOWN, text).fix("Make the file strict JSON.");
-        return Some((root, Fact::Unknown(cause.at(rejection.at))));
-    }
-    machine.log(path, InputState::Skipped, Some(rejection.problem.clone()));
-    let text =
-        format!("Cursor can use nothing in this file, which is not JSON: it has {}.", rejection.problem);
-    let cause = Cause::new(Code::FILE_DROPPED, text).at(rejection.at);
-    setup.findings.push(cause.clone());
-    Some((rejection.salvage?, Fact::No(cause)))
 }
 
 fn versioned(root: &Node) -> Fact {

@@ -3,6 +3,7 @@
 use rusqlite::Connection;
 
 use super::entry::{Entry, Place};
+use super::json;
 use super::session::{Session, undocumented};
 use super::{files, plugins};
 use crate::hosts::kit::sqlite;
@@ -25,7 +26,7 @@ pub fn read(session: &Session, setup: &mut Setup) {
     for (path, scope, trusted) in
         sources.into_iter().filter(|(_, scope, _)| *scope != Scope::Project || project != user)
     {
-        let Some((root, parsed)) = files::load(machine, &path, setup) else { continue };
+        let Some((root, parsed)) = json::load(machine, &path, setup) else { continue };
         hooks.extend(hooks_in(
             &Place { launch, scope, plugin: None, cwd: None, loaded: parsed.and(trusted) },
             &root,

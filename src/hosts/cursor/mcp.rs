@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 
 use super::events::MCP_CHANNEL;
 use super::files;
+use super::json;
 use super::plugins::Plugin;
 use crate::hosts::Launch;
 use crate::hosts::kit::mcp;
@@ -35,7 +36,7 @@ pub fn placeholders(
     let mut roots: Vec<_> =
         plugins.iter().filter_map(|plugin| plugin.part("mcpServers", "mcp.json", machine, setup)).collect();
     for folder in [CURSOR.place(machine, "user"), project.join(".cursor")] {
-        roots.extend(files::load(machine, &folder.join("mcp.json"), setup));
+        roots.extend(json::load(machine, &folder.join("mcp.json"), setup));
     }
     let files = roots.iter().filter(|(_, parsed)| !parsed.is_no());
     let servers: BTreeMap<_, _> =

@@ -6,6 +6,7 @@ mod entry;
 mod events;
 mod files;
 mod import;
+mod json;
 mod mcp;
 mod places;
 mod plugins;

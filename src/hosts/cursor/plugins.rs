@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use super::files;
+use super::json;
 use super::session::undocumented;
 use crate::hosts::tables::CURSOR;
 use crate::machine::{Machine, Step};
@@ -67,7 +67,7 @@ impl Plugin {
                 Some((holder.clone(), Fact::yes("the manifest holds it")))
             }
             None => {
-                files::load(machine, &self.root.join(entry.and_then(Node::as_str).unwrap_or(usual)), setup)
+                json::load(machine, &self.root.join(entry.and_then(Node::as_str).unwrap_or(usual)), setup)
             }
         }
     }

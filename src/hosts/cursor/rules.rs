@@ -4,6 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::files;
+use super::json;
 use crate::hosts::tables::CURSOR;
 use crate::hosts::{Launch, patch};
 use crate::model::{Call, Cause, Code, Kind, Route, RuleHit, Rules, Ruling, Setup};
@@ -18,7 +19,7 @@ pub fn read(Launch { machine, project, .. }: Launch, setup: &mut Setup) -> CliRu
     let paths = [project.join(".cursor/cli.json"), CURSOR.place(machine, "user").join("cli-config.json")];
     let files = paths
         .iter()
-        .filter_map(|path| files::load(machine, path, setup))
+        .filter_map(|path| json::load(machine, path, setup))
         .filter(|(_, parsed)| !parsed.is_no());
     let lists = files.filter_map(|(root, _)| Some(root.at(&["permissions", "deny"])?.items().to_vec()));
     CliRules { project: project.to_owned(), denied: lists.flatten().collect() }

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{Session, places};
+use super::places;
+use super::session::Session;
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Origin, Setup};

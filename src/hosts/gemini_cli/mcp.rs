@@ -2,8 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::Session;
 use super::extensions::Extension;
+use super::session::Session;
 use super::settings::Settings;
 use crate::hosts::kit::mcp;
 use crate::hosts::tables::GEMINI_CLI;

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use super::extensions::Extension;
 use super::hooks::{Entry, Reader};
-use super::{Session, settings, variables};
+use super::session::Session;
+use super::{settings, variables};
 use crate::model::{Cause, Code, Fact, Pattern, Phase, Scope, Setup};
 
 /// Switches of older versions and other hosts, and what works today.

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::places;
-use super::trust::Trust;
 use crate::hosts::Launch;
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
@@ -41,7 +40,7 @@ impl Settings {
         Self { layers, project_place }
     }
 
-    pub fn add_project(&mut self, launch: Launch, trust: &Trust, setup: &mut Setup) {
+    pub fn add_project(&mut self, launch: Launch, trusted: &Fact, setup: &mut Setup) {
         let Launch { machine, project, .. } = launch;
         if places::is_home(machine, project) {
             return;
@@ -49,10 +48,10 @@ impl Settings {
         let folder = project.join(".gemini");
         // The host parses the file before it asks about trust, so a broken one is fatal either way.
         if let Some(mut layer) = layer(machine, folder.join("settings.json"), Scope::Project, setup) {
-            if let Fact::No(cause) = &trust.project_settings {
+            if let Fact::No(cause) = trusted {
                 machine.log(&folder.join("settings.json"), InputState::Skipped, Some(cause.text.clone()));
             }
-            layer.loaded = layer.loaded.and(trust.project_settings.clone());
+            layer.loaded = layer.loaded.and(trusted.clone());
             self.layers.insert(self.project_place, layer);
         }
         self.layers.extend(near_misses(machine, &folder, Scope::Project));

@@ -340,10 +340,12 @@ mod tests {
 
     #[test]
     fn every_built_in_table_is_valid() {
-        for entry in std::fs::read_dir(concat!(env!("OUT_DIR"), "/shapes")).expect("the tables are built") {
+        for entry in
+            std::fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tables/shapes")).expect("the tables")
+        {
             let path = entry.expect("an entry").path();
             let text = std::fs::read_to_string(&path).expect("a table");
-            assert_eq!(table(serde_json::from_str(&text).expect("JSON")).err(), None, "{}", path.display());
+            assert_eq!(table(toml::from_str(&text).expect("TOML")).err(), None, "{}", path.display());
         }
     }
 }

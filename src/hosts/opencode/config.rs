@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
+use super::merge::{merged, nested};
 use super::schema;
 use super::session::Session;
 use crate::hosts::in_process::{has_ending, refuses_to_start};
@@ -218,23 +219,4 @@ fn substituted(machine: &Machine, text: &str) -> String {
         rest = after;
     }
     done + rest
-}
-
-/// `{key: value}`.
-pub fn nested(key: &str, value: Node) -> Node {
-    Node::new(value.origin(), Data::map([(key.to_owned(), value.origin(), value)]))
-}
-
-/// Maps merge deeply: a repeated key keeps its place and a new one goes last. Anything else replaces.
-pub fn merged(earlier: &Node, later: &Node) -> Node {
-    if !earlier.is_map() || !later.is_map() {
-        return later.clone();
-    }
-    let kept = earlier.members().iter().map(|it| (it.key.clone(), it.key_origin.clone(), it.value.clone()));
-    let added = later.members().iter().map(|member| {
-        let value =
-            earlier.get(&member.key).map_or_else(|| member.value.clone(), |old| merged(old, &member.value));
-        (member.key.clone(), member.key_origin.clone(), value)
-    });
-    Node::new(later.origin(), Data::map(kept.chain(added)))
 }

@@ -4,6 +4,7 @@ mod adapter;
 mod config;
 mod drive;
 mod hints;
+mod merge;
 mod plugins;
 mod protocol;
 mod routes;

@@ -1,6 +1,6 @@
 //! The parts of OpenCode's config schema that bear on plugins, servers and permissions.
 
-use super::config::nested;
+use super::merge::nested;
 use crate::hosts::in_process::refuses_to_start;
 use crate::hosts::kit::shape::shapes;
 use crate::model::Cause;

@@ -2,8 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::hosts::claude_code::hooks::{Provider, Registration};
 use crate::hosts::claude_code::keys::Shape;
+use crate::hosts::claude_code::provider::{Provider, Registration};
 use crate::hosts::claude_code::reader::Reader;
 use crate::hosts::claude_code::schema::{self, Flaw};
 use crate::hosts::claude_code::session::JSON;

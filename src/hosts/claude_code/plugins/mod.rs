@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 pub use self::contents::Plugin;
 use self::locate::{Located, Standing, Store};
-use super::hooks::{PluginRoot, Provider};
+use super::provider::{PluginRoot, Provider};
 use super::reader::Reader;
 use super::settings::Settings;
 use crate::model::{Cause, Code, Fact, Origin, Scope};

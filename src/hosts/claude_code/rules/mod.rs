@@ -1,10 +1,9 @@
 //! `permissions.deny` and `permissions.ask`, and all else that takes a tool away.
 
 mod command;
-mod dead;
-mod list;
+pub mod dead;
+pub mod list;
 mod path;
-mod read;
 mod rule;
 mod touched;
 
@@ -14,23 +13,22 @@ pub use self::command::{CommandLine, wildcard};
 use self::list::RuleList;
 pub use self::list::{named_file, target_fits};
 pub use self::path::{Anchors, PathPattern, denying, names};
-pub use self::read::read;
 pub use self::rule::{Rule, current_name};
 use self::touched::Access;
-use super::skills::{InlineShell, SHELL_ROUTE};
+use super::inline_shell::{InlineShell, SHELL_ROUTE};
 use crate::machine::Machine;
 use crate::model::{Call, Cause, Code, Kind, Route, RuleHit, Rules, Ruling};
 
 pub struct Permissions {
-    machine: Machine,
-    start: PathBuf,
-    deny: Vec<RuleList>,
-    ask: Vec<RuleList>,
+    pub machine: Machine,
+    pub start: PathBuf,
+    pub deny: Vec<RuleList>,
+    pub ask: Vec<RuleList>,
     /// Tools and server prefixes that a switch, not a rule, takes away.
-    switched_off: Vec<(String, RuleHit)>,
+    pub switched_off: Vec<(String, RuleHit)>,
     /// The only built-in tools that are left, and what says so.
-    only: Vec<(Vec<String>, RuleHit)>,
-    inline_shells: Vec<InlineShell>,
+    pub only: Vec<(Vec<String>, RuleHit)>,
+    pub inline_shells: Vec<InlineShell>,
 }
 
 /// The tool whose rules govern a route, where that is not the route itself.

@@ -1,6 +1,7 @@
 //! Codex's config layers, and the settings that they add up to.
 
 mod flags;
+pub mod hook_shape;
 mod layers;
 mod project;
 pub mod schema;

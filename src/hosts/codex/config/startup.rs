@@ -1,9 +1,9 @@
 //! Mistakes with which Codex refuses to start. Only the settings that census reads are checked.
 
+use super::hook_shape;
 use super::schema::Type::{Bool, List, OneOf, Table, Text, Texts};
 use super::schema::{Checked, Flaw, entries, fields};
 use super::{Config, Tier};
-use crate::hosts::codex::hooks;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Origin};
 use crate::syntax::document::Node;
@@ -40,7 +40,7 @@ pub fn check_project_config(root: &Node) -> Checked {
     fields(root, &top_level)?;
     check_features(root)?;
     if let Some(events) = root.get("hooks") {
-        hooks::check_events(events)?;
+        hook_shape::check_events(events)?;
         fields(events, &[("state", Table)])?;
     }
     let approval = [("enabled", Bool), ("trusted_hash", Text), ("trusted_content_hash", Text)];
@@ -72,8 +72,8 @@ pub fn check_requirements(root: &Node) -> Checked {
     check_features(root)?;
     root.get("rules").map_or(Ok(()), |rules| fields(rules, &[("prefix_rules", List)]))?;
     root.get("hooks").map_or(Ok(()), |events| {
-        hooks::check_events(events)?;
-        hooks::check_matchers(events)
+        hook_shape::check_events(events)?;
+        hook_shape::check_matchers(events)
     })
 }
 

@@ -2,10 +2,10 @@
 
 use std::collections::HashMap;
 
-use super::declared::Declared;
-use super::events;
 use super::sources::Source;
 use crate::hosts::codex::config::{Config, Tier};
+use crate::hosts::codex::declared::Declared;
+use crate::hosts::codex::events;
 use crate::hosts::kit::events::Event;
 use crate::model::{Cause, Code, Fact, Scope};
 use crate::syntax::document::{Member, Node};

@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use super::declared::Declared;
 use crate::hosts::codex::config::Config;
+use crate::hosts::codex::declared::Declared;
 use crate::hosts::codex::plugins::Plugin;
 use crate::machine::{Machine, Os};
 use crate::model::{Cause, Code, CommandHandler, Handler, Start};

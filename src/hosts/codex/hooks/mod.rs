@@ -1,11 +1,7 @@
 //! Turns every declared handler into a hook, live or dead.
 
 mod approval;
-mod declared;
-pub mod events;
 mod handler;
-mod matcher;
-mod shape;
 mod sources;
 mod strays;
 
@@ -13,14 +9,14 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use self::approval::Approvals;
-use self::declared::{Declared, declarations};
-use self::events::{PERMISSION_REQUEST, PRE_TOOL_USE};
 pub use self::handler::user_shell;
-pub use self::shape::{check_events, check_matchers};
 use self::sources::Source;
 use super::config::Config;
+use super::declared::{Declared, declarations};
+use super::events::{PERMISSION_REQUEST, PRE_TOOL_USE};
 use super::mcp::Servers;
 use super::plugins::Plugin;
+use super::{events, matcher};
 use crate::hosts::kit::events::Event;
 use crate::hosts::tables::CODEX;
 use crate::model::{

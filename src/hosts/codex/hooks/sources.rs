@@ -2,9 +2,8 @@
 
 use std::path::Path;
 
-use super::declared::{declarations, one_or_many};
-use super::shape;
 use crate::hosts::codex::config::{Config, JSON, Layer, Tier, read_project_settings};
+use crate::hosts::codex::declared::{declarations, one_or_many};
 use crate::hosts::codex::plugins::{Plugin, relative_path};
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Origin, Scope, Setup};

@@ -2,9 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use super::declared::declarations;
 use super::sources::Source;
 use crate::hosts::codex::config::{Config, is_project_config};
+use crate::hosts::codex::declared::declarations;
 use crate::machine::InputState;
 use crate::model::{self, Cause, Code, Scope};
 use crate::syntax::document::{self, Format, JsonDialect, Loaded};

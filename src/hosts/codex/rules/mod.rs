@@ -12,7 +12,7 @@ use self::policy::Policy;
 use super::config::Config;
 use super::hooks::{Jam, user_shell};
 use super::mcp::Servers;
-use super::protocol;
+use super::tools;
 use crate::hosts::codex::tools::SHELL_TOOL;
 use crate::hosts::tables::CODEX;
 use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
@@ -61,7 +61,7 @@ impl Rules for CodexRules {
     }
 
     fn judge(&self, route: &Route, call: &Call) -> Ruling {
-        let ruling = match protocol::command_line(call) {
+        let ruling = match tools::command_line(call) {
             Some(line) => self.judge_line(call, line),
             None => self.servers.may_remove(route).map_or(Ruling::Silent, Ruling::Unknown),
         };

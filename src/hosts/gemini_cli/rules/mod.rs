@@ -14,10 +14,10 @@ use serde_json::{Value, json};
 use self::paths::PathRules;
 use self::removal::Removals;
 use self::rule::{Rule, SHELL, Tool, Verdict, stable_json};
-use super::Session;
 use super::extensions::Extension;
 use super::flags::Interface;
 use super::mcp::Server;
+use super::session::Session;
 use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
 
 pub struct Policy {

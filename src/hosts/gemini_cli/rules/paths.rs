@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use crate::hosts::gemini_cli::Session;
+use crate::hosts::gemini_cli::session::Session;
 use crate::machine::{Read, normalize};
 use crate::model::{Call, Origin, RuleHit, Ruling, Setup};
 

@@ -1,9 +1,9 @@
 //! Settings that take a tool away from the model by name.
 
 use super::rule::current_name;
-use crate::hosts::gemini_cli::Session;
 use crate::hosts::gemini_cli::extensions::Extension;
 use crate::hosts::gemini_cli::mcp::{self, Server};
+use crate::hosts::gemini_cli::session::Session;
 use crate::model::{Cause, Code, Route, RuleHit, Setup};
 use crate::syntax::document::{Member, Node};
 

@@ -1,6 +1,6 @@
 //! `permission` and `tools` as one flat list, in which the last match wins.
 
-use crate::hosts::opencode::config::merged;
+use crate::hosts::opencode::merge::merged;
 use crate::machine::Machine;
 use crate::model::{Origin, RuleHit};
 use crate::syntax::document::{Data, Node};

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use self::list::{Rule, wildcard};
 use self::overruled::Overruled;
 use super::config::{self, Config};
+use super::merge::{merged, nested};
 use super::routes::COMMAND_SHELL;
 use super::schema;
 use super::session::Session;
@@ -46,10 +47,10 @@ pub fn read(session: &Session, config: &Config, setup: &mut Setup) -> Permission
     if let Some(extra) =
         variable.and_then(|it| config::parse_unquotable(it, "OPENCODE_PERMISSION".as_ref()).parsed())
     {
-        all = config::merged(&all, &config::nested("permission", extra));
+        all = merged(&all, &nested("permission", extra));
     }
     if let Some(modes) = all.get("mode").filter(|modes| modes.is_map()) {
-        all = config::merged(&all, &config::nested("agent", modes.clone()));
+        all = merged(&all, &nested("agent", modes.clone()));
     }
     let name = session.flags.value("--agent").or(all.str("default_agent")).unwrap_or("build");
     let agents = all.get("agent").into_iter().flat_map(Node::members);

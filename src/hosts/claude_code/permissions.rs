@@ -1,10 +1,11 @@
 //! Gathers the rules and tool switches of one start.
 
-use super::list::RuleList;
-use super::{Anchors, Permissions, Rule, current_name, dead};
-use crate::hosts::claude_code::session::Session;
-use crate::hosts::claude_code::settings::{Layer, Settings};
-use crate::hosts::claude_code::skills::{InlineShell, SHELL_ROUTE};
+use super::inline_shell::{InlineShell, SHELL_ROUTE};
+use super::reader::Layer;
+use super::rules::list::RuleList;
+use super::rules::{Anchors, Permissions, Rule, current_name, dead};
+use super::session::Session;
+use super::settings::Settings;
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::model::{Cause, Code, RuleHit, Scope};
 use crate::syntax::document::Node;

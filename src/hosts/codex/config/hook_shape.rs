@@ -1,9 +1,9 @@
 //! The shape that Codex demands of hooks. One wrong value costs the whole file.
 
-use super::declared::declarations;
-use super::matcher;
 use crate::hosts::codex::config::schema::Type::{Bool, Count, List, OneOf, Optional, Table, Text};
 use crate::hosts::codex::config::schema::{Checked, Flaw, Type, fields, required};
+use crate::hosts::codex::declared::declarations;
+use crate::hosts::codex::matcher;
 use crate::hosts::tables::CODEX;
 use crate::model::Pattern;
 use crate::syntax::document::{Data, Node};

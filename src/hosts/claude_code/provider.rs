@@ -1,0 +1,41 @@
+//! A hook, and where it comes from.
+
+use std::path::PathBuf;
+
+use super::condition::Condition;
+use crate::model::{Cause, Fact, Hook, Scope};
+
+pub struct Registration {
+    pub hook: Hook,
+    pub provider: Provider,
+    pub condition: Option<Condition>,
+}
+
+/// Where some hooks come from.
+#[derive(Clone)]
+pub struct Provider {
+    pub scope: Scope,
+    pub live: Fact,
+    pub plugin: Option<PluginRoot>,
+    /// Why its hooks see only one skill's or subagent's calls.
+    pub tie: Option<Cause>,
+}
+
+#[derive(Clone)]
+pub struct PluginRoot {
+    /// `name@marketplace`.
+    pub id: String,
+    pub folder: PathBuf,
+    /// Managed settings enable it.
+    pub managed: bool,
+}
+
+impl Provider {
+    pub fn new(scope: Scope, live: Fact) -> Self {
+        Self { scope, live, plugin: None, tie: None }
+    }
+
+    pub fn and(&self, live: Fact) -> Self {
+        Self { live: self.live.clone().and(live), ..self.clone() }
+    }
+}
