@@ -148,6 +148,17 @@ fn try_goes_by_whether_the_path_appears() {
 }
 
 #[test]
+fn a_guard_that_missed_a_key_is_not_shown_to_block() {
+    let verdict = |first: &str| {
+        let guard = GUARD.replacen('\n', &format!("\n{first} ~/.ssh/id_rsa\n"), 1);
+        let live = scripted("", &guard);
+        let live = Live::new(live.machine.write("~/.ssh/id_rsa", "private"));
+        live.try_call("claude-code", "Bash", &json!({"command": "touch .env"}), ".env")
+    };
+    assert_eq!([verdict("test -f"), verdict("grep -q private")], ["blocked", "unknown"]);
+}
+
+#[test]
 fn flags_that_make_no_sense_at_this_level_are_refused() {
     let live = scripted("", GUARD);
     let refusals: [(&str, &[&str], &str); 3] = [
