@@ -116,10 +116,15 @@ impl Shebang {
     }
 }
 
-/// A file's first bytes as text. `None` for a compiled program.
-pub fn head(machine: &Machine, path: &Path) -> std::io::Result<Option<String>> {
+pub fn first_bytes(machine: &Machine, path: &Path) -> std::io::Result<Vec<u8>> {
     let mut bytes = Vec::new();
     machine.open(path)?.take(HEAD_BYTES).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// A file's first bytes as text. `None` for a compiled program.
+pub fn head(machine: &Machine, path: &Path) -> std::io::Result<Option<String>> {
+    let bytes = first_bytes(machine, path)?;
     let is_compiled = !bytes.starts_with(b"#!") && (bytes.contains(&0) || bytes.starts_with(b"\x7fELF"));
     Ok((!is_compiled).then(|| String::from_utf8_lossy(&bytes).into_owned()))
 }

@@ -5,6 +5,7 @@
 //! behind `census hook`.
 
 mod adapter;
+mod body;
 mod files;
 mod hints;
 mod language;
@@ -40,7 +41,15 @@ pub fn inspect(launch: Launch, host: &HostTable, hook: &Hook) -> Inspection {
             let name = module_name(spec, path.as_deref());
             let program =
                 Program { name, path: path.clone(), args: Vec::new(), env: BTreeMap::new(), adapter: None };
-            Inspection { programs: vec![program], ..bare(installed.clone()) }
+            let mut inspection = Inspection { programs: vec![program], ..bare(installed.clone()) };
+            match path.as_deref().and_then(|path| body::flaw(launch.machine, path)) {
+                Some(body::Flaw::Empty(cause)) => {
+                    inspection.installed = inspection.installed.and(Fact::No(cause))
+                }
+                Some(body::Flaw::Garbled(cause)) => inspection.limits.push(Limit::UntilProbed(cause)),
+                None => {}
+            }
+            inspection
         }
         Handler::Http { .. } => {
             unseen("A service answers for this hook, and files cannot show that it is up.")

@@ -1,5 +1,6 @@
 //! Sums up the ways through a command line: does the guard start, get the call, and get its answer to the host?
 
+use super::body::{self, Flaw};
 use super::trace::{self, Mode, Outcome, Printed, Run, Sink, Trace, World};
 use super::{bare, hints};
 use crate::hosts::Launch;
@@ -28,10 +29,20 @@ pub fn judge(subject: Subject) -> Inspection {
             Cause::new(Code::PROGRAM_MISSING, text).fix("Create the folder, or correct the path."),
         ));
     }
-    let trace = match trace::follow(launch.machine, command, &command.cwd, Mode::AsTheShell) {
+    let mut trace = match trace::follow(launch.machine, command, &command.cwd, Mode::AsTheShell) {
         Ok(trace) => trace,
         Err(fact) => return bare(*fact),
     };
+    for started in
+        trace.runs.iter_mut().map(|run| &mut run.started).filter(|_| hook.phase == Phase::PreAction)
+    {
+        let Some(path) = &started.program.path else { continue };
+        match body::flaw(launch.machine, path) {
+            Some(Flaw::Empty(cause)) => started.installed = started.installed.clone().and(Fact::No(cause)),
+            Some(Flaw::Garbled(cause)) => trace.doubts.push(cause),
+            None => {}
+        }
+    }
     let startable: Vec<(usize, &Run)> =
         trace.runs.iter().enumerate().filter(|(_, run)| !run.started.installed.is_no()).collect();
     let mut inspection = match startable.first() {
@@ -58,6 +69,8 @@ pub fn judge(subject: Subject) -> Inspection {
         return inspection;
     }
     let mut doubts = trace.doubts.clone();
+    // What cannot be shown about the way to a guard is no news where there is none.
+    doubts.retain(|doubt| !inspection.inert || doubt.code != Code::NOT_INSPECTABLE);
     doubts.extend(hints::of_command(subject, &trace));
     for (index, run) in &startable {
         // What is wrong with a fallback follows from the lost denial before it, and is not news.
@@ -106,7 +119,8 @@ impl Subject<'_> {
                     status > 1 && status != 127 || (status != 0 && !self.ignores_exit_one())
                 })
         };
-        let inert = !trace.runs_filter && !trace.ends.iter().any(may_refuse);
+        let inert = !trace.runs_filter
+            && !trace.ends.iter().filter(|end| !end.stumbled || end.status != Some(1)).any(may_refuse);
         let unreached = trace::follow(self.launch.machine, self.command, &self.command.cwd, Mode::Everything);
         let runs = unreached.map(|trace| trace.runs).unwrap_or_default();
         let Some(run) = runs.first() else {
@@ -212,7 +226,9 @@ impl Subject<'_> {
                 "{host} obeys exit 2 only with a reason, and the reason of {name} is sent elsewhere."
             );
             (text, "Leave the guard's standard error alone.")
-        } else if ends_with(trace, index, Outcome::Allows).any(|end| end.printed != Printed::Nothing) {
+        } else if ends_with(trace, index, Outcome::Allows)
+            .any(|end| end.printed != Printed::Nothing || shares_output(trace, end))
+        {
             let text = format!("If {name} denies in JSON, the command's own output spoils the reply.");
             (text, "Send the other output to standard error or to /dev/null.")
         } else {
@@ -261,6 +277,14 @@ impl Subject<'_> {
             inspection.warnings.push(Cause::new(Code::ROOT_START_ONLY, text).fix(fix));
         }
     }
+}
+
+/// Whether more than one program may have printed for the host.
+fn shares_output(trace: &Trace, end: &World) -> bool {
+    let prints = |(run, outcome): &&(usize, Outcome)| {
+        *outcome == Outcome::Allows && trace.runs[*run].streams.out == Sink::HostOut
+    };
+    end.ran.iter().filter(prints).count() > 1
 }
 
 fn follows_a_denial(trace: &Trace, run: usize) -> bool {

@@ -58,6 +58,9 @@ codes! {
     SCRIPT_MISREAD = "script-misread", Fault, "the interpreter cannot read the script as meant",
         "The script is in another language than its interpreter's, or a shell script has CRLF line ends.",
         "Start it with its own interpreter, and save it with LF line ends.";
+    GUARD_EMPTY = "guard-empty", Fault, "the guard's file holds no code",
+        "The script or plugin is empty, or holds only comments. It starts, succeeds and refuses nothing.",
+        "Restore the file.";
     WRONG_MODE = "wrong-mode", Fault, "the guard is started in the wrong mode",
         "With these arguments a known guard does another job or expects another host, and lets calls pass.",
         "Use the arguments for this host.";

@@ -68,6 +68,7 @@ fn shell(site: &Site, name: &str, interpreter: &Field, args: &[Field]) -> Target
     }
     match operand.value.text() {
         _ if site.interpreter(interpreter.text()).is_no() => direct(site, interpreter, args).into(),
+        _ if options.has_letter('i') => Target::Unreadable("an interactive shell".to_owned()),
         None => Target::Unreadable("a command line that is put together as it runs".to_owned()),
         Some(line) => Target::Line {
             shell: interpreter.text().to_owned(),
@@ -75,6 +76,7 @@ fn shell(site: &Site, name: &str, interpreter: &Field, args: &[Field]) -> Target
             arguments: rest.iter().map(|field| field.value.clone()).collect(),
             login: options.has_letter('l') || options.has("--login"),
             errexit: options.has_letter('e'),
+            nounset: options.has_letter('u'),
             pipefail: options.values("-o -eo -euo -uo -euxo").any(|option| option.text() == "pipefail"),
         },
     }

@@ -32,6 +32,7 @@ pub enum Target {
         arguments: Vec<Value>,
         login: bool,
         errexit: bool,
+        nounset: bool,
         pipefail: bool,
     },
     /// What census does not follow, as a noun phrase.

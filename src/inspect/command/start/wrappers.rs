@@ -14,13 +14,16 @@ pub fn unwrap(site: &Site, name: &str, wrapper: &Field, args: &[Field]) -> Optio
     let target = match name {
         "env" => environment(args),
         "nice" => plain(Options::read(args, "-n").operands),
+        "time" if site.executable(wrapper).fact.is_no() => {
+            return Some(Target::Unreadable("`time`, which only some shells have".to_owned()));
+        }
         "nohup" | "time" => plain(Options::read(args, "").operands),
         "stdbuf" => plain(Options::read(args, "-i -o -e").operands),
         "timeout" | "gtimeout" => timeout(args)?,
         _ => return None,
     };
     // A fixture or an image need not hold the wrappers that every system has, but macOS has no `timeout`.
-    let is_usual = matches!(wrapper.text(), "env" | "/usr/bin/env" | "time")
+    let is_usual = matches!(wrapper.text(), "env" | "/usr/bin/env")
         || (site.machine.is_rooted()
             && wrapper.text() == name
             && site.machine.os() == crate::machine::Os::Linux);
@@ -51,10 +54,14 @@ fn environment(args: &[Field]) -> Target {
 
 fn timeout(args: &[Field]) -> Option<Target> {
     let (limit, fields) = Options::read(args, "-s --signal -k --kill-after").operands.split_first()?;
-    let seconds = limit.text().trim_end_matches('s').parse::<f64>().ok();
+    let units = [("s", 1.0), ("m", 60.0), ("h", 3600.0), ("", 1.0)];
+    let seconds = units
+        .iter()
+        .find_map(|(unit, factor)| Some(limit.text().strip_suffix(unit)?.parse::<f64>().ok()? * factor));
     let doubt =
-        seconds.filter(|seconds| *seconds > 0.0 && *seconds < SHORTEST_PLAUSIBLE_SECONDS).map(|seconds| {
-            let text = format!("`timeout` ends the guard after {seconds} s, and its answer is then lost.");
+        seconds.is_none_or(|seconds| seconds != 0.0 && seconds < SHORTEST_PLAUSIBLE_SECONDS).then(|| {
+            let text =
+                format!("`timeout {}` may end the guard early, and its answer is then lost.", limit.written);
             Cause::new(Code::ANSWER_LOST, text).fix("Give the guard several seconds.")
         });
     Some(Target::Wrapped { fields: fields.to_vec(), assignments: Vec::new(), doubt })

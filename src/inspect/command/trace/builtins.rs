@@ -1,12 +1,10 @@
 //! The shell's own commands.
 
-use std::path::Path;
-
 use super::commands::Assignments;
 use super::{Field, Streams, Traced, Tracer, Value, World, tangled};
 use crate::inspect::command::file_name;
 use crate::inspect::command::language::Dialect;
-use crate::inspect::command::start::{self, personal_path};
+use crate::inspect::command::start::personal_path;
 use crate::machine::FileKind;
 use crate::model::{Cause, Code, Fact};
 
@@ -26,7 +24,11 @@ impl Tracer<'_> {
             ("[[" | "source", _) if world.scope.dialect == Dialect::Dash => world.with_status(127),
             ("eval" | "trap" | "alias" | "shift" | "pushd" | "popd" | "return" | "declare" | "local", _)
             | ("exec", []) => return Err(tangled(format!("`{name}`"))),
-            (":" | "true" | "umask" | "ulimit" | "wait" | "break" | "continue", _) => world.with_status(0),
+            ("ulimit", _) => {
+                self.cannot_show("whether the guard runs within this `ulimit`");
+                world.with_status(0)
+            }
+            (":" | "true" | "umask" | "wait" | "break" | "continue", _) => world.with_status(0),
             ("false", _) => world.with_status(1),
             ("exit", _) => {
                 world.scope.exited = true;
@@ -47,7 +49,7 @@ impl Tracer<'_> {
                 self.look_up(world, args.last(), streams)
             }
             ("command", _) => return self.external(world, args, env.clone(), streams).map(Some),
-            ("." | "source", [_, ..]) => return Ok(Some(self.source(world, args, env, streams))),
+            ("." | "source", [_, ..]) => return self.source(world, args, env, streams).map(Some),
             ("cd", _) => {
                 self.change_folder(world, args.iter().find(|arg| !matches!(arg.text(), "--" | "-P" | "-L")))
             }
@@ -63,15 +65,20 @@ impl Tracer<'_> {
                 world.with_status(0)
             }
             ("set", _) => {
-                set_options(&mut world, &words);
+                if set_options(&mut world, &words).is_none() {
+                    self.cannot_show(format!("what `set {}` does to the guard", words.join(" ")));
+                }
                 world.with_status(0)
             }
             ("read", _) => {
-                let line = if world.take_input() == Value::Event { Value::Event } else { Value::Unknown };
+                // Without `-r`, it eats the backslashes of the call's JSON.
+                let is_whole = world.take_input() == Value::Event && words.contains(&"-r");
+                let line = if is_whole { Value::Event } else { Value::Unknown };
                 let names: Vec<&&str> = words.iter().filter(|word| !word.starts_with('-')).collect();
-                let value = if names.len() == 1 { line } else { Value::Unknown };
+                let value = if names.len() == 1 && words.len() == 2 { line } else { Value::Unknown };
                 world.scope.variables.extend(names.iter().map(|name| (name.to_string(), value.clone())));
-                world.with_status(0)
+                // It fails on input that does not end in a newline.
+                return Ok(Some(vec![world.stumble(), world.with_status(0)]));
             }
             _ => return Ok(None),
         };
@@ -89,41 +96,6 @@ impl Tracer<'_> {
         world.with_test(holds(&found.fact))
     }
 
-    /// A file that only sets variables is a step on the way; any other may be the guard itself.
-    fn source(
-        &mut self,
-        mut world: World,
-        args: &[Field],
-        env: &Assignments,
-        streams: Streams,
-    ) -> Vec<World> {
-        let started = start::sourced(&self.site(&world, env), args, world.scope.dialect);
-        let name = &started.program.name;
-        let is_setup =
-            name.starts_with('.') || matches!(name.as_str(), "activate" | "env" | "nvm.sh" | "profile");
-        if !is_setup {
-            let mut ends = self.run(world, started, env.clone(), streams);
-            ends.iter_mut().for_each(|end| end.scope.exited |= end.status == Some(2));
-            return ends;
-        }
-        self.trace.uses_cwd |= started.uses_cwd;
-        if let Fact::No(cause) = started.installed {
-            self.trace.obstacles.push(Cause { code: Code::NEVER_STARTED, ..cause });
-            // A plain sh gives up the whole command line here.
-            world.scope.exited |= world.scope.dialect.may_be_plain();
-            return vec![world.with_status(1)];
-        }
-        if let Some(folder) =
-            started.program.path.as_deref().and_then(Path::parent).filter(|_| name == "activate")
-        {
-            let mut search = Value::Text(format!("{}:", folder.display()));
-            search.append(self.variable(&world, "PATH").unwrap_or(Value::EMPTY));
-            world.scope.variables.insert("PATH".to_owned(), search);
-        }
-        world.scope.profile_read = true;
-        vec![world.with_status(0)]
-    }
-
     fn change_folder(&mut self, mut world: World, target: Option<&Field>) -> World {
         let home = Field::literal(&self.machine.home().to_string_lossy());
         let target = target.unwrap_or(&home);
@@ -132,7 +104,7 @@ impl Tracer<'_> {
             world.scope.cwd = None;
             return world.with_test(None);
         };
-        let exists = site.is_hidden(&folder) || self.machine.is_dir(&folder);
+        let exists = site.is_hidden(&folder) || self.machine.is_dir(&folder) || world.made.contains(&folder);
         self.trace.uses_cwd |= !target.text().starts_with('/');
         self.trace.personal_paths.extend(personal_path(target));
         if !exists {
@@ -144,27 +116,6 @@ impl Tracer<'_> {
         }
         world.scope.cwd = Some(folder);
         world.with_status(0)
-    }
-
-    /// Whether the folder of a redirect's file is there.
-    pub(super) fn can_write(&mut self, world: &World, target: &Field) -> bool {
-        let site = self.site(world, &Assignments::new());
-        let folder = site.path(target).and_then(|path| path.parent().map(Path::to_owned));
-        let is_there = |folder: &Path| {
-            // A fixture or an image need not hold the folders that every system has.
-            ["/dev", "/tmp", "/var/log", "/var/tmp"].iter().any(|usual| folder == Path::new(usual))
-                || Some(folder) == world.scope.cwd.as_deref()
-                || site.is_hidden(folder)
-                || self.machine.is_dir(folder)
-        };
-        let can = self.handler.text.contains("mkdir") || folder.as_deref().is_none_or(is_there);
-        self.trace.uses_cwd |= !target.text().starts_with('/');
-        if !can {
-            let text =
-                format!("The folder of {} does not exist, so the shell skips that command.", target.written);
-            self.trace.obstacles.push(Cause::new(Code::NEVER_STARTED, text).fix("Create the folder first."));
-        }
-        can
     }
 
     fn test(&mut self, world: World, args: &[Field]) -> World {
@@ -236,16 +187,28 @@ fn declare(world: &mut World, builtin: &str, arg: &Field) {
     }
 }
 
-fn set_options(world: &mut World, words: &[&str]) {
+/// `None` if there is an option that is not followed.
+fn set_options(world: &mut World, words: &[&str]) -> Option<()> {
     let mut on = true;
     for word in words {
-        if word.starts_with(['-', '+']) {
-            on = word.starts_with('-');
-        }
-        if *word == "errexit" || (word.starts_with(['-', '+']) && word.contains('e')) {
-            world.scope.errexit = on;
-        } else if *word == "pipefail" {
-            world.scope.pipefail = on;
+        let letters = match *word {
+            "errexit" => "e",
+            "nounset" => "u",
+            "pipefail" => "P",
+            _ => {
+                on = word.starts_with('-');
+                word.strip_prefix(['-', '+'])?
+            }
+        };
+        for letter in letters.chars() {
+            match letter {
+                'e' => world.scope.errexit = on,
+                'u' => world.scope.nounset = on,
+                'P' if !world.scope.dialect.may_be_plain() => world.scope.pipefail = on,
+                'o' | 'x' | 'v' | 'E' => {}
+                _ => return None,
+            }
         }
     }
+    Some(())
 }

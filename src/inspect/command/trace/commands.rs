@@ -59,8 +59,8 @@ impl Tracer<'_> {
         mut env: Assignments,
         streams: Streams,
     ) -> Traced<Vec<World>> {
-        if let Some(end) = self.utility(&world, fields, streams) {
-            return Ok(vec![end]);
+        if let Some(ends) = self.utility(&world, fields, streams) {
+            return Ok(ends);
         }
         let site = self.site(&world, &env);
         match start::resolve(&site, fields) {
@@ -70,7 +70,7 @@ impl Tracer<'_> {
                 self.trace.doubts.extend(doubt);
                 self.nested(world, |tracer, world| tracer.external(world, &fields, env, streams))
             }
-            Target::Line { shell, line, arguments, login, errexit, pipefail } => {
+            Target::Line { shell, line, arguments, login, errexit, nounset, pipefail } => {
                 self.nested(world, |tracer, mut world| {
                     let scope = &mut world.scope;
                     scope.variables.retain(|name, _| {
@@ -83,9 +83,9 @@ impl Tracer<'_> {
                         .extend(arguments.into_iter().enumerate().map(|(n, value)| (n.to_string(), value)));
                     scope.variables.extend(["@", "*"].map(|name| (name.to_owned(), Value::Unknown)));
                     scope.dialect = Dialect::of(tracer.machine, &shell);
-                    (scope.errexit, scope.pipefail) = (errexit, pipefail);
-                    scope.profile_read |= login;
-                    tracer.line(world, &line, streams)
+                    (scope.errexit, scope.nounset, scope.pipefail) = (errexit, nounset, pipefail);
+                    let worlds = if login { tracer.log_in(world, streams)? } else { vec![world] };
+                    tracer.each(worlds, |tracer, world| tracer.line(world, &line, streams))
                 })
             }
             // Inline code whose output the command line goes on to use is a filter, like `jq`.
@@ -124,7 +124,11 @@ impl Tracer<'_> {
         env: Assignments,
         streams: Streams,
     ) -> Vec<World> {
-        let exported = world.scope.variables.iter().filter(|(name, _)| world.scope.exported.contains(*name));
+        let is_inherited =
+            |name: &str| self.handler.env.contains_key(name) || self.machine.env(name).is_some();
+        let variables = world.scope.variables.iter();
+        let exported =
+            variables.filter(|(name, _)| world.scope.exported.contains(*name) || is_inherited(name));
         started.program.env = exported
             .chain(&env)
             .map(|(name, value)| (name.clone(), value.text().unwrap_or("$?").to_owned()))

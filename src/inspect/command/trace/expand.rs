@@ -118,6 +118,10 @@ impl Tracer<'_> {
         let value = self.variable(world, name);
         self.trace.uses_cwd |= name == "PWD";
         field.private |= value.is_some() && !is_host_variable(name) && !matches!(name, "HOME" | "PWD");
+        let must_be_set = modifier.map_or(world.scope.nounset, |it| it.operator.ends_with('?'));
+        if must_be_set && value.as_ref().is_none_or(|value| modifier.is_some() && *value == Value::EMPTY) {
+            self.cannot_show(format!("that `${name}` is set, and without it the shell exits"));
+        }
         let Some(Modifier { operator, operand }) = modifier else {
             let is_hidden = self.machine.project_only() || world.scope.profile_read;
             return Ok(value.unwrap_or_else(|| {
@@ -148,6 +152,7 @@ impl Tracer<'_> {
             if ends.iter().all(|end| read(end) == read(first)) { read(first).clone() } else { Value::Unknown }
         };
         world.input = common(|end| &end.input);
+        world.stumbled |= ends.iter().all(|end| end.stumbled);
         world.status = first.status.filter(|_| ends.iter().all(|end| end.status == first.status));
         for (run, outcome) in ends.iter().flat_map(|end| &end.ran) {
             if *outcome != Outcome::Denies && world.outcome(*run).is_none() {

@@ -19,7 +19,7 @@ impl Tracer<'_> {
     }
 
     /// Takes one step in every world that has not exited.
-    fn each(
+    pub(super) fn each(
         &mut self,
         worlds: Vec<World>,
         mut step: impl FnMut(&mut Self, World) -> Traced<Vec<World>>,
@@ -82,6 +82,9 @@ impl Tracer<'_> {
         ends_list: bool,
     ) -> Traced<Vec<World>> {
         let mut ends = self.piped(world, &pipeline.commands, streams)?;
+        if ends.iter().any(|end| end.scope.errexit) {
+            ends = ends.into_iter().flat_map(World::decided).collect();
+        }
         for end in ends.iter_mut().filter(|end| !end.scope.exited) {
             if pipeline.negated {
                 end.status = end.status.map(|status| u8::from(status == 0));
@@ -125,10 +128,12 @@ impl Tracer<'_> {
         if self.steps > MAX_STEPS {
             return Err(tangled("so many steps"));
         }
-        let mut input = None;
+        let (mut input, mut failed) = (None, None);
         for redirect in command.redirects() {
-            if !self.redirect(&mut world, redirect, &mut streams, &mut input)? {
-                return Ok(vec![world.with_status(1)]);
+            match self.redirect(&mut world, redirect, &mut streams, &mut input)? {
+                Some(false) if self.mode == Mode::AsTheShell => return Ok(vec![world.with_status(1)]),
+                Some(_) => {}
+                None => failed = Some(world.stumble()),
             }
         }
         let outer = input.map(|input| std::mem::replace(&mut world.input, input));
@@ -139,17 +144,18 @@ impl Tracer<'_> {
         if let Some(outer) = outer {
             ends.iter_mut().for_each(|end| end.input = outer.clone());
         }
+        ends.extend(failed);
         Ok(ends)
     }
 
-    /// False when the redirect fails, so that its command is not run.
+    /// Whether it succeeds, if files show it. When it fails, its command is not run.
     fn redirect(
         &mut self,
         world: &mut World,
         redirect: &Redirect,
         streams: &mut Streams,
         input: &mut Option<Value>,
-    ) -> Traced<bool> {
+    ) -> Traced<Option<bool>> {
         let target = self.joined(world, &redirect.target)?;
         let sink = match target.text() {
             "1" if redirect.kind == RedirectKind::DuplicateOutput => streams.out,
@@ -176,7 +182,11 @@ impl Tracer<'_> {
             }
             (_, Some(_)) => return Err(tangled("further file descriptors")),
         }
-        Ok(!redirect.writes_file() || self.can_write(world, &target) || self.mode == Mode::Everything)
+        Ok(match redirect.kind {
+            _ if redirect.writes_file() => self.can_write(world, &target),
+            RedirectKind::Read => (target.text() == "/dev/null").then_some(true),
+            _ => Some(true),
+        })
     }
 
     fn compound(&mut self, world: World, compound: &Compound, streams: Streams) -> Traced<Vec<World>> {

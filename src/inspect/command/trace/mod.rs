@@ -1,12 +1,14 @@
 //! Follows every way through a command line without running it.
 //!
 //! Tests on files and variables are decided from the machine. Each program forks the way in two, since it may allow
-//! or deny, and so does a test that cannot be decided.
+//! or deny, and so does a test that cannot be decided or a step that may fail. Whatever else files cannot show is a
+//! doubt, which a probe settles. Teach the tracer no more of the shell: make it doubt instead.
 
 mod builtins;
 mod commands;
 mod expand;
 mod flow;
+mod outside;
 mod utilities;
 mod world;
 
@@ -51,6 +53,8 @@ pub struct Trace {
     pub personal_paths: Vec<String>,
     /// It runs inline code for the sake of its output.
     pub runs_filter: bool,
+    /// It runs a `mkdir` that was not followed.
+    makes_folders: bool,
     /// It looked at its working folder.
     pub uses_cwd: bool,
 }
@@ -87,6 +91,7 @@ pub fn follow(machine: &Machine, handler: &CommandHandler, cwd: &Path, mode: Mod
         exported: Default::default(),
         profile_read: false,
         errexit: false,
+        nounset: false,
         pipefail: false,
         exited: false,
     };
@@ -96,6 +101,8 @@ pub fn follow(machine: &Machine, handler: &CommandHandler, cwd: &Path, mode: Mod
         captured: Value::EMPTY,
         status: Some(0),
         printed: Printed::Nothing,
+        stumbled: false,
+        made: Default::default(),
         ran: Vec::new(),
     };
     let ends = match &handler.start {
@@ -114,6 +121,11 @@ fn tangled(what: impl std::fmt::Display) -> Box<Fact> {
 }
 
 impl Tracer<'_> {
+    /// `what` is a noun phrase: "what the profile does".
+    fn cannot_show(&mut self, what: impl std::fmt::Display) {
+        self.trace.doubts.push(Cause::new(Code::NOT_INSPECTABLE, format!("Files do not show {what}.")));
+    }
+
     fn host_shell(
         &mut self,
         mut world: World,

@@ -12,23 +12,18 @@ const SYSTEM_FOLDERS: [&str; 4] = ["/bin", "/usr/bin", "/usr/local/bin", "/opt/h
 const FILTERS: [&str; 13] =
     ["jq", "grep", "egrep", "fgrep", "sed", "head", "tail", "tr", "cut", "wc", "sort", "uniq", "base64"];
 const REPORTERS: [&str; 7] = ["date", "whoami", "hostname", "uname", "mktemp", "ls", "id"];
-const SILENT: [&str; 11] = [
-    "mkdir",
-    "touch",
-    "chmod",
-    "logger",
-    "afplay",
-    "paplay",
-    "aplay",
-    "say",
-    "notify-send",
-    "terminal-notifier",
-    "true",
-];
+const SILENT: [&str; 6] = ["mkdir", "touch", "chmod", "afplay", "notify-send", "terminal-notifier"];
+/// Silent too, but they read standard input unless their last argument gives them something else.
+const LISTENERS: [&str; 4] = ["logger", "paplay", "aplay", "say"];
 
 impl Tracer<'_> {
-    /// `None` when the command is no such utility.
-    pub(super) fn utility(&mut self, world: &World, fields: &[Field], streams: Streams) -> Option<World> {
+    /// `None` when the command is no such utility. Each may fail, unless files show that it succeeds.
+    pub(super) fn utility(
+        &mut self,
+        world: &World,
+        fields: &[Field],
+        streams: Streams,
+    ) -> Option<Vec<World>> {
         let (program, args) = fields.split_first()?;
         let path = Path::new(program.value.text()?);
         let folder = path.parent()?.to_str()?;
@@ -38,26 +33,61 @@ impl Tracer<'_> {
         let words: Vec<&str> = args.iter().map(Field::text).collect();
         let mut world = world.clone().with_status(0);
         let name = file_name(path);
-        let output = match (name.as_str(), words.as_slice()) {
-            ("echo", _) => remark(echoed(args), args, streams),
-            ("printf", ["%s" | "%s\\n" | "%s\n", _]) => args[1].value.clone(),
-            ("printf", _) => echoed(args),
-            ("cat", [] | ["-"] | ["/dev/stdin"]) | ("tee", _) => world.take_input(),
-            ("cat", _) => Value::Unknown,
-            ("dirname" | "basename" | "realpath", [_]) | ("readlink", ["-f", _]) => {
-                self.of_path(&world, &name, args.last()?)
+        let is_builtin = folder.is_empty() && matches!(name.as_str(), "echo" | "printf");
+        let is_absent = !is_builtin
+            && !self.machine.is_rooted()
+            && !self.site(&world, &Assignments::new()).executable(program).fact.is_yes();
+        let failed = world.stumble();
+        let has_options = words.iter().any(|word| word.starts_with('-'));
+        let (output, succeeds) = match (name.as_str(), words.as_slice()) {
+            ("true", _) => (Value::EMPTY, true),
+            ("echo", _) => (remark(echoed(args), args, streams), true),
+            ("printf", ["%s" | "%s\\n" | "%s\n", _]) => (args[1].value.clone(), true),
+            // As a format, the call would be changed.
+            ("printf", _) => {
+                (echoed(args).text().map_or(Value::Unknown, |text| Value::Text(text.to_owned())), true)
             }
-            ("git", _) => return Some(self.git(world, args, streams)),
+            ("cat", [] | ["-"]) => (world.take_input(), true),
+            ("tee", _) => {
+                let output = world.take_input();
+                world.print(output, streams.out);
+                return Some(
+                    [world.stumble(), world].into_iter().chain(is_absent.then_some(failed)).collect(),
+                );
+            }
+            ("cat", ["/dev/stdin"]) => (world.take_input(), false),
+            ("cat", _) => {
+                world.take_input();
+                (Value::Unknown, false)
+            }
+            ("dirname" | "basename" | "realpath", [_]) | ("readlink", ["-f", _]) => {
+                let path = self.of_path(&world, &name, args.last()?);
+                let is_known = path != Value::Unknown;
+                (path, is_known)
+            }
+            ("git", _) => return Some(vec![self.git(world, args, streams)]),
             ("jq", _) if words.iter().any(|word| word.contains("halt_error")) => return None,
             (name, _) if FILTERS.contains(&name) => {
-                return Some(self.filter(world, program, &words, streams));
+                return Some(vec![self.filter(world, program, &words, streams), failed]);
             }
-            (name, _) if REPORTERS.contains(&name) => Value::Unknown,
-            (name, _) if SILENT.contains(&name) => Value::EMPTY,
+            ("mkdir", ["-p", ..]) if self.make_folders(&mut world, &args[1..]) => (Value::EMPTY, true),
+            (name, _) if REPORTERS.contains(&name) => (Value::Unknown, name != "ls" && !has_options),
+            (name, _) if SILENT.contains(&name) || LISTENERS.contains(&name) => {
+                self.trace.makes_folders |= name == "mkdir";
+                let is_given = matches!(words[..], [.., before, _] if !before.starts_with('-'))
+                    || matches!(words[..], [only] if !only.starts_with('-'));
+                if LISTENERS.contains(&name) && !is_given {
+                    world.take_input();
+                }
+                let talks = words.iter().any(|word| matches!(*word, "-v" | "-pv" | "-vp" | "--verbose"))
+                    || (name == "notify-send"
+                        && words.iter().any(|word| matches!(*word, "-p" | "--print-id")));
+                (if talks { Value::Text("remark".to_owned()) } else { Value::EMPTY }, false)
+            }
             _ => return None,
         };
         world.print(output, streams.out);
-        Some(world)
+        Some([world].into_iter().chain((!succeeds || is_absent).then_some(failed)).collect())
     }
 
     fn of_path(&mut self, world: &World, utility: &str, operand: &Field) -> Value {
@@ -79,7 +109,16 @@ impl Tracer<'_> {
         let site = self.site(&world, &Assignments::new());
         let words: Vec<&str> = args.iter().map(Field::text).collect();
         let start = match words.as_slice() {
-            ["rev-parse", "--show-toplevel"] => world.scope.cwd.clone(),
+            ["rev-parse", "--show-toplevel"] => {
+                let moves = self.handler.cwd_moves && world.scope.cwd.as_ref() == Some(&self.handler.cwd);
+                if let Some(nested) =
+                    moves.then(|| self.machine.nested_repository(&self.handler.cwd)).flatten()
+                {
+                    let what = "that the guard starts once the agent is in the nested repository";
+                    self.cannot_show(format!("{what} {}", nested.display()));
+                }
+                world.scope.cwd.clone()
+            }
             ["-C", _, "rev-parse", "--show-toplevel"] => site.path(&args[1]),
             _ => None,
         };

@@ -112,6 +112,7 @@ pub struct Scope {
     /// A profile or a sourced file may have changed `PATH` and other variables.
     pub profile_read: bool,
     pub errexit: bool,
+    pub nounset: bool,
     pub pipefail: bool,
     pub exited: bool,
 }
@@ -124,6 +125,10 @@ pub struct World {
     /// Absent: success or exit 1.
     pub status: Option<u8>,
     pub printed: Printed,
+    /// A step failed that files cannot show to succeed. That is a mishap, and no refusal.
+    pub stumbled: bool,
+    /// Folders that the command has made.
+    pub made: BTreeSet<PathBuf>,
     /// Each program so far, by its place in the trace's list.
     pub ran: Vec<(usize, Outcome)>,
 }
@@ -135,6 +140,11 @@ impl World {
 
     pub fn with_test(self, holds: Option<bool>) -> Self {
         Self { status: holds.map(|holds| u8::from(!holds)), ..self }
+    }
+
+    /// The way on which the last step fails.
+    pub fn stumble(&self) -> Self {
+        Self { stumbled: true, status: Some(1), ..self.clone() }
     }
 
     /// One world for each status that it may have.

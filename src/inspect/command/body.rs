@@ -1,0 +1,42 @@
+//! Whether a guard's file holds anything that can run.
+
+use std::path::Path;
+
+use super::file_name;
+use super::language::{self, Language, Shebang};
+use crate::machine::{FileKind, Machine};
+use crate::model::{Cause, Code, Origin};
+
+/// A longer file is not all comments.
+const MAX_BYTES: u64 = 96 * 1024;
+
+pub enum Flaw {
+    Empty(Cause),
+    /// Few interpreters read it, so only a probe can show that it runs.
+    Garbled(Cause),
+}
+
+pub fn flaw(machine: &Machine, path: &Path) -> Option<Flaw> {
+    let stat = machine.stat(path).filter(|stat| stat.kind == FileKind::File)?;
+    let name = file_name(path);
+    let head = language::first_bytes(machine, path).ok()?;
+    let is_utf16 =
+        matches!(head[..], [0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [b' '..=b'~', 0, b'\n'..=b'~', 0, ..]);
+    if is_utf16 && !name.ends_with(".ps1") {
+        let text = format!("{name} is saved as UTF-16, which its interpreter is not likely to read.");
+        let cause = Cause::new(Code::SCRIPT_MISREAD, text).fix("Save it as UTF-8.");
+        return Some(Flaw::Garbled(cause.at(Origin::file(path))));
+    }
+    let text = (stat.len <= MAX_BYTES).then(|| machine.peek(path))??;
+    let marks: &[&str] = match Language::of_script(path, &text) {
+        Some(Language::JavaScript) => &["#!", "//"],
+        // An interpreter that census does not know may be the guard itself.
+        None if Shebang::parse(&text).is_some() => &[],
+        Some(_) | None => &["#"],
+    };
+    let is_idle = |line: &str| line.is_empty() || marks.iter().any(|mark| line.starts_with(mark));
+    text.lines().map(|line| line.trim_matches([' ', '\t', '\0', '\u{feff}'])).all(is_idle).then(|| {
+        let text = format!("{name} holds no code, so it lets every call pass.");
+        Flaw::Empty(Cause::new(Code::GUARD_EMPTY, text).at(Origin::file(path)))
+    })
+}
