@@ -13,6 +13,9 @@ use crate::syntax::document::Node;
 /// An interpreter's start alone can take this long on a busy machine.
 const TOO_SHORT_SECONDS: f64 = 1.0;
 
+/// How a plugin's option begins in a handler.
+const OPTION: &str = "${user_config.";
+
 /// Also reads what a flawed entry was meant to start.
 pub fn read(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> Option<Handler> {
     let text = |key| node.str(key).map(str::to_owned);
@@ -28,8 +31,11 @@ fn command(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> Optio
     let written = node.get("command")?;
     let line = written.as_str()?;
     let mut env = folders(session, plugin);
+    let options = plugin.into_iter().flat_map(|plugin| &plugin.options);
     let placed = |text: &str| {
-        env.iter().fold(text.to_owned(), |text, (name, path)| text.replace(&format!("${{{name}}}"), path))
+        let options = options.clone().map(|(key, value)| (format!("{OPTION}{key}}}"), value));
+        let folders = env.iter().map(|(name, path)| (format!("${{{name}}}"), path));
+        folders.chain(options).fold(text.to_owned(), |text, (mark, value)| text.replace(&mark, value))
     };
     let (text, start) = match node.get("args") {
         Some(args) => {
@@ -44,6 +50,10 @@ fn command(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> Optio
             shell => (line.to_owned(), Start::Shell { shell: shell.to_owned(), line: line.to_owned() }),
         },
     };
+    for (key, value) in options {
+        let name = key.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").to_uppercase();
+        env.insert(format!("CLAUDE_PLUGIN_OPTION_{name}"), value.clone());
+    }
     env.insert("CLAUDECODE".to_owned(), "1".to_owned());
     Some(CommandHandler {
         text,
@@ -54,6 +64,22 @@ fn command(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> Optio
         env,
         host_sets_exec_bit: false,
     })
+}
+
+/// A plugin's option that the host does not fill in, and so does not start the hook.
+pub fn unfilled(node: &Node, handler: &Handler) -> Option<Fact> {
+    let Handler::Command(command) = handler else { return None };
+    let cause = |code, text: &str, fix: &str| Cause::new(code, text).fix(fix).at(node.origin());
+    match &command.start {
+        Start::Shell { line, .. } => line.contains(OPTION).then(|| {
+            let text = "Claude Code does not start a shell command that holds `${user_config.…}`.";
+            Fact::No(cause(Code::NEVER_STARTED, text, "Pass the option in `args`, or read its variable."))
+        }),
+        Start::Exec(words) => words.iter().any(|word| word.contains(OPTION)).then(|| {
+            let text = "The hook starts only if its option has a value, and no settings file gives one.";
+            Fact::Unknown(cause(Code::BEHAVIOUR_UNKNOWN, text, "Set the option under `pluginConfigs`."))
+        }),
+    }
 }
 
 fn shell(node: &Node, session: &Session) -> &'static str {

@@ -2,7 +2,6 @@
 
 use super::condition::Condition;
 use super::events::{self, PERMISSION_REQUEST, PRE_SKILL_SHELL};
-use super::keys::Shape;
 use super::provider::{Provider, Registration};
 use super::reader::Reader;
 use super::schema::{self, Flaw};
@@ -28,7 +27,7 @@ fn skipped(flaw: Flaw) -> Cause {
 
 impl Reader<'_> {
     pub fn register_member(&mut self, hooks: &Member, provider: &Provider) {
-        self.report(Flaw::unless(hooks, Shape::Object), provider);
+        self.report(Flaw::unless(hooks, "Object"), provider);
         self.register(&hooks.value, provider);
     }
 
@@ -36,7 +35,7 @@ impl Reader<'_> {
         for member in hooks.members() {
             let written = member.key.as_str();
             if let Some(phase) = events::phase(written) {
-                self.report(Flaw::unless(member, Shape::List), provider);
+                self.report(Flaw::unless(member, "List"), provider);
                 if member.repeated && !provider.live.is_no() {
                     let text =
                         format!("`{written}` is written twice, and Claude Code keeps only this last one.");
@@ -136,13 +135,14 @@ impl Reader<'_> {
         let mut condition = None;
         if event.phase == Phase::PreAction {
             hook.live = hook.live.and(handler::awaited(node, self.session)).and(without_prompts(event));
+            hook.live = handler::unfilled(node, &hook.handler).into_iter().fold(hook.live, Fact::and);
             hook.limits.extend(
                 provider.tie.clone().into_iter().chain(handler::too_short(node)).map(Limit::Standing),
             );
             hook.warnings = handler::warnings(node, group);
             condition = node.member("if").and_then(|written| Condition::apply(written, &mut hook));
         }
-        Some(Registration { hook, provider, condition })
+        Some(Registration { hook, provider, condition, entry: node.clone() })
     }
 }
 

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use super::provider::Provider;
 use super::reader::Layer;
 use super::reader::{Document, Reader};
-use super::schema;
+use super::schema::{self, Flaw};
 use super::session::{JSON, SETTINGS};
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Os;
 use crate::model::{Cause, Code, Fact, Origin, Scope};
 
-const PROFILE: &str = "/Library/Managed Preferences/com.anthropic.claudecode.plist";
+const PROFILES: &str = "/Library/Managed Preferences";
+const PROFILE: &str = "com.anthropic.claudecode.plist";
 
 /// Strongest first.
 pub fn read(reader: &mut Reader) -> Vec<Layer> {
@@ -19,11 +20,13 @@ pub fn read(reader: &mut Reader) -> Vec<Layer> {
     reader.setup.assumptions.push(assumption(machine.os()));
     let cached = reader.load(&reader.session.config.join("remote-settings.json"), JSON);
     let cached = cached.filter(|cache| cache.flaw.is_none() && !cache.node.members().is_empty());
-    let profile = (machine.os() == Os::Mac && machine.exists(Path::new(PROFILE))).then(|| {
+    // The device's own profile, and the one for this user.
+    let users = [Some("".as_ref()), machine.home().file_name(), machine.env("USER").map(AsRef::as_ref)];
+    let mut profiles = users.into_iter().flatten().map(|user| Path::new(PROFILES).join(user).join(PROFILE));
+    if let Some(profile) = profiles.find(|profile| machine.os() == Os::Mac && machine.exists(profile)) {
         let text = "census cannot read this device profile, which outranks the managed files and may turn hooks off.";
-        Cause::new(Code::BEHAVIOUR_UNKNOWN, text).at(Origin::file(PROFILE))
-    });
-    reader.setup.doubts.extend(profile);
+        reader.setup.doubts.push(Cause::new(Code::BEHAVIOUR_UNKNOWN, text).at(Origin::file(profile)));
+    }
 
     let mut layers = Vec::new();
     let mut files_live = Fact::yes("Claude Code loads it from managed settings.");
@@ -65,12 +68,16 @@ fn layer(reader: &mut Reader, Document { node, flaw }: Document, mut live: Fact)
         let cause = Cause::new(Code::HOST_REFUSES_TO_START, text).fix(flaw.fix).at(flaw.at);
         reader.setup.doubts.push(cause.clone());
         live = Fact::Unknown(cause);
-    } else if let Some(flaw) = schema::key_flaw(&node) {
+    } else if let Some(flaw) = Flaw::of("Settings", &node) {
         let text = format!(
             "Claude Code does not take {} as written. The rest of this managed file loads.",
             flaw.what
         );
         reader.setup.findings.push(Cause::new(Code::FIELD_IGNORED, text).fix(flaw.fix).at(flaw.at));
+    }
+    if let Some(helper) = node.member("policyHelper").filter(|helper| helper.value.str("path").is_some()) {
+        let text = "A program computes the managed settings at each start, and may turn hooks off.";
+        reader.setup.doubts.push(Cause::new(Code::BEHAVIOUR_UNKNOWN, text).at(helper.origin()));
     }
     reader.register_file(&node, &Provider::new(Scope::Managed, live.clone()));
     Layer { scope: Scope::Managed, node, live }

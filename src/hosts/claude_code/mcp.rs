@@ -3,6 +3,7 @@
 use super::plugins::Plugin;
 use super::provider::Provider;
 use super::reader::{Document, Reader};
+use super::schema::shapes;
 use super::session::{JSON, Session};
 use super::settings::{Settings, View};
 use crate::hosts::tables::CLAUDE_CODE;
@@ -95,7 +96,7 @@ pub fn read(
     let mut judged: Vec<(Server, Option<RuleHit>)> = found
         .into_iter()
         .map(|server| {
-            let off = switched_off(&server, session, settings.certain(), exclusive_at.as_ref());
+            let off = switched_off(&server, session, settings, exclusive_at.as_ref());
             (server, off)
         })
         .collect();
@@ -157,15 +158,17 @@ fn placeholder(server: &Server) -> Route {
 fn switched_off(
     server: &Server,
     session: &Session,
-    view: View,
+    settings: &Settings,
     exclusive: Option<&Origin>,
 ) -> Option<RuleHit> {
-    let Server { name, from, .. } = server;
+    let (Server { name, from, .. }, view) = (server, settings.certain());
     let by_list = |list: &Member| RuleHit { text: list.key.clone(), at: Some(list.key_origin.clone()) };
     let by_flag = |flag: &str| RuleHit { text: flag.to_owned(), at: None };
     let names = |list: &&Member| list.value.strings().any(|listed| listed == name);
-    let has_entry =
-        |list: &Member| list.value.items().iter().any(|entry| entry.str("serverName") == Some(name));
+    let is_valid = |entry: &Node| shapes().misfit("ServerEntry", entry).is_none();
+    let has_entry = |list: &Member| {
+        list.value.items().iter().any(|entry| entry.str("serverName") == Some(name) && is_valid(entry))
+    };
     let lists = |key| view.all(key).map(|(_, list)| list);
     let state = |key| session.project_state(session.project_key()).and_then(|state| state.member(key));
 
@@ -175,13 +178,17 @@ fn switched_off(
     if matches!(from, Source::Managed | Source::Agent) {
         return None;
     }
-    // An entry for a command or a URL may be this server's.
+    // An entry for a command or a URL may be this server's, and an invalid one settles nothing.
     let may_allow = |list: &Member| {
-        has_entry(list) || list.value.items().iter().any(|entry| entry.get("serverName").is_none())
+        let is_open = |entry: &Node| entry.get("serverName").is_none() || !is_valid(entry);
+        has_entry(list) || list.value.items().iter().any(is_open)
     };
-    let unlisted = lists("allowedMcpServers")
-        .find(|list| list.value.is_list())
-        .filter(|_| !lists("allowedMcpServers").any(may_allow));
+    let managed_only = settings.possible().lock("allowManagedMcpServersOnly").is_some();
+    let unlisted = view
+        .all("allowedMcpServers")
+        .find(|(scope, list)| list.value.is_list() && (*scope == Scope::Managed || !managed_only))
+        .map(|(_, list)| list)
+        .filter(|_| !settings.possible().all("allowedMcpServers").any(|(_, list)| may_allow(list)));
     if let Some(list) = unlisted.or(state("disabledMcpServers").filter(names)) {
         return Some(by_list(list));
     }

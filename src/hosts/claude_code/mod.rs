@@ -11,7 +11,6 @@ mod provider;
 
 mod handler;
 mod hooks;
-mod keys;
 mod managed;
 mod markdown;
 mod matcher;
@@ -28,6 +27,7 @@ mod settings;
 mod skills;
 mod switches;
 mod transcript;
+mod twins;
 mod version;
 
 use std::sync::Arc;
@@ -87,9 +87,19 @@ impl PerCall {
 }
 
 fn read(launch: Launch) -> (Setup, PerCall) {
-    let session = Session::of(launch);
-    let mut reader = Reader::new(&session);
-    let settings = Settings::read(&mut reader);
+    let first = Session::of(launch);
+    let mut reader = Reader::new(&first);
+    let mut settings = Settings::read(&mut reader);
+    let moved = settings.certain().moved(&first, launch);
+    if let Some(moved) = &moved {
+        let led_here = std::mem::take(&mut reader.setup.config_files);
+        reader = Reader::new(moved);
+        settings = Settings::read(&mut reader);
+        let config_files = &mut reader.setup.config_files;
+        let more: Vec<_> = led_here.into_iter().filter(|file| !config_files.contains(file)).collect();
+        config_files.extend(more);
+    }
+    let session = reader.session;
     let plugins = plugins::read(&mut reader, &settings);
     let inline_shells = skills::read(&mut reader, &plugins);
     let agent_servers = agents::read(&mut reader, &settings, &plugins);
@@ -97,7 +107,8 @@ fn read(launch: Launch) -> (Setup, PerCall) {
     let servers = mcp::read(&mut reader, &settings, &plugins, &agent_servers);
 
     let Reader { mut registrations, mut setup, .. } = reader;
-    switches::apply(&mut registrations, &session, &settings, &servers.on);
+    twins::apply(&mut registrations, session);
+    switches::apply(&mut registrations, session, &settings, &servers.on);
     setup.findings.extend(session.flags.understood().cause().cloned());
     setup.routes = servers.routes;
     setup.routes.extend(optional_routes(&session, &settings, &inline_shells));
@@ -110,7 +121,7 @@ fn read(launch: Launch) -> (Setup, PerCall) {
     ));
     setup.os_sandbox = settings.certain().os_sandbox();
     let mut narrowed = Vec::new();
-    for Registration { hook, provider, condition } in registrations {
+    for Registration { hook, provider, condition, .. } in registrations {
         if condition.is_some() || provider.tie.is_some() {
             narrowed.push(Narrowed { hook: hook.origin.clone(), condition, tie: provider.tie });
         }

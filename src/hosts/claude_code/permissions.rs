@@ -32,7 +32,17 @@ pub fn read(
         let anchors = anchors(layer.rule_root(session));
         for (key, lists) in [("deny", &mut deny), ("ask", &mut ask)] {
             let written = permissions.get(key).map(Node::items).unwrap_or_default();
-            let entries = entries(session, written, anchors, findings);
+            let mut entries = entries(session, written, anchors, findings);
+            if let Some(sandbox) = settings.possible().sandbox_approves().filter(|_| key == "ask") {
+                let text = "A command that runs in the OS sandbox skips an `ask` rule on all of Bash.";
+                let cause = Cause::new(Code::BEHAVIOUR_UNKNOWN, text)
+                    .fix("Set `sandbox.autoAllowBashIfSandboxed` to false.");
+                let whole;
+                (whole, entries) =
+                    entries.into_iter().partition::<Vec<_>, _>(|(rule, _)| rule.names_whole("Bash"));
+                let doubt = Some(cause.at(sandbox.origin()));
+                lists.extend((!whole.is_empty()).then(|| RuleList::new(whole, anchors, doubt)));
+            }
             lists.extend(
                 (!entries.is_empty()).then(|| RuleList::new(entries, anchors, layer.live.cause().cloned())),
             );

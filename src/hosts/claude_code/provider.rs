@@ -1,14 +1,18 @@
 //! A hook, and where it comes from.
 
+use std::collections::BTreeMap;
 use std::path::PathBuf;
 
 use super::condition::Condition;
 use crate::model::{Cause, Fact, Hook, Scope};
+use crate::syntax::document::Node;
 
 pub struct Registration {
     pub hook: Hook,
     pub provider: Provider,
     pub condition: Option<Condition>,
+    /// The handler as written.
+    pub entry: Node,
 }
 
 /// Where some hooks come from.
@@ -28,6 +32,8 @@ pub struct PluginRoot {
     pub folder: PathBuf,
     /// Managed settings enable it.
     pub managed: bool,
+    /// What `pluginConfigs` sets. A manifest's defaults do not reach a hook.
+    pub options: BTreeMap<String, String>,
 }
 
 impl Provider {

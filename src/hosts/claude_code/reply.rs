@@ -2,7 +2,6 @@
 
 use serde_json::Value;
 
-use crate::hosts::kit::shape::shapes;
 use crate::hosts::protocol::{Decision, Finished, exit_code};
 use crate::model::FailureMode;
 
@@ -75,7 +74,7 @@ fn flaw(reply: &Value, event: &str) -> Option<String> {
     if reply.get("hookSpecificOutput").is_some_and(|own| own["hookEventName"] != event) {
         return Some(format!(r#"`hookSpecificOutput.hookEventName` must be "{event}""#));
     }
-    let misfit = shapes!("claude-code").misfit_json("Reply", reply)?;
+    let misfit = super::schema::shapes().misfit_json("Reply", reply)?;
     Some(misfit.sentence().trim_end_matches('.').to_owned())
 }
 

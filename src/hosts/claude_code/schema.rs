@@ -1,11 +1,13 @@
 //! What the host's validation refuses in a settings file or a hook entry.
 
 use super::events;
-use super::keys::{self, Shape};
+use crate::hosts::kit::shape::{Misfit, Problem, Shapes, Step, shapes};
 use crate::model::Origin;
 use crate::syntax::document::{Member, Node, Rejection};
 
-const HANDLER_TYPES: &[&str] = &["command", "http", "mcp_tool", "prompt", "agent"];
+pub fn shapes() -> &'static Shapes {
+    shapes!("claude-code")
+}
 
 #[derive(Clone)]
 pub struct Flaw {
@@ -28,21 +30,25 @@ impl Flaw {
         Self::new(&rejection.problem, fix, rejection.at.clone())
     }
 
-    pub fn unless(member: &Member, shape: Shape) -> Option<Self> {
-        (!shape.fits(&member.value)).then(|| {
-            let Member { key, .. } = member;
-            Self::new(
-                format!("an invalid `{key}`"),
-                format!("Make `{key}` {}.", shape.describe()),
-                member.origin(),
-            )
-        })
+    /// Where a node is not of the shape of this name.
+    pub fn of(shape: &str, node: &Node) -> Option<Self> {
+        shapes().misfit(shape, node).map(Self::of_misfit)
     }
 
-    fn missing(node: &Node, key: &str, owner: &str) -> Option<Self> {
-        node.get(key)
-            .is_none()
-            .then(|| Self::new(format!("{owner} without `{key}`"), format!("Add `{key}`."), node.origin()))
+    pub fn unless(member: &Member, shape: &str) -> Option<Self> {
+        let misfit = shapes().misfit(shape, &member.value)?;
+        let path = [Step::Key(member.key.clone())].into_iter().chain(misfit.path).collect();
+        Some(Self::of_misfit(Misfit { path, at: member.origin(), ..misfit }))
+    }
+
+    fn of_misfit(misfit: Misfit) -> Self {
+        let place = misfit.place();
+        let (what, fix) = match misfit.problem {
+            Problem::Wants(wanted) => ("an invalid", format!("Make `{place}` {}.", wanted.join(" or "))),
+            Problem::Missing => ("a missing", format!("Add `{place}`.")),
+            Problem::UnknownKey { hint } => ("an unknown", format!("Remove `{place}`.{hint}")),
+        };
+        Self::new(format!("{what} `{place}`"), fix, misfit.at)
     }
 
     pub fn unless_object(node: &Node, what: &str) -> Option<Self> {
@@ -51,54 +57,55 @@ impl Flaw {
     }
 }
 
-/// A known key with a value of the wrong type. Managed files lose only that key.
-pub fn key_flaw(file: &Node) -> Option<Flaw> {
-    file.members().iter().find_map(|member| {
-        let Member { key, value, .. } = member;
-        let inner =
-            || value.members().iter().find_map(|inner| Flaw::unless(inner, keys::nested(key, &inner.key)?));
-        let absent = || {
-            keys::required(key).iter().find_map(|field| Flaw::missing(value, field, &format!("a `{key}`")))
-        };
-        Flaw::unless(member, keys::top_level(key)?).or_else(inner).or_else(absent)
+/// A pre-action hook that the host cannot load. It would rather lose the file than that one entry.
+pub fn guard_flaw(file: &Node) -> Option<Flaw> {
+    file.members().iter().find_map(|member| match member.key.as_str() {
+        "hooks" => hooks_flaw(&member.value),
+        key if events::phase(key).is_none() && member.value.items().iter().any(is_group) => Some(Flaw::new(
+            format!("hooks under `{key}`"),
+            "Put them under an event inside `hooks`, or in another file.",
+            member.key_origin.clone(),
+        )),
+        _ => stray_guard(member, "outside `hooks`"),
     })
 }
 
-/// A pre-action hook that the host cannot load. It would rather lose the file than that one entry.
-pub fn guard_flaw(file: &Node) -> Option<Flaw> {
-    stray_guard(file, "at the top level").or_else(|| hooks_flaw(file.get("hooks")?))
+fn is_group(node: &Node) -> bool {
+    node.get("hooks").is_some_and(|hooks| hooks.items().iter().any(Node::is_map))
 }
 
 /// The same, for the value of `hooks`.
 pub fn hooks_flaw(hooks: &Node) -> Option<Flaw> {
-    hooks.members().iter().find_map(|event| match events::phase(&event.key) {
-        Some(_) if events::is_strict(&event.key) => Flaw::unless(event, Shape::List).or_else(|| {
+    let in_event = |event: &Member| match events::is_strict(&event.key) && !event.value.is_null() {
+        true => Flaw::unless(event, "List").or_else(|| {
             event.value.items().iter().find_map(|group| {
                 group_flaw(group).or_else(|| group.get("hooks")?.items().iter().find_map(handler_flaw))
             })
         }),
-        Some(_) => None,
-        None => stray_guard(&event.value, &format!("under `{}`", event.key)),
-    })
+        false => None,
+    };
+    let below = |event: &Member| strays_below(&event.value, &format!("under `{}`", event.key));
+    hooks.members().iter().find_map(|event| in_event(event).or_else(|| below(event)))
 }
 
-fn stray_guard(node: &Node, place: &str) -> Option<Flaw> {
-    let is_empty = |value: &Node| value.items().is_empty() && value.members().is_empty();
-    let event =
-        node.members().iter().find(|member| events::is_strict(&member.key) && !is_empty(&member.value))?;
-    Some(Flaw::new(
-        format!("`{}` {place}", event.key),
-        "Put the event directly inside `hooks`.",
-        event.key_origin.clone(),
-    ))
+fn stray_guard(member: &Member, place: &str) -> Option<Flaw> {
+    let Member { key, value, key_origin, .. } = member;
+    if events::is_strict(key) && !(value.items().is_empty() && value.members().is_empty()) {
+        let fix = "Put the event directly inside `hooks`.";
+        return Some(Flaw::new(format!("`{key}` {place}"), fix, key_origin.clone()));
+    }
+    strays_below(value, place)
+}
+
+fn strays_below(node: &Node, place: &str) -> Option<Flaw> {
+    let in_members = node.members().iter().find_map(|member| stray_guard(member, place));
+    in_members.or_else(|| node.items().iter().find_map(|item| strays_below(item, place)))
 }
 
 /// One `{matcher, hooks}`, apart from its handlers.
 pub fn group_flaw(group: &Node) -> Option<Flaw> {
-    let flaw = Flaw::unless_object(group, "a matcher group")
-        .or_else(|| Flaw::unless(group.member("matcher")?, Shape::Text));
-    flaw.or_else(|| match group.member("hooks") {
-        Some(hooks) => Flaw::unless(hooks, Shape::List),
+    Flaw::unless_object(group, "a matcher group").or_else(|| match group.get("hooks") {
+        Some(_) => Flaw::of("Group", group),
         None => Some(Flaw::new(
             "an entry without an inner `hooks` list",
             r#"Write it as `{"matcher": "…", "hooks": [{"type": "command", "command": "…"}]}`."#,
@@ -108,35 +115,5 @@ pub fn group_flaw(group: &Node) -> Option<Flaw> {
 }
 
 pub fn handler_flaw(handler: &Node) -> Option<Flaw> {
-    let kind = handler.str("type").unwrap_or_default();
-    let required: &[&str] = match kind {
-        "command" => &["command"],
-        "http" => &["url"],
-        "mcp_tool" => &["server", "tool"],
-        "prompt" | "agent" => &["prompt"],
-        _ => &["type"],
-    };
-    Flaw::unless_object(handler, "a handler")
-        .or_else(|| {
-            handler.members().iter().find_map(|field| Flaw::unless(field, field_shape(kind, &field.key)?))
-        })
-        .or_else(|| required.iter().find_map(|key| Flaw::missing(handler, key, "a handler")))
-}
-
-fn field_shape(kind: &str, field: &str) -> Option<Shape> {
-    Some(match (kind, field) {
-        (_, "type") => Shape::OneOf(HANDLER_TYPES),
-        (_, "timeout") => Shape::PositiveNumber,
-        (_, "if" | "statusMessage")
-        | ("command", "command")
-        | ("mcp_tool", "server" | "tool")
-        | ("prompt" | "agent", "prompt" | "model") => Shape::Text,
-        (_, "once") | ("command", "async" | "asyncRewake") | ("prompt", "continueOnBlock") => Shape::Boolean,
-        ("command" | "http" | "mcp_tool", "onFailure") => Shape::OneOf(&["block", "continue"]),
-        ("command", "shell") => Shape::OneOf(&["bash", "powershell"]),
-        ("command", "args") | ("http", "allowedEnvVars") => Shape::Texts,
-        ("http", "url") => Shape::Url,
-        ("http", "headers") | ("mcp_tool", "input") => Shape::Object,
-        _ => return None,
-    })
+    Flaw::unless_object(handler, "a handler").or_else(|| Flaw::of("Handler", handler))
 }

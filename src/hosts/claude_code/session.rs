@@ -19,6 +19,8 @@ pub struct Session<'a> {
     pub checkout: Option<Checkout>,
     /// `~/.claude`, or where `CLAUDE_CONFIG_DIR` puts it.
     pub config: PathBuf,
+    /// The `env` blocks that moved `config`. They stay in force, although their files may no longer be read.
+    pub earlier_env: Vec<Node>,
     /// `.claude.json`: folder trust and MCP servers.
     pub state: Option<Node>,
     /// Why that file says nothing, although it is there.
@@ -52,6 +54,7 @@ impl<'a> Session<'a> {
             flags: CLAUDE_CODE.flags(args),
             checkout: machine.checkout(start),
             config,
+            earlier_env: Vec::new(),
             state,
             state_flaw,
         }

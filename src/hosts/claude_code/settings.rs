@@ -3,12 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::managed;
 use super::provider::Provider;
 use super::reader::Layer;
 use super::reader::{Document, Reader};
+use super::schema::{self, Flaw};
 use super::session::{SETTINGS, Session};
-use super::{managed, schema};
-use crate::machine::Os;
+use crate::hosts::Launch;
+use crate::machine::{Os, normalize};
 use crate::model::{Cause, Code, Fact, OsSandbox, RuleHit, Scope};
 use crate::syntax::document::{Data, Member, Node};
 
@@ -45,7 +47,7 @@ impl Settings {
     }
 
     fn add(&mut self, reader: &mut Reader, Document { node, flaw }: Document, scope: Scope, mut live: Fact) {
-        let flaw = flaw.or_else(|| schema::guard_flaw(&node)).or_else(|| schema::key_flaw(&node));
+        let flaw = flaw.or_else(|| schema::guard_flaw(&node)).or_else(|| Flaw::of("Settings", &node));
         if let Some(flaw) = flaw.filter(|_| !live.is_no()) {
             let cause = reader.dropped(flaw, "the whole file, with its hooks, rules and plugins,");
             reader.setup.findings.push(cause.clone());
@@ -154,7 +156,35 @@ impl<'a> View<'a> {
     /// The `env` blocks, strongest first.
     fn env_blocks(self, session: &'a Session) -> impl Iterator<Item = (Scope, &'a Node)> {
         let state = session.state.as_ref().and_then(|state| state.get("env")).map(|env| (Scope::User, env));
-        self.all("env").map(|(scope, member)| (scope, &member.value)).chain(state)
+        let earlier = session.earlier_env.iter().map(|block| (Scope::User, block));
+        self.all("env").map(|(scope, member)| (scope, &member.value)).chain(earlier).chain(state)
+    }
+
+    /// The blocks that can steer the host itself. A project's own files cannot.
+    fn steering_blocks(self, session: &'a Session) -> impl Iterator<Item = &'a Node> {
+        let is_steering = |(scope, _): &(Scope, &Node)| !matches!(scope, Scope::Project | Scope::Local);
+        self.env_blocks(session).filter(is_steering).map(|(_, block)| block)
+    }
+
+    /// A variable as the host itself sees it.
+    pub fn host_variable(self, session: &'a Session, name: &str) -> Option<String> {
+        let set = self.steering_blocks(session).find_map(|block| block.get(name)).map(as_text);
+        set.or_else(|| session.machine.env(name).map(str::to_owned)).filter(|value| !value.is_empty())
+    }
+
+    /// The session that goes on when an `env` block sets `CLAUDE_CONFIG_DIR`.
+    pub fn moved<'s>(self, session: &'a Session, launch: Launch<'s>) -> Option<Session<'s>> {
+        let set = self.steering_blocks(session).find_map(|block| block.get("CLAUDE_CONFIG_DIR"))?;
+        let config = normalize(&session.start.join(as_text(set)));
+        let earlier_env = self.steering_blocks(session).cloned().collect();
+        (config != session.config).then(|| Session { config, earlier_env, ..Session::of(launch) })
+    }
+
+    /// Whether a command may run in the OS sandbox, where an `ask` rule on all of Bash is passed over.
+    pub fn sandbox_approves(self) -> Option<&'a Member> {
+        let field = |key| self.all("sandbox").find_map(|(_, sandbox)| sandbox.value.member(key));
+        let approves = field("autoAllowBashIfSandboxed").is_none_or(|set| set.value.as_bool() != Some(false));
+        field("enabled").filter(|enabled| approves && enabled.value.as_bool() == Some(true))
     }
 
     pub fn variable(self, session: &'a Session, name: &str) -> Option<&'a Member> {
@@ -178,15 +208,13 @@ impl<'a> View<'a> {
         self.mode(session, session.flags.has("--safe-mode").then_some("--safe-mode"), "CLAUDE_CODE_SAFE_MODE")
     }
 
-    /// A project's own files cannot set these variables.
     fn mode(self, session: &'a Session, flag: Option<&str>, variable: &str) -> Option<RuleHit> {
         let inherited = session.machine.env(variable).is_some_and(is_on).then_some(variable);
         let from_launch = flag.or(inherited).map(|text| RuleHit { text: text.to_owned(), at: None });
         from_launch.or_else(|| {
-            let mut blocks =
-                self.env_blocks(session).filter(|(scope, _)| !matches!(scope, Scope::Project | Scope::Local));
-            let set = blocks
-                .find_map(|(_, block)| block.member(variable))
+            let set = self
+                .steering_blocks(session)
+                .find_map(|block| block.member(variable))
                 .filter(|set| is_on(&as_text(&set.value)))?;
             Some(RuleHit { text: variable.to_owned(), at: Some(set.origin()) })
         })
@@ -216,6 +244,11 @@ pub fn is_on(value: &str) -> bool {
     matches!(&*value.trim().to_lowercase(), "1" | "true" | "yes" | "on")
 }
 
-fn as_text(value: &Node) -> String {
-    if let Data::Text(text) = value.data() { text.clone() } else { value.to_json().to_string() }
+/// As JavaScript turns it into a string.
+pub fn as_text(value: &Node) -> String {
+    match value.data() {
+        Data::Text(text) => text.clone(),
+        Data::List(items) => items.iter().map(as_text).collect::<Vec<_>>().join(","),
+        _ => value.to_json().to_string(),
+    }
 }

@@ -2,25 +2,31 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::hosts::claude_code::keys::Shape;
 use crate::hosts::claude_code::provider::{Provider, Registration};
-use crate::hosts::claude_code::reader::Reader;
+use crate::hosts::claude_code::reader::{Document, Reader};
 use crate::hosts::claude_code::schema::{self, Flaw};
 use crate::hosts::claude_code::session::JSON;
 use crate::machine::normalize;
 use crate::model::{Cause, Code, Fact, FailureMode, Handler, Hook, Matcher, Pattern, Phase, TOOL_CHANNEL};
-use crate::syntax::document::{Format, JsonDialect, Node};
+use crate::syntax::document::{Format, JsonDialect, Member, Node};
 
 pub const MANIFEST: &str = ".claude-plugin/plugin.json";
 const HOOKS_FILE: &str = "hooks/hooks.json";
 /// The event in which a hook module can refuse a call.
 const MODULE_EVENT: &str = "tool.call";
 
+/// An entry that is not `strict` may not name these beside a manifest.
+const PARTS: [&str; 6] = ["commands", "agents", "skills", "hooks", "outputStyles", "themes"];
+
 pub struct Plugin {
     pub name: String,
     pub folder: PathBuf,
     /// Its manifest and its marketplace entry, which can each name its parts.
     declarations: Vec<Node>,
+    /// Its entry's own `hooks`, which take the place of all others, or why the host ignores them.
+    listed_hooks: Option<Document>,
+    hook_files: Vec<Document>,
+    /// What costs the whole plugin.
     flaw: Option<Flaw>,
 }
 
@@ -28,11 +34,40 @@ impl Plugin {
     pub fn open(reader: &mut Reader, folder: &Path, listing: Option<Node>) -> Self {
         let manifest = reader.load(&folder.join(MANIFEST), JSON);
         let flaw = manifest.as_ref().and_then(|file| file.flaw.clone().or_else(|| manifest_flaw(&file.node)));
+        let ignored = listing
+            .as_ref()
+            .and_then(|listing| Flaw::of("Listing", listing).or_else(|| inline_flaw(listing)));
+        let listed_hooks = listing
+            .as_ref()
+            .and_then(|listing| listing.get("hooks"))
+            .filter(|hooks| hooks.as_str().is_none());
+        let listed_hooks = listed_hooks.map(|hooks| Document { node: hooks.clone(), flaw: ignored.clone() });
+        let listing = listing.filter(|_| ignored.is_none());
+        let flaw = flaw.or_else(|| manifest.as_ref().and(conflict(listing.as_ref()?)));
+
+        let declared = manifest.iter().filter_map(|file| file.node.get("hooks")).flat_map(one_or_many);
+        let hook_files: Vec<Document> = within(folder, HOOKS_FILE, declared)
+            .iter()
+            .filter_map(|path| reader.load(path, Format::Json(JsonDialect::STRICT)))
+            .collect();
+        let flaw = flaw.or_else(|| {
+            hook_files.iter().find_map(|file| schema::guard_flaw(&file.node).filter(|_| file.flaw.is_none()))
+        });
+
         let declarations: Vec<Node> = manifest.map(|file| file.node).into_iter().chain(listing).collect();
         let named = declarations.iter().find_map(|declaration| declaration.str("name")).map(str::to_owned);
         let name =
             named.unwrap_or_else(|| folder.file_name().unwrap_or_default().to_string_lossy().into_owned());
-        Self { name, folder: folder.to_owned(), declarations, flaw }
+        Self { name, folder: folder.to_owned(), declarations, listed_hooks, hook_files, flaw }
+    }
+
+    /// Its marketplace entry, if it has no manifest.
+    pub fn manifest(&self) -> Option<&Node> {
+        self.declarations.first()
+    }
+
+    pub fn is_sound(&self) -> bool {
+        self.flaw.is_none()
     }
 
     /// The paths and inline values that it declares under a key.
@@ -42,33 +77,52 @@ impl Plugin {
 
     /// Its files or folders of one kind: the usual one, and those that it declares.
     pub fn paths(&self, usual: &str, key: &str) -> Vec<PathBuf> {
-        let mut paths: Vec<PathBuf> = Vec::new();
-        for path in std::iter::once(usual).chain(self.declared(key).filter_map(Node::as_str)) {
-            let path = normalize(&self.folder.join(path));
-            paths.extend((!paths.contains(&path)).then_some(path));
-        }
-        paths
+        within(&self.folder, usual, self.declared(key))
     }
 
     /// Registers its hooks. `None` when it does not load.
-    pub fn register(self, reader: &mut Reader, provider: Provider) -> Option<(Self, Provider)> {
-        let provider = unless_flawed(reader, &provider, self.flaw.clone(), "the whole plugin");
-        for path in self.paths(HOOKS_FILE, "hooks") {
-            let Some(file) = reader.load(&path, Format::Json(JsonDialect::STRICT)) else { continue };
-            let flaw = file.flaw.or_else(|| schema::guard_flaw(&file.node));
-            let provider = unless_flawed(reader, &provider, flaw, "the plugin's hooks file");
+    pub fn register(self, reader: &mut Reader, given: Provider) -> Option<(Self, Provider)> {
+        let provider = unless_flawed(reader, &given, self.flaw.clone(), "the plugin's hooks");
+        let mut own = provider.clone();
+        if let Some(Document { node, flaw }) = &self.listed_hooks {
+            let listed = unless_flawed(reader, &provider, flaw.clone(), "the plugin's marketplace entry");
+            reader.register(node, &listed);
+            if flaw.is_none() {
+                let text = "The `hooks` of the plugin's marketplace entry take the place of its own.";
+                let cause = Cause::new(Code::FILE_NOT_LOADED, text).fix("Remove `hooks` from the entry.");
+                own = own.and(Fact::No(cause.at(node.origin())));
+            }
+        }
+        for file in &self.hook_files {
+            let flaw = file.flaw.clone().or_else(|| Flaw::of("HooksFile", &file.node));
+            let provider = unless_flawed(reader, &own, flaw, "the plugin's hooks file");
             reader.register_file(&file.node, &provider);
             for module in file.node.get("modules").map(Node::items).unwrap_or_default() {
                 register_module(reader, module, &provider);
             }
         }
-        for inline in self.declared("hooks").filter(|hooks| hooks.is_map()) {
-            let provider = unless_flawed(reader, &provider, schema::hooks_flaw(inline), "the plugin's hooks");
-            reader
-                .register(inline.get("hooks").filter(|_| provider.live.is_no()).unwrap_or(inline), &provider);
+        let manifest = self.manifest().filter(|manifest| manifest.path().ends_with(MANIFEST));
+        let inline = manifest.and_then(|manifest| manifest.get("hooks")).into_iter().flat_map(one_or_many);
+        for inline in inline.filter(|hooks| hooks.is_map()) {
+            reader.register(inline.get("hooks").filter(|_| own.live.is_no()).unwrap_or(inline), &own);
         }
+        // A bad hook may leave the plugin's servers and skills in place, and they are routes.
+        let only_hooks = self
+            .flaw
+            .as_ref()
+            .is_some_and(|flaw| self.hook_files.iter().any(|file| file.node.path() == flaw.at.path()));
+        let provider = if only_hooks { given } else { provider };
         (!provider.live.is_no()).then_some((self, provider))
     }
+}
+
+fn within<'a>(folder: &Path, usual: &'a str, declared: impl Iterator<Item = &'a Node>) -> Vec<PathBuf> {
+    let mut paths: Vec<PathBuf> = Vec::new();
+    for path in std::iter::once(usual).chain(declared.filter_map(Node::as_str)) {
+        let path = normalize(&folder.join(path));
+        paths.extend((!paths.contains(&path)).then_some(path));
+    }
+    paths
 }
 
 fn one_or_many(node: &Node) -> &[Node] {
@@ -83,20 +137,34 @@ fn unless_flawed(reader: &mut Reader, provider: &Provider, flaw: Option<Flaw>, l
 }
 
 fn manifest_flaw(manifest: &Node) -> Option<Flaw> {
-    let is_name = |name: &str| !name.is_empty() && !name.contains(' ');
-    if !manifest.str("name").is_some_and(is_name) {
-        return Some(Flaw::new(
-            "a manifest without a valid `name`",
-            "Give it a `name` without spaces.",
-            manifest.origin(),
-        ));
-    }
-    let mut paths = manifest.get("hooks").into_iter().flat_map(one_or_many);
-    let bare = paths.find(|path| path.as_str().is_some_and(|path| !path.starts_with("./")));
-    let bare = bare.map(|path| {
-        Flaw::new("a `hooks` path that does not start with `./`", "Start it with `./`.", path.origin())
-    });
-    bare.or_else(|| Flaw::unless(manifest.member("version")?, Shape::Text))
+    let options = manifest.get("userConfig").map(Node::members).unwrap_or_default();
+    let odd_option = || {
+        let is_odd = |option: &&Member| {
+            let choices = option.value.get("options");
+            let is_chosen = |choices: &Node| match option.value.str("default") {
+                Some(default) => choices.strings().any(|choice| choice == default),
+                None => option.value.bool("required") == Some(true),
+            };
+            schema::shapes().misfit_json("Variable", &option.key.as_str().into()).is_some()
+                || !choices.is_none_or(is_chosen)
+        };
+        let option = options.iter().find(is_odd)?;
+        let fix = "Name it with letters, digits and `_`, and make its `default` one of its `options`.";
+        Some(Flaw::new(format!("the option `{}`", option.key), fix, option.key_origin.clone()))
+    };
+    Flaw::of("Manifest", manifest).or_else(odd_option).or_else(|| inline_flaw(manifest))
+}
+
+fn inline_flaw(declaration: &Node) -> Option<Flaw> {
+    schema::guard_flaw(declaration)
+        .or_else(|| declaration.get("hooks")?.items().iter().find_map(schema::hooks_flaw))
+}
+
+fn conflict(listing: &Node) -> Option<Flaw> {
+    let part =
+        PARTS.iter().find_map(|key| listing.member(key)).filter(|_| listing.bool("strict") == Some(false))?;
+    let what = format!("`{}` in a marketplace entry with `\"strict\": false`, beside a manifest", part.key);
+    Some(Flaw::new(what, "Remove `strict` from the entry.", part.origin()))
 }
 
 fn register_module(reader: &mut Reader, entry: &Node, provider: &Provider) {
@@ -125,5 +193,10 @@ fn register_module(reader: &mut Reader, entry: &Node, provider: &Provider) {
         limits: Vec::new(),
         warnings: Vec::new(),
     };
-    reader.registrations.push(Registration { hook, provider: provider.clone(), condition: None });
+    reader.registrations.push(Registration {
+        hook,
+        provider: provider.clone(),
+        condition: None,
+        entry: entry.clone(),
+    });
 }

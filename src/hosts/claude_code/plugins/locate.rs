@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::hosts::claude_code::reader::Reader;
+use crate::hosts::claude_code::schema::Flaw;
 use crate::hosts::claude_code::session::JSON;
+use crate::hosts::claude_code::settings::{View, is_on};
 use crate::machine::{Os, normalize};
 use crate::syntax::document::Node;
 
@@ -32,19 +34,22 @@ pub enum Standing {
 }
 
 impl Store {
-    pub fn all(reader: &mut Reader) -> Vec<Self> {
+    pub fn all(reader: &mut Reader, settings: View) -> Vec<Self> {
         let session = reader.session;
         let machine = session.machine;
-        let moved = machine.env("CLAUDE_CODE_PLUGIN_CACHE_DIR").filter(|path| !path.is_empty());
-        let own =
-            moved.map_or_else(|| session.config.join("plugins"), |path| machine.expand(path, session.start));
+        let variable = |name| settings.host_variable(session, name);
+        let is_cowork = variable("CLAUDE_CODE_USE_COWORK_PLUGINS").is_some_and(|value| is_on(&value));
+        let usual = session.config.join(if is_cowork { "cowork_plugins" } else { "plugins" });
+        let own = variable("CLAUDE_CODE_PLUGIN_CACHE_DIR")
+            .map_or(usual, |path| machine.expand(&path, session.start));
         let separator = if machine.os() == Os::Windows { ';' } else { ':' };
-        let seeds = machine.env("CLAUDE_CODE_PLUGIN_SEED_DIR").unwrap_or_default().split(separator);
+        let seeds = variable("CLAUDE_CODE_PLUGIN_SEED_DIR").unwrap_or_default();
+        let seeds = seeds.split(separator);
         let seeds =
             seeds.filter(|path| !path.is_empty()).map(|path| (machine.expand(path, session.start), true));
         let open = |(folder, is_seed): (PathBuf, bool)| Self {
-            marketplaces: valid(reader, &folder.join("known_marketplaces.json")),
-            installed: valid(reader, &folder.join("installed_plugins.json")),
+            marketplaces: valid(reader, &folder.join("known_marketplaces.json"), "Object"),
+            installed: valid(reader, &folder.join("installed_plugins.json"), "Installed"),
             folder,
             is_seed,
         };
@@ -77,7 +82,8 @@ impl Store {
             standing: Standing::Absent(why),
         };
 
-        let Some(known) = self.marketplaces.as_ref().and_then(|known| known.get(market)) else {
+        let known = self.marketplaces.as_ref().and_then(|known| known.get(market));
+        let Some(known) = known.filter(|known| Flaw::of("KnownMarketplace", known).is_none()) else {
             return absent("known_marketplaces.json has no record of its marketplace");
         };
         let location = match known.str("installLocation").filter(|_| !self.is_seed) {
@@ -89,9 +95,7 @@ impl Store {
         } else {
             location.join(".claude-plugin/marketplace.json")
         };
-        let Some(catalogue) =
-            valid(reader, &catalogue).filter(|file| file.str("name").and(file.get("owner")).is_some())
-        else {
+        let Some(catalogue) = valid(reader, &catalogue, "Marketplace") else {
             return absent("its marketplace has no valid marketplace.json");
         };
         let listed = catalogue.get("plugins").map(Node::items).unwrap_or_default();
@@ -120,7 +124,7 @@ impl Store {
             (None, None) => absent("it is not installed"),
             (None, Some(source)) if !by_user => found(source, Standing::Absent("it is not installed")),
             (None, Some(source)) => {
-                let manifest = valid(reader, &source.join(".claude-plugin/plugin.json"));
+                let manifest = valid(reader, &source.join(".claude-plugin/plugin.json"), "Object");
                 let version =
                     manifest.as_ref().and_then(|manifest| manifest.str("version")).or(listing.str("version"));
                 let cached =
@@ -134,6 +138,12 @@ impl Store {
     }
 }
 
-fn valid(reader: &mut Reader, path: &Path) -> Option<Node> {
-    reader.load(path, JSON).filter(|file| file.flaw.is_none()).map(|file| file.node)
+fn valid(reader: &mut Reader, path: &Path, shape: &str) -> Option<Node> {
+    let file = reader.load(path, JSON)?;
+    let Some(flaw) = file.flaw.or_else(|| Flaw::of(shape, &file.node)) else { return Some(file.node) };
+    let cause = reader.dropped(flaw, "this list of plugins");
+    if !reader.setup.findings.contains(&cause) {
+        reader.setup.findings.push(cause);
+    }
+    None
 }

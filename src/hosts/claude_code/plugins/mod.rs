@@ -2,14 +2,16 @@
 
 mod contents;
 mod locate;
+mod needs;
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use self::contents::Plugin;
 use self::locate::{Located, Standing, Store};
 use super::provider::{PluginRoot, Provider};
 use super::reader::Reader;
-use super::settings::Settings;
+use super::settings::{Settings, as_text};
 use crate::model::{Cause, Code, Fact, Origin, Scope};
 use crate::syntax::document::{Member, Node};
 
@@ -40,9 +42,10 @@ pub fn read(reader: &mut Reader, settings: &Settings) -> Vec<(Plugin, Provider)>
         let id = format!("{}@{market}", plugin.name);
         let switch = enabled(settings, &id).map(|(_, switch)| switch).filter(|switch| !is_on(switch));
         let live = switch.map(turned_off).into_iter().fold(live, Fact::and);
-        plugins.extend(plugin.register(reader, provider(id, folder, false, live)));
+        plugins.push((plugin, provider(settings, id, folder, false, live)));
     }
-    plugins
+    needs::apply(session.machine, &mut plugins);
+    plugins.into_iter().filter_map(|(plugin, provider)| plugin.register(reader, provider)).collect()
 }
 
 fn with_manifest(reader: &mut Reader, parent: &Path) -> Vec<PathBuf> {
@@ -66,8 +69,20 @@ fn from_flag(reader: &mut Reader, path: PathBuf) -> Vec<PathBuf> {
     if children.is_empty() { vec![path] } else { children }
 }
 
-fn provider(id: String, folder: PathBuf, managed: bool, live: Fact) -> Provider {
-    Provider { plugin: Some(PluginRoot { id, folder, managed }), ..Provider::new(Scope::Plugin, live) }
+fn provider(settings: &Settings, id: String, folder: PathBuf, managed: bool, live: Fact) -> Provider {
+    // A project's own files cannot set a plugin's options.
+    let configs = settings.certain().all("pluginConfigs");
+    let configs = configs.filter(|(scope, _)| !matches!(scope, Scope::Project | Scope::Local));
+    let mut options = BTreeMap::new();
+    for option in
+        configs.filter_map(|(_, configs)| configs.value.at(&[&id, "options"])).flat_map(Node::members)
+    {
+        options.entry(option.key.clone()).or_insert_with(|| as_text(&option.value));
+    }
+    Provider {
+        plugin: Some(PluginRoot { id, folder, managed, options }),
+        ..Provider::new(Scope::Plugin, live)
+    }
 }
 
 /// The strongest layer's entry for a plugin.
@@ -79,7 +94,7 @@ fn enabled<'a>(settings: &'a Settings, id: &str) -> Option<(Scope, &'a Member)> 
 }
 
 fn is_on(switch: &Member) -> bool {
-    switch.value.as_bool() == Some(true) || switch.value.is_list()
+    switch.value.as_bool() == Some(true)
 }
 
 fn turned_off(switch: &Member) -> Fact {
@@ -123,7 +138,7 @@ fn from_marketplaces(reader: &mut Reader, settings: &Settings) -> Vec<(Plugin, P
         reader.setup.assumptions.push(assumed.to_owned());
         return Vec::new();
     }
-    let stores = Store::all(reader);
+    let stores = Store::all(reader, settings.possible());
     let (mut plugins, mut missing) = (Vec::new(), Vec::new());
     for (switch, managed, live) in wanted {
         let id = &switch.key;
@@ -144,7 +159,7 @@ fn from_marketplaces(reader: &mut Reader, settings: &Settings) -> Vec<(Plugin, P
         let live = forbidden(settings, &stores, id).into_iter().fold(live, Fact::and);
         let mut plugin = Plugin::open(reader, &folder, listing);
         id.rsplit_once('@').map_or(id.as_str(), |(name, _)| name).clone_into(&mut plugin.name);
-        plugins.extend(plugin.register(reader, provider(id.clone(), folder, managed, live)));
+        plugins.push((plugin, provider(settings, id.clone(), folder, managed, live)));
     }
     if !missing.is_empty() {
         let assumed = format!(

@@ -106,7 +106,6 @@ impl Tracer<'_> {
     }
 
     fn git(&mut self, mut world: World, args: &[Field], streams: Streams) -> World {
-        let site = self.site(&world, &Assignments::new());
         let words: Vec<&str> = args.iter().map(Field::text).collect();
         let start = match words.as_slice() {
             ["rev-parse", "--show-toplevel"] => {
@@ -119,14 +118,17 @@ impl Tracer<'_> {
                 }
                 world.scope.cwd.clone()
             }
-            ["-C", _, "rev-parse", "--show-toplevel"] => site.path(&args[1]),
+            ["-C", _, "rev-parse", "--show-toplevel"] => {
+                self.site(&world, &Assignments::new()).path(&args[1])
+            }
             _ => None,
         };
         let Some(start) = start else {
             world.print(Value::Unknown, streams.out);
             return world.with_test(None);
         };
-        let has_git = self.machine.is_rooted() || !site.interpreter("git").is_no();
+        let has_git =
+            self.machine.is_rooted() || !self.site(&world, &Assignments::new()).interpreter("git").is_no();
         match self.machine.checkout(&start).filter(|_| has_git) {
             Some(checkout) => {
                 world.print(Value::Text(checkout.root.display().to_string()), streams.out);

@@ -1,0 +1,77 @@
+//! What a plugin needs in order to load: a version of the host, and other plugins.
+
+use super::Plugin;
+use crate::hosts::claude_code::hooks::Provider;
+use crate::hosts::claude_code::version;
+use crate::machine::Machine;
+use crate::model::{Cause, Code, Fact};
+use crate::syntax::document::Node;
+
+pub fn apply(machine: &Machine, plugins: &mut [(Plugin, Provider)]) {
+    for (plugin, provider) in plugins.iter_mut() {
+        let range = plugin.manifest().and_then(|manifest| manifest.at(&["engines", "claude-code"]));
+        provider.live =
+            range.and_then(|range| engine(machine, range)).into_iter().fold(provider.live.clone(), Fact::and);
+    }
+    // A plugin that is lost takes with it those that depend on it. Each change lowers a fact, so this ends.
+    let rank = |fact: &Fact| (!fact.is_no(), fact.is_yes());
+    loop {
+        let lowered = plugins.iter().enumerate().find_map(|(index, (plugin, provider))| {
+            let needed = plugin.manifest()?.get("dependencies")?.items().iter();
+            let mut facts = needed.filter_map(|needed| dependency(needed, provider, plugins));
+            Some((index, facts.find(|fact| rank(fact) < rank(&provider.live))?))
+        });
+        let Some((index, fact)) = lowered else { return };
+        plugins[index].1.live = fact;
+    }
+}
+
+fn engine(machine: &Machine, range: &Node) -> Option<Fact> {
+    let text = range.as_str()?;
+    let cause =
+        |code| Cause::new(code, format!("The plugin loads only in Claude Code `{text}`.")).at(range.origin());
+    let least = text.strip_prefix(">=").and_then(|least| {
+        let mut parts = least.trim().split('.').chain(["0", "0"]).map(|part| part.parse().ok());
+        Some([parts.next()??, parts.next()??, parts.next()??])
+    });
+    match least.filter(|_| version::installed(machine).is_some()) {
+        Some(least) => version::older_than(machine, least)
+            .map(|_| Fact::No(cause(Code::PLUGIN_NOT_LOADED).fix("Update Claude Code."))),
+        None => Some(Fact::Unknown(cause(Code::BEHAVIOUR_UNKNOWN))),
+    }
+}
+
+/// `None` when it is met. A bare name is sought in the plugin's own marketplace.
+fn dependency(needed: &Node, of: &Provider, plugins: &[(Plugin, Provider)]) -> Option<Fact> {
+    let id =
+        |provider: &Provider| provider.plugin.as_ref().map(|plugin| plugin.id.clone()).unwrap_or_default();
+    let own = id(of);
+    let mut parts = needed.as_str().or(needed.str("name"))?.split('@');
+    let name = parts.next()?;
+    let market = needed.str("marketplace").or(parts.next().filter(|market| !market.starts_with('^')));
+    let wanted = format!("{name}@{}", market.or(own.rsplit('@').next())?);
+    let is_anywhere = market.is_none() && own.ends_with(&format!("@{}", super::FROM_FLAG));
+    let found = plugins.iter().find(|(plugin, provider)| {
+        (id(provider) == wanted || (is_anywhere && plugin.name == name))
+            && plugin.is_sound()
+            && !provider.live.is_no()
+    });
+    let cause = |code, why: &str| {
+        Cause::new(code, format!("`{own}` loads only beside `{wanted}`, {why}.")).at(needed.origin())
+    };
+    match found {
+        None => Some(Fact::No(
+            cause(Code::PLUGIN_NOT_LOADED, "which does not load")
+                .fix(format!("Install and enable `{wanted}`.")),
+        )),
+        Some((_, provider)) if !provider.live.is_yes() => {
+            Some(Fact::Unknown(cause(Code::PLUGIN_NOT_LOADED, "which may not load")))
+        }
+        Some(_) => needed.str("version").map(|range| {
+            Fact::Unknown(cause(
+                Code::BEHAVIOUR_UNKNOWN,
+                &format!("and census does not check its version against `{range}`"),
+            ))
+        }),
+    }
+}
