@@ -153,6 +153,48 @@ fn a_wrapper_that_may_lose_the_call_or_the_answer_needs_a_probe() {
 }
 
 #[test]
+fn no_step_before_the_guard_is_assumed_to_go_well() {
+    let tree = machine(PROJECT)
+        .write("~/.profile", "echo Welcome back\n")
+        .write("~/.paths", "# tools\nexport PATH=\"$HOME/bin:$PATH\"\n");
+    check(
+        &tree,
+        &[
+            ("notify-send hi; guard", "COVERED"),
+            ("notify-send hi && guard", "UNVERIFIED conditional-start"),
+            ("set -e; touch /absent/mark; guard", "UNVERIFIED conditional-start"),
+            ("logger -t hooks; guard", "UNVERIFIED input-lost"),
+            (". ~/.paths; guard", "COVERED"),
+            (". ~/.profile; guard", "UNVERIFIED not-inspectable"),
+            ("bash -lc guard", "UNVERIFIED not-inspectable"),
+            ("mkdir -p ~/logs && guard 2>> ~/logs/guard", "COVERED"),
+            ("mkdir -p ~/log; guard 2>> ~/logs/guard", "UNCOVERED never-started"),
+            ("guard 2>> ~/project", "UNCOVERED never-started"),
+            ("guard 2>> \"$(mktemp -u)\"", "UNVERIFIED conditional-start"),
+            ("set -eu; guard \"$HOME\"", "COVERED"),
+            ("set -eu; guard \"$MODE\"", "UNVERIFIED not-inspectable"),
+            ("set -n; guard", "UNVERIFIED not-inspectable"),
+            ("ulimit -v 1000; guard", "UNVERIFIED not-inspectable"),
+            ("timeout soon guard", "UNVERIFIED answer-lost"),
+        ],
+    );
+}
+
+#[test]
+fn a_guard_needs_code_that_can_run() {
+    let utf16: String = GUARD.chars().flat_map(|letter| [letter, '\0']).collect();
+    for (text, wanted) in [
+        (GUARD, "COVERED"),
+        ("", "UNCOVERED guard-empty"),
+        ("#!/bin/sh\n\n# exit 2\n", "UNCOVERED guard-empty"),
+        (&utf16, "UNVERIFIED script-misread"),
+    ] {
+        let tree = machine(PROJECT).script("/opt/guard.sh", text);
+        check(&tree, &[("/opt/guard.sh", wanted), ("bash /opt/guard.sh", wanted)]);
+    }
+}
+
+#[test]
 fn a_relative_path_holds_only_until_the_agent_moves() {
     check(
         &machine(PROJECT),
