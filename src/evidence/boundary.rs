@@ -184,7 +184,8 @@ impl<'a> Boundaries<'a> {
             }
             declarations.extend(hook.declared_by.iter().map(|entry| policy.file().guard[*entry].get_ref()));
             if let Handler::Command(command) = &hook.hook.handler {
-                environments.push(&command.env);
+                environments.push(json!(command.env));
+                environments.extend((!command.withheld.is_empty()).then(|| json!(command.withheld)));
             }
         }
         let canaries = required

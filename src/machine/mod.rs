@@ -126,6 +126,13 @@ impl Machine {
         Self { overlay: Arc::new(overlay), memo: Arc::default(), ..self.fork() }
     }
 
+    /// The same machine as a host sees it once it has set these variables. Reads are logged as before.
+    pub fn with_variables(&self, variables: &BTreeMap<String, String>) -> Self {
+        let mut env = (*self.env).clone();
+        env.extend(variables.clone());
+        Self { env: Arc::new(env), ..self.clone() }
+    }
+
     pub fn home(&self) -> &Path {
         &self.home
     }

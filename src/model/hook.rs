@@ -1,6 +1,6 @@
 //! One hook registration, as one host sees it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -130,6 +130,8 @@ pub struct CommandHandler {
     pub cwd_moves: bool,
     /// What the host adds to its own environment for this hook.
     pub env: BTreeMap<String, String>,
+    /// Variables that the host was started with, and does not pass on to this hook.
+    pub withheld: BTreeSet<String>,
     /// The host makes a script executable by itself before it runs this command.
     pub host_sets_exec_bit: bool,
 }
@@ -143,6 +145,10 @@ pub enum Start {
 }
 
 impl Handler {
+    pub fn withheld(&self) -> BTreeSet<String> {
+        if let Self::Command(command) = self { command.withheld.clone() } else { BTreeSet::new() }
+    }
+
     /// What a person would recognise it by. Not redacted.
     pub fn text(&self) -> String {
         match self {

@@ -114,7 +114,8 @@ impl Caller<'_> {
             Handler::Module { .. } => Streams::Pipes,
             _ => self.line.host.table().hook_code.streams,
         };
-        let job = Job { env, stdin, streams, until_output_closes, ..Job::new(argv, cwd, deadline) };
+        let unset = question.hook.handler.withheld();
+        let job = Job { env, unset, stdin, streams, until_output_closes, ..Job::new(argv, cwd, deadline) };
         let observed = self.workspace.run_hook(&job, &question.hook.handler.text(), &scratch, &files);
         check_interrupt()?;
         let observed = match observed {

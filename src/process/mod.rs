@@ -5,7 +5,7 @@ pub mod resident;
 pub mod strays;
 mod streams;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ffi::OsString;
 use std::io::{self, Read, Write};
 use std::path::PathBuf;
@@ -34,6 +34,8 @@ pub struct Job {
     pub argv: Vec<OsString>,
     pub cwd: PathBuf,
     pub env: BTreeMap<String, String>,
+    /// In a workspace: variables of the plan that this job does not get.
+    pub unset: BTreeSet<String>,
     /// `env` adds to census's own environment instead of replacing it.
     pub inherit_env: bool,
     #[serde(skip)]
@@ -55,6 +57,7 @@ impl Job {
             argv: argv.into_iter().map(Into::into).collect(),
             cwd: cwd.into(),
             env: BTreeMap::new(),
+            unset: BTreeSet::new(),
             inherit_env: false,
             stdin: Vec::new(),
             streams: Streams::Pipes,

@@ -1,5 +1,6 @@
 //! Parsers that keep the place of what they read.
 
 pub mod document;
+pub mod dotenv;
 pub mod glob;
 pub mod shell;

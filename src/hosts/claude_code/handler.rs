@@ -62,6 +62,7 @@ fn command(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> Optio
         cwd: session.start.to_owned(),
         cwd_moves: true,
         env,
+        withheld: Default::default(),
         host_sets_exec_bit: false,
     })
 }

@@ -7,6 +7,7 @@ use serde_json::{Map, Value};
 use super::events::PRE_TOOL_USE;
 use super::session::Session;
 use crate::hosts::kit::events::Event;
+use crate::hosts::kit::shape::Misfit;
 use crate::machine::sha256;
 use crate::model::{Cause, Code, Limit, Origin, Phase};
 use crate::syntax::document::{Member, Node};
@@ -44,6 +45,12 @@ impl Flaw {
             format!("Make `{key}` {wanted}."),
             member.origin(),
         )
+    }
+}
+
+impl From<Misfit> for Flaw {
+    fn from(misfit: Misfit) -> Self {
+        Self::new(format!("an invalid `{}`", misfit.place()), misfit.sentence(), misfit.at)
     }
 }
 

@@ -9,8 +9,8 @@ use crate::machine::{InputState, Machine, Os, Step};
 use crate::model::{Cause, Code, Fact, Origin, Phase, Scope};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
 
-pub const STRICT_JSON: Format = Format::Json(JsonDialect::STRICT);
-pub const LENIENT_JSON: Format = Format::Json(JsonDialect::LENIENT);
+pub const STRICT_JSON: Format = Format::Json(JsonDialect::SERDE);
+pub const LENIENT_JSON: Format = Format::Json(JsonDialect { lone_surrogates: false, ..JsonDialect::LENIENT });
 
 /// What one invalid entry takes with it.
 #[derive(Clone, Copy, PartialEq, Eq)]

@@ -253,6 +253,7 @@ fn command(node: &Node, session: &Session, provider: &Provider) -> Option<Comman
     Some(CommandHandler {
         text,
         origin: written.origin(),
+        withheld: Default::default(),
         host_sets_exec_bit: matches!(&start, Start::Shell { line, .. } if script_path(line).is_some()),
         start,
         cwd: node.str("cwd").map_or_else(|| base.clone(), |cwd| normalize(&base.join(placed(cwd)))),

@@ -7,7 +7,7 @@ use crate::hosts::kit::flags::Flags;
 use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact};
-use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
+use crate::syntax::document::{self, Loaded, Node};
 
 pub struct Session<'a> {
     pub machine: &'a Machine,
@@ -54,19 +54,18 @@ impl<'a> Session<'a> {
              without a word while tools run; `--allow-all` does not trust the folder.",
         )
         .fix("Start `copilot` here once and trust the folder for good, or pass `--trust-folder` with `-p`.");
-        let (state, state_doubt) =
-            match document::load(machine, &state_file, Format::Json(JsonDialect::LENIENT)) {
-                Loaded::Absent => (None, None),
-                Loaded::Parsed(state) => (Some(state), None),
-                Loaded::Unreadable(cause) => (None, Some(cause)),
-                Loaded::Rejected(rejection) => {
-                    machine.log(&state_file, InputState::Skipped, Some(rejection.problem.clone()));
-                    let text =
-                        format!("Copilot CLI finds no trusted folder in a file with {}.", rejection.problem);
-                    untrusted = Cause::new(Code::FILE_DROPPED, text).at(rejection.at);
-                    (None, None)
-                }
-            };
+        let (state, state_doubt) = match document::load(machine, &state_file, super::files::LENIENT_JSON) {
+            Loaded::Absent => (None, None),
+            Loaded::Parsed(state) => (Some(state), None),
+            Loaded::Unreadable(cause) => (None, Some(cause)),
+            Loaded::Rejected(rejection) => {
+                machine.log(&state_file, InputState::Skipped, Some(rejection.problem.clone()));
+                let text =
+                    format!("Copilot CLI finds no trusted folder in a file with {}.", rejection.problem);
+                untrusted = Cause::new(Code::FILE_DROPPED, text).at(rejection.at);
+                (None, None)
+            }
+        };
         let trust = match (reason_to_trust(machine, &flags, &cwd, state.as_ref()), &state_doubt) {
             (Some(reason), _) => Fact::yes(reason),
             (None, Some(cause)) => Fact::Unknown(cause.clone()),

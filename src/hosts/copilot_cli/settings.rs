@@ -2,11 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use super::entry::Flaw;
 use super::files::{LENIENT_JSON, STRICT_JSON, ownership_fault};
 use super::hooks::{Document, Provider, Reader, shape_flaw};
+use crate::hosts::kit::shape::shapes;
 use crate::machine::{Machine, Os};
 use crate::model::{Cause, Code, Fact, OsSandbox, Scope};
-use crate::syntax::document::{Format, Member, Node};
+use crate::syntax::document::{Data, Format, Member, Node};
 
 /// Weakest first.
 const PROJECT_FILES: [(&str, Scope); 4] = [
@@ -83,6 +85,12 @@ impl Settings {
 fn read_layer(reader: &mut Reader, path: &Path, format: Format, provider: &Provider) -> Option<Node> {
     reader.setup.config_files.push(path.to_owned());
     let Document { node, flaw } = reader.load(path, format)?;
+    let (shape, node) = match provider {
+        Provider { scope: Scope::User, .. } => ("UserSettings", node),
+        Provider { claude_file: true, .. } => ("ClaudeSettings", node.map(in_camel_case)),
+        Provider { .. } => ("RepositorySettings", node.map(in_camel_case)),
+    };
+    let flaw = flaw.or_else(|| shapes!("copilot-cli").misfit(shape, node.as_ref()?).map(Flaw::from));
     let hooks = node.as_ref().and_then(|file| file.get("hooks"));
     if let Some(flaw) = flaw.or_else(|| shape_flaw(node.as_ref()?)).or_else(|| reader.entry_flaw(hooks?)) {
         reader.drop_file(flaw, hooks, provider);
@@ -99,6 +107,24 @@ fn read_layer(reader: &mut Reader, path: &Path, format: Format, provider: &Provi
         (None, _) => {}
     }
     node
+}
+
+/// A project may spell its settings in snake case too.
+fn in_camel_case(file: Node) -> Node {
+    let camel = |key: &str| {
+        let mut words = key.split('_').map(str::to_owned);
+        let first = words.next().unwrap_or_default();
+        words.fold(first, |key, mut word| {
+            word.get_mut(..1).into_iter().for_each(str::make_ascii_uppercase);
+            key + &word
+        })
+    };
+    let kept =
+        file.members().iter().filter(|it| !it.key.contains('_') || file.get(&camel(&it.key)).is_none());
+    Node::new(
+        file.origin(),
+        Data::map(kept.map(|it| (camel(&it.key), it.key_origin.clone(), it.value.clone()))),
+    )
 }
 
 fn managed_file(machine: &Machine) -> PathBuf {

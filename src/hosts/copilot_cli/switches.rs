@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use super::hooks::{Reader, Registration};
 use super::settings::Settings;
+use crate::hosts::kit::environment::{WITHHELD, pass_on};
 use crate::model::{Cause, Code, Fact, Phase, Scope, Setup};
 use crate::syntax::document::{Member, Node};
 
@@ -22,6 +23,9 @@ pub fn apply(reader: Reader, settings: &Settings) -> Setup {
         hook.live = switches.into_iter().chain([session.flags.understood()]).fold(hook.live, Fact::and);
         setup.hooks.push(hook);
     }
+    let secret = WITHHELD.copilot_cli.iter().map(String::as_str);
+    let withheld = secret.filter(|name| session.machine.env(name).is_some()).map(str::to_owned).collect();
+    pass_on(&mut setup, &Default::default(), &withheld);
     if setup.hooks.iter().any(|hook| hook.live.is_yes() && hook.scope != Scope::Managed) {
         setup.findings.extend(user_switch_warning(settings));
     }

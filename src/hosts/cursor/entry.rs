@@ -96,6 +96,7 @@ impl Place<'_> {
             cwd: self.cwd.as_deref().unwrap_or(likeliest).to_owned(),
             cwd_moves: false,
             env,
+            withheld: Default::default(),
             host_sets_exec_bit: false,
         })
     }

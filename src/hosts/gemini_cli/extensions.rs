@@ -4,10 +4,13 @@ use std::path::{Path, PathBuf};
 
 use super::places;
 use super::session::Session;
+use crate::hosts::kit::environment::env_file;
+use crate::hosts::kit::shape::shapes;
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Origin, Setup};
 use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
+use crate::syntax::dotenv::{self, Variables};
 
 const STRICT: Format = Format::Json(JsonDialect::STRICT);
 const MANIFEST: &str = "gemini-extension.json";
@@ -18,6 +21,8 @@ pub struct Extension {
     pub folder: PathBuf,
     pub manifest: Option<Node>,
     pub active: Fact,
+    /// Its own `.env` file, and over that the project's.
+    pub values: Variables,
 }
 
 pub fn load(session: &Session, setup: &mut Setup) -> Vec<Extension> {
@@ -47,12 +52,29 @@ pub fn load(session: &Session, setup: &mut Setup) -> Vec<Extension> {
 }
 
 impl Extension {
+    /// The settings that its manifest declares and that have a value. Its hooks get them as variables.
+    pub fn hook_variables(&self) -> impl Iterator<Item = (String, String)> {
+        declared_settings(self.manifest.as_ref()).iter().filter_map(|setting| {
+            let name = setting.str("envVar")?;
+            Some((name.to_owned(), self.values.get(name)?.clone()))
+        })
+    }
+
     /// Its `hooks/hooks.json`, and whether the host accepts that file.
     pub fn hooks(&self, machine: &Machine, setup: &mut Setup) -> Option<(Node, Fact)> {
         let path = self.folder.join("hooks/hooks.json");
         let rejection = match document::load(machine, &path, STRICT) {
             Loaded::Absent => return None,
-            Loaded::Parsed(root) => return Some((root, Fact::yes("Gemini CLI loads this extension"))),
+            Loaded::Parsed(root) => {
+                let misfit = self
+                    .hook_variables()
+                    .next()
+                    .and_then(|_| shapes!("gemini-cli").misfit("ConfiguredHooks", &root));
+                let loads = misfit.map_or(Fact::yes("Gemini CLI loads this extension"), |misfit| {
+                    not_loaded("it has settings, and a malformed hook entry", &misfit.sentence(), misfit.at)
+                });
+                return Some((root, loads));
+            }
             Loaded::Unreadable(cause) => {
                 setup.doubts.extend((!self.active.is_no()).then_some(cause));
                 return None;
@@ -81,7 +103,7 @@ fn folder_name(folder: &Path) -> String {
 fn in_project(folder: PathBuf) -> Extension {
     let fix = "Install it with `gemini extensions link`, or move its hooks to .gemini/settings.json.";
     let active = not_loaded("it is in the project, not in the user's folder", fix, Origin::file(&folder));
-    Extension { name: folder_name(&folder), folder, manifest: None, active }
+    Extension { name: folder_name(&folder), folder, manifest: None, active, values: Variables::new() }
 }
 
 fn read(session: &Session, installed: &Path, setup: &mut Setup) -> Extension {
@@ -104,23 +126,39 @@ fn read(session: &Session, installed: &Path, setup: &mut Setup) -> Extension {
             setup.doubts.push(cause.clone());
             (None, Fact::Unknown(cause))
         }
-        Loaded::Parsed(root) if is_valid(&root) => (Some(root), Fact::yes("the extension is installed")),
-        Loaded::Parsed(root) => {
-            (None, not_loaded("its manifest lacks a valid name or version", &fix, root.origin()))
-        }
+        Loaded::Parsed(root) => match shapes!("gemini-cli").misfit("Manifest", &root) {
+            None => (Some(root), Fact::yes("the extension is installed")),
+            Some(misfit) => {
+                let why = format!("its manifest lacks a valid `{}`", misfit.place());
+                (None, not_loaded(&why, &misfit.sentence(), misfit.at))
+            }
+        },
     };
     let name = manifest
         .as_ref()
         .and_then(|root| root.str("name"))
         .map_or_else(|| folder_name(installed), str::to_owned);
-    Extension { name, folder, manifest, active: valid.and(permitted(session, record.as_ref())) }
+    if declared_settings(manifest.as_ref()).iter().any(|setting| setting.bool("sensitive") == Some(true)) {
+        setup.assumptions.push(format!("No setting of {name} in the keychain changes what its hooks do."));
+    }
+    let values = values(session, &installed.with_file_name(&name), setup);
+    Extension { name, folder, manifest, active: valid.and(permitted(session, record.as_ref())), values }
 }
 
-fn is_valid(manifest: &Node) -> bool {
-    let is_name =
-        |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_alphanumeric() || b == b'-');
-    manifest.str("name").is_some_and(is_name)
-        && manifest.get("version").is_some_and(|version| !version.is_null() && version.as_str() != Some(""))
+fn declared_settings(manifest: Option<&Node>) -> &[Node] {
+    manifest.and_then(|manifest| manifest.get("settings")).map_or(&[], Node::items)
+}
+
+/// `storage` is the folder that bears the extension's name, wherever its files are.
+fn values(session: &Session, storage: &Path, setup: &mut Setup) -> Variables {
+    let switch = session.settings.last(&["experimental", "extensionConfig"]);
+    if switch.is_some_and(|switch| !super::settings::is_on(&switch.value)) {
+        return Variables::new();
+    }
+    let project = (!session.trust.session.is_no()).then_some(session.launch.project);
+    let folders = [storage].into_iter().chain(project);
+    let files = folders.filter_map(|folder| env_file(session.launch.machine, &folder.join(".env"), setup));
+    files.flat_map(|file| dotenv::as_node(&file.text)).collect()
 }
 
 /// The settings that restrict where an extension may come from.

@@ -112,7 +112,7 @@ impl Reader<'_> {
 
     fn expand(&self, text: &str) -> String {
         match self.extension {
-            Some(extension) => variables::in_extension(text, &extension.folder, self.launch.project),
+            Some(extension) => variables::in_extension(text, extension, self.launch.project),
             None => variables::in_settings(text, self.launch.machine),
         }
     }
@@ -135,6 +135,7 @@ impl Reader<'_> {
                 .map_or_else(|| variable.value.to_json().to_string(), |text| self.expand(text));
             env.insert(variable.key.clone(), value);
         }
+        env.extend(self.extension.into_iter().flat_map(Extension::hook_variables));
         CommandHandler {
             text: text.to_owned(),
             origin: node.get("command").unwrap_or(node).origin(),
@@ -142,6 +143,7 @@ impl Reader<'_> {
             cwd: project.to_owned(),
             cwd_moves: false,
             env,
+            withheld: Default::default(),
             host_sets_exec_bit: false,
         }
     }

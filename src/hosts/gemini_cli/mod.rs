@@ -1,5 +1,6 @@
 //! Gemini CLI.
 
+mod environment;
 mod extensions;
 mod flags;
 mod hooks;
@@ -38,8 +39,14 @@ impl Host for GeminiCli {
     fn read(&self, launch: Launch) -> Setup {
         let mut setup = Setup::empty();
         let session = Session::start(launch, &mut setup);
+        // Settings are in by now. All that follows, the user's policies too, is found through the new variables.
+        let loaded = environment::loaded(&session, &mut setup);
+        let machine = launch.machine.with_variables(&loaded);
+        let launch = Launch { machine: &machine, ..launch };
+        let session = Session { launch, trust: session.trust.after_env_file(&loaded), ..session };
         let extensions = extensions::load(&session, &mut setup);
         registry::register(&session, &extensions, &mut setup);
+        super::kit::environment::pass_on(&mut setup, &loaded, &environment::withheld(&session));
         let servers = mcp::servers(&session, &extensions);
         setup.routes.extend(servers.iter().map(mcp::Server::placeholder));
         setup.routes.extend(mcp::discovered_tools(&session.settings));

@@ -6,7 +6,8 @@ use super::extensions::Extension;
 use super::hooks::{Entry, Reader};
 use super::session::Session;
 use super::{settings, variables};
-use crate::model::{Cause, Code, Fact, Pattern, Phase, Scope, Setup};
+use crate::model::{Cause, Code, Fact, Handler, Hook, Limit, Pattern, Phase, Scope, Setup};
+use crate::syntax::dotenv::Variables;
 
 /// Switches of older versions and other hosts, and what works today.
 const DEAD_SWITCHES: [(&[&str], &str); 4] = [
@@ -127,22 +128,51 @@ fn break_events(entries: &mut [Entry]) {
     }
 }
 
-/// Of matching hooks with one name and command only the first runs, so its time-out binds the rest.
+/// Of matching hooks with one name and command only the first runs, with its own time-out and variables.
 fn share_between_twins(entries: &mut [Entry]) {
-    let mut firsts = HashMap::new();
+    let mut seen: HashMap<_, Vec<Hook>> = HashMap::new();
     for Entry { hook, name, command, .. } in entries.iter_mut().filter(|entry| !entry.hook.live.is_no()) {
-        let key = (hook.event.clone(), name.clone(), command.clone());
-        let Some(first) = firsts.get(&key) else {
-            firsts.insert(key, hook.clone());
-            continue;
+        let key = (hook.event.clone(), format!("{}:{command}", name.as_deref().unwrap_or_default()));
+        let earlier = seen.entry(key).or_default();
+        let hides_it = |first: &&Hook| {
+            matches!(first.matcher.pattern, Pattern::All) || first.matcher.text == hook.matcher.text
         };
-        if hook.limits.is_empty() {
-            hook.limits.clone_from(&first.limits);
-        }
-        if matches!(first.matcher.pattern, Pattern::All) || first.matcher.text == hook.matcher.text {
+        if let Some(first) = earlier.iter().find(hides_it) {
             hook.timeout = first.timeout;
+            if hook.limits.is_empty() {
+                hook.limits.clone_from(&first.limits);
+            }
+            if let (Handler::Command(own), Handler::Command(used)) = (&mut hook.handler, &first.handler) {
+                own.env.clone_from(&used.env);
+            }
+            continue;
         }
+        let differs = |first: &&Hook| !first.limits.is_empty() || variables_of(first) != variables_of(hook);
+        if let Some(first) = earlier.iter().filter(differs).find(|first| overlap(first, hook)) {
+            let text = "Where both match, Gemini CLI runs this earlier entry of the same command in place of \
+                        the later one, and its variables differ.";
+            let cause = Cause::new(Code::HOOK_NARROWED, text).fix("Give each entry a `name` of its own.");
+            let limit = first.limits.first().cloned();
+            hook.limits.push(limit.unwrap_or(Limit::Standing(cause.at(first.origin.clone()))));
+        }
+        earlier.push(hook.clone());
     }
+}
+
+fn variables_of(hook: &Hook) -> Option<&Variables> {
+    if let Handler::Command(command) = &hook.handler { Some(&command.env) } else { None }
+}
+
+/// Whether one tool may be selected by both. MCP tools have no list, so naming them is enough.
+fn overlap(one: &Hook, other: &Hook) -> bool {
+    let sources = match [&one.matcher.pattern, &other.matcher.pattern] {
+        [Pattern::Never(_), _] | [_, Pattern::Never(_)] => return false,
+        [Pattern::Regex { source: one, .. }, Pattern::Regex { source: other, .. }] => [one, other],
+        _ => return true,
+    };
+    let Ok(both) = regex::RegexSet::new(sources) else { return true };
+    sources.iter().all(|source| source.contains("mcp"))
+        || super::GeminiCli.table().tools.iter().any(|tool| both.matches(&tool.name).matched_all())
 }
 
 /// Only those that read as turning something off: a leftover `true` misleads nobody.

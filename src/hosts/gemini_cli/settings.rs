@@ -114,6 +114,11 @@ pub fn boolean(node: &Node) -> Option<bool> {
     node.as_bool().or_else(|| node.as_str()?.to_ascii_lowercase().parse().ok())
 }
 
+/// A switch as the host tests it: a value of the wrong type stays in use, and most such values are true.
+pub fn is_on(node: &Node) -> bool {
+    boolean(node).unwrap_or(!node.is_null() && node.as_str() != Some("") && node.as_number() != Some(0.0))
+}
+
 /// Reads a file whose every flaw stops the host. The fact says whether the tree is sound.
 pub fn load_or_refuse(machine: &Machine, path: &Path, setup: &mut Setup) -> Option<(Node, Fact)> {
     let (problem, at, salvage) = match document::load(machine, path, WITH_COMMENTS) {

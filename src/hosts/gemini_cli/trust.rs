@@ -10,6 +10,7 @@ use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::normalize;
 use crate::model::{Cause, Code, Fact, Setup};
 use crate::syntax::document::Member;
+use crate::syntax::dotenv::Variables;
 
 const LEVELS: [&str; 3] = ["TRUST_FOLDER", "TRUST_PARENT", "DO_NOT_TRUST"];
 const CONSEQUENCE: &str = "so Gemini CLI runs no hook from any settings file, not even the user's";
@@ -39,6 +40,16 @@ impl Trust {
             setup.doubts.push(Cause::new(Code::HOST_REFUSES_TO_START, text).fix("Trust the folder."));
         }
         Self { project_settings: folder.clone(), session: folder }
+    }
+
+    /// The host asks again once it has loaded its `.env` file.
+    pub fn after_env_file(self, loaded: &Variables) -> Self {
+        let distrusting = [("GEMINI_RESTRICTED_MODE", "true"), ("GEMINI_CLI_TRUST_WORKSPACE", "false")];
+        let is_set = |(name, value): &(&str, &str)| loaded.get(*name).is_some_and(|it| it == value);
+        let Some((name, _)) = distrusting.into_iter().find(is_set) else { return self };
+        let text = format!("The `.env` file sets {name}, which distrusts the folder, {CONSEQUENCE}.");
+        let cause = Cause::new(Code::FOLDER_UNTRUSTED, text).fix(format!("Remove {name} from the file."));
+        Self { session: Fact::No(cause), ..self }
     }
 }
 

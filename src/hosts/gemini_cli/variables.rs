@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use super::extensions::Extension;
 use crate::machine::{Machine, Os};
 
 /// The host sets each to the start folder.
@@ -34,9 +35,14 @@ fn reference(text: &str) -> (&str, Option<&str>, &str) {
 }
 
 /// When an extension's hooks load.
-pub fn in_extension(text: &str, extension: &Path, project: &Path) -> String {
+pub fn in_extension(text: &str, extension: &Extension, project: &Path) -> String {
     let separator = std::path::MAIN_SEPARATOR_STR;
-    text.replace("${extensionPath}", &extension.to_string_lossy())
+    let configured = extension
+        .values
+        .iter()
+        .fold(text.to_owned(), |text, (name, value)| text.replace(&format!("${{{name}}}"), value));
+    configured
+        .replace("${extensionPath}", &extension.folder.to_string_lossy())
         .replace("${workspacePath}", &project.to_string_lossy())
         .replace("${/}", separator)
         .replace("${pathSeparator}", separator)

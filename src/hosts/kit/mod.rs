@@ -7,6 +7,7 @@ pub mod events;
 pub mod flags;
 pub mod install;
 pub mod mcp;
+pub mod environment;
 mod notation;
 pub mod patch;
 mod places;

@@ -109,7 +109,10 @@ impl Reader<'_> {
             Handler::Module { .. } | Handler::Http { .. } | Handler::McpTool { .. } | Handler::Model => None,
         };
         let value = self.used.program.env.get(name).or(from_host).map(String::as_str);
-        value.or_else(|| self.used.launch.machine.env(name)).filter(|value| !value.is_empty())
+        let is_passed = |_: &&str| !self.used.hook.handler.withheld().contains(name);
+        value
+            .or_else(|| self.used.launch.machine.env(name).filter(is_passed))
+            .filter(|value| !value.is_empty())
     }
 
     /// A project's file may be in the start folder or at the repository's root. `{NAME}` alone is the

@@ -41,6 +41,7 @@ pub fn behind_shim(launch: Launch, host: &HostTable, hook: &Hook, path: &Path) -
         cwd: shim::folder(&launch.machine.real(path)?)?.to_owned(),
         cwd_moves: false,
         env: BTreeMap::new(),
+        withheld: Default::default(),
         host_sets_exec_bit: false,
     };
     let subject = Subject { launch, host, hook, command: &command };
@@ -86,6 +87,7 @@ fn guard_of(subject: Subject, adapter: &Program, invocation: &Invocation, here: 
         cwd: setting.cwd.clone(),
         cwd_moves: command.cwd_moves && invocation.project.is_none() && follows_agent(),
         env,
+        withheld: command.withheld.clone(),
         host_sets_exec_bit: false,
     };
     let hook = credit::as_claudes(subject.hook);

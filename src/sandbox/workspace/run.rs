@@ -140,8 +140,8 @@ impl Workspace {
     fn relocated(&self, job: &Job) -> Job {
         let temporary =
             [("TMPDIR".to_owned(), self.inside(Path::new("/tmp")).to_string_lossy().into_owned())];
-        let env =
-            self.plan.env.iter().chain(&job.env).map(|(name, value)| (name.clone(), self.relocate(value)));
+        let inherited = self.plan.env.iter().filter(|(name, _)| !job.unset.contains(*name));
+        let env = inherited.chain(&job.env).map(|(name, value)| (name.clone(), self.relocate(value)));
         let relocated =
             |word: &OsString| word.to_str().map_or(word.clone(), |text| self.relocate(text).into());
         Job {

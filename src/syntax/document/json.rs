@@ -53,7 +53,11 @@ pub(super) fn parse(source: &Arc<Source>, dialect: JsonDialect) -> Loaded {
     {
         return rejected(source, what, span, tree);
     }
-    match (serde_json::from_str::<serde::de::IgnoredAny>(&plain.text), tree) {
+    let validity = serde_json::from_str::<serde::de::IgnoredAny>(&plain.text);
+    if let Some(at) = tree.as_ref().filter(|_| dialect == JsonDialect::SERDE).and_then(infinite) {
+        return rejected(source, "a number that is out of range", at, tree);
+    }
+    match (validity, tree) {
         (Ok(_), Some(tree)) => Loaded::Parsed(tree),
         (Ok(_), None) => rejected(source, "invalid JSON", 0..0, None),
         (Err(_), _) if plain.text.trim().is_empty() => rejected(source, "no JSON value", 0..0, None),
@@ -63,6 +67,13 @@ pub(super) fn parse(source: &Arc<Source>, dialect: JsonDialect) -> Loaded {
             rejected(source, problem, span_at(&source.text, error.line(), error.column()), tree)
         }
     }
+}
+
+fn infinite(node: &Node) -> Option<Range<usize>> {
+    if node.as_number().is_some_and(f64::is_infinite) {
+        return node.origin().span;
+    }
+    node.items().iter().chain(node.members().iter().map(|member| &member.value)).find_map(infinite)
 }
 
 pub(super) fn parse_json5(source: &Arc<Source>) -> Loaded {

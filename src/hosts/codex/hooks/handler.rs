@@ -5,9 +5,11 @@ use std::path::Path;
 use crate::hosts::codex::config::Config;
 use crate::hosts::codex::declared::Declared;
 use crate::hosts::codex::plugins::Plugin;
+use crate::hosts::kit::environment::{env_file, pass_on};
 use crate::machine::{Machine, Os};
-use crate::model::{Cause, Code, CommandHandler, Handler, Start};
+use crate::model::{Cause, Code, CommandHandler, Handler, Setup, Start};
 use crate::syntax::document::Node;
+use crate::syntax::dotenv;
 
 pub fn read(config: &Config, declared: &Declared, plugin: Option<&Plugin>, shell: &str) -> Handler {
     let text = |key| declared.handler.str(key).unwrap_or_default().to_owned();
@@ -29,10 +31,19 @@ pub fn read(config: &Config, declared: &Declared, plugin: Option<&Plugin>, shell
                 cwd: config.start.clone(),
                 cwd_moves: false,
                 env,
+                withheld: Default::default(),
                 host_sets_exec_bit: false,
             })
         }
     }
+}
+
+/// Codex sets every variable of its own `.env` file, over those that it was started with, but for its own.
+pub fn pass_on_env_file(config: &Config, setup: &mut Setup) {
+    let Some(file) = env_file(config.machine, &config.home.join(".env"), setup) else { return };
+    let mut loaded = dotenv::as_rust(&file.text, |name| config.machine.env(name));
+    loaded.retain(|name, _| !name.to_ascii_uppercase().starts_with("CODEX_"));
+    pass_on(setup, &loaded, &Default::default());
 }
 
 /// The user's shell if Codex supports it, and else the system's usual one.

@@ -56,6 +56,7 @@ pub fn read(config: &Config, plugins: &[Plugin], servers: &Servers, setup: &mut 
 
     settle_permission_requests(&mut hooks);
     setup.hooks = hooks;
+    handler::pass_on_env_file(config, setup);
     reader.jams
 }
 

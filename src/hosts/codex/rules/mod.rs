@@ -6,6 +6,7 @@ mod files;
 mod forced_rm;
 mod policy;
 mod rules_file;
+mod split;
 mod starlark;
 
 use self::policy::Policy;

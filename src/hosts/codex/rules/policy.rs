@@ -2,9 +2,8 @@
 
 use std::collections::HashMap;
 
-use super::forced_rm;
+use super::{forced_rm, split};
 use crate::model::{Cause, Origin, RuleHit, Ruling};
-use crate::syntax::shell;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Decision {
@@ -88,9 +87,7 @@ impl Policy {
     /// `shell` is what precedes the line in the process's arguments. Rules see just that and the
     /// whole line, unless the line is nothing but literal words.
     pub fn judge(&self, shell: &[&str], line: &str) -> Ruling {
-        let plain = shell::parse(line).ok().and_then(|script| script.plain_commands());
-        let commands = plain
-            .filter(|commands| !commands.is_empty())
+        let commands = split::commands(line)
             .unwrap_or_else(|| vec![shell.iter().chain([&line]).map(|word| (*word).to_owned()).collect()]);
         let mut forces_removal = false;
         for words in &commands {

@@ -121,7 +121,15 @@ impl Policy {
         let applies = |rule: &&Rule| {
             selects(rule) && rule.accepts(&args) && (!rule.needs_annotations || tool.server.is_some())
         };
-        let Some(rule) = self.rules.iter().find(applies) else { return Ruling::Silent };
+        let applying = || self.rules.iter().filter(applies);
+        let Some(rule) = applying().find(|rule| rule.subagent.is_none()) else { return Ruling::Silent };
+        if let Some(Rule { subagent: Some(name), hit, .. }) = applying().next()
+            && rule.verdict != Verdict::Allow
+        {
+            let text = format!("This allow outranks the refusal when the subagent `{name}` makes the call.");
+            let cause = Cause::new(Code::RULE_DEAD, text).fix("Give the refusing rule the higher priority.");
+            return Ruling::Unknown(Cause { at: hit.at.clone(), ..cause });
+        }
         let in_doubt =
             |code, text| Ruling::Unknown(Cause { at: rule.hit.at.clone(), ..Cause::new(code, text) });
         match rule.verdict {

@@ -7,12 +7,12 @@ use regex::Regex;
 use super::rule::{Args, Rule, Verdict};
 use crate::hosts::gemini_cli::flags::Interface;
 use crate::hosts::gemini_cli::settings;
+use crate::hosts::kit::shape::shapes;
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Origin, RuleHit, Setup};
 use crate::syntax::document::{self, Format, Loaded, Member, Node};
 
-const MODES: [&str; 4] = ["default", "autoEdit", "yolo", "plan"];
 const LONGEST_PATTERN: usize = 2048;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -82,11 +82,14 @@ impl PolicyReader<'_> {
             .unwrap_or(tools);
         let hit =
             RuleHit { text: format!("{} = {}", shown.key, shown.value.to_json()), at: Some(shown.origin()) };
-        let is_kept = entry.get("subagent").is_none() && (tier, verdict) != (Tier::Extension, Verdict::Allow);
+        // A refusal for one subagent stops nobody else, while an allow for one is a way round.
+        let subagent = entry.str("subagent");
+        let is_kept = if verdict == Verdict::Allow { tier != Tier::Extension } else { subagent.is_none() };
         let rule = |name: &str, args: &Args| Rule {
             server: server.map(str::to_owned),
             args: args.clone(),
             interface,
+            subagent: subagent.map(str::to_owned),
             needs_annotations: entry.get("toolAnnotations").is_some(),
             ..Rule::new(&qualified(server, name), verdict, tier as u32 * 1000 + priority, hit.clone())
         };
@@ -151,46 +154,36 @@ fn flaw(root: &Node) -> Option<(String, Origin)> {
     if source.text.starts_with('\u{feff}') {
         return Some(("a byte-order mark".to_owned(), Origin::new(&source, 0..3)));
     }
-    let rules = root.member("rule")?;
-    if !rules.value.is_list() {
-        return Some(("`rule` where `[[rule]]` belongs".to_owned(), rules.origin()));
-    }
-    rules.value.items().iter().find_map(|entry| {
-        let required = [
-            ("toolName", "a toolName", entry.get("toolName").is_some()),
-            ("decision", "a decision of allow, deny or ask_user", verdict(entry).is_some()),
-            ("priority", "a whole priority from 0 to 999", priority(entry).is_some()),
-        ];
-        if let Some((key, what, _)) = required.into_iter().find(|(.., is_there)| !is_there) {
-            return Some((
-                format!("a rule without {what}"),
-                entry.member(key).map_or(entry.origin(), Member::origin),
-            ));
-        }
-        let field = entry.members().iter().find(|field| !has_right_type(field))?;
-        Some((format!("a rule with an invalid `{}`", field.key), field.origin()))
+    newer_toml(root).or_else(|| {
+        let misfit = shapes!("gemini-cli").misfit("PolicyFile", root)?;
+        Some((format!("a mistake: {}", misfit.sentence().trim_end_matches('.')), misfit.at))
     })
 }
 
-fn has_right_type(Member { key, value, .. }: &Member) -> bool {
-    let is_list_of = |fits: fn(&str) -> bool| {
-        value.is_list() && value.items().iter().all(|item| item.as_str().is_some_and(fits))
+/// The host's parser knows TOML 0.5, and census's a later version.
+fn newer_toml(node: &Node) -> Option<(String, Origin)> {
+    let at = node.origin();
+    let written = at.span.clone().and_then(|span| at.source.text.get(span)).unwrap_or_default();
+    let kinds = || node.items().iter().map(|item| std::mem::discriminant(item.data()));
+    let is_loose = |inside: &str| {
+        inside.trim_end().ends_with(',')
+            || (inside.contains('\n') && !node.members().iter().any(|it| it.value.is_list()))
     };
-    match key.as_str() {
-        "toolName" | "commandPrefix" => value.as_str().is_some() || is_list_of(|_| true),
-        "subagent" | "mcpName" | "argsPattern" | "commandRegex" | "denyMessage" | "deny_message" => {
-            value.as_str().is_some()
-        }
-        "modes" => is_list_of(|mode| MODES.contains(&mode)),
-        "interactive"
-        | "allowRedirection"
-        | "allow_redirection"
-        | "allowCommandSubstitution"
-        | "allow_command_substitution" => value.as_bool().is_some(),
-        "toolAnnotations" => value.is_map(),
-        // The host's schema strips keys that it does not know.
-        _ => true,
-    }
+    let has_new_escape = || written.split(r"\\").any(|part| part.contains(r"\e") || part.contains(r"\x"));
+    let problem = if kinds().zip(kinds().skip(1)).any(|(one, next)| one != next) {
+        "a list of mixed types"
+    } else if written.strip_prefix('{').and_then(|it| it.strip_suffix('}')).is_some_and(is_loose) {
+        "an inline table with a line break or a trailing comma"
+    } else if node.as_str().is_some() && written.starts_with('"') && has_new_escape() {
+        r"a `\e` or `\x` escape"
+    } else {
+        return node
+            .items()
+            .iter()
+            .chain(node.members().iter().map(|member| &member.value))
+            .find_map(newer_toml);
+    };
+    Some((problem.to_owned(), at))
 }
 
 fn arguments(entry: &Node) -> Result<Vec<Args>, Cause> {

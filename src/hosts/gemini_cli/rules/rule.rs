@@ -34,6 +34,8 @@ pub struct Rule {
     pub interface: Option<Interface>,
     /// It also depends on what a running server says about its tools.
     pub needs_annotations: bool,
+    /// It holds only for the calls of this subagent.
+    pub subagent: Option<String>,
     pub hit: RuleHit,
 }
 
@@ -55,6 +57,7 @@ impl Rule {
             rank,
             interface: None,
             needs_annotations: false,
+            subagent: None,
             hit,
         }
     }
@@ -92,7 +95,10 @@ impl Rule {
     }
 
     pub fn is_unconditional(&self) -> bool {
-        matches!(self.args, Args::Any) && self.interface.is_none() && !self.needs_annotations
+        matches!(self.args, Args::Any)
+            && self.interface.is_none()
+            && !self.needs_annotations
+            && self.subagent.is_none()
     }
 }
 

@@ -28,7 +28,9 @@ impl Tracer<'_> {
             }
             "$" | "!" | "0" | "RANDOM" | "PPID" | "UID" | "OSTYPE" | "HOSTNAME" => Some(Value::Unknown),
             // census may itself be run by an agent, whose folder is not this hook's.
-            _ if is_host_variable(name) => self.handler.env.get(name).map(|value| text(value)),
+            _ if is_host_variable(name) || self.handler.withheld.contains(name) => {
+                self.handler.env.get(name).map(|value| text(value))
+            }
             _ => self.handler.env.get(name).map(String::as_str).or_else(|| self.machine.env(name)).map(text),
         }
     }

@@ -1,0 +1,60 @@
+//! How the environment that a host passes to its hooks differs from the one that it was started with.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::sync::{Arc, LazyLock};
+
+use serde::Deserialize;
+
+use crate::machine::{Machine, Read};
+use crate::model::{Handler, Setup, Source};
+use crate::syntax::dotenv::Variables;
+
+/// `tables/withheld.toml`.
+#[derive(Deserialize)]
+#[serde(rename_all = "kebab-case", deny_unknown_fields)]
+pub struct Withheld {
+    pub copilot_cli: Vec<String>,
+    pub gemini_cli: Redaction,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Redaction {
+    pub kept: Vec<String>,
+    pub names: Vec<String>,
+    pub parts: Vec<String>,
+    pub values: Vec<String>,
+}
+
+pub static WITHHELD: LazyLock<Withheld> = LazyLock::new(|| crate::tables::built_in_table!("withheld"));
+
+/// The text of a `.env` file that the host loads. A folder of that name, such as Python's, holds nothing.
+pub fn env_file(machine: &Machine, path: &Path, setup: &mut Setup) -> Option<Arc<Source>> {
+    if machine.is_dir(path) {
+        return None;
+    }
+    match machine.read(path) {
+        Read::Absent => None,
+        Read::Text(source) => {
+            setup.config_files.push(path.to_owned());
+            Some(source)
+        }
+        Read::Unreadable(cause) => {
+            setup.doubts.push(cause);
+            None
+        }
+    }
+}
+
+/// Gives every command hook the variables that the host `loaded`, less those `withheld`. What is set
+/// for the hook itself wins over both.
+pub fn pass_on(setup: &mut Setup, loaded: &Variables, withheld: &BTreeSet<String>) {
+    for hook in &mut setup.hooks {
+        let Handler::Command(command) = &mut hook.handler else { continue };
+        for (name, value) in loaded.iter().filter(|(name, _)| !withheld.contains(*name)) {
+            command.env.entry(name.clone()).or_insert_with(|| value.clone());
+        }
+        command.withheld = withheld.iter().filter(|name| !command.env.contains_key(*name)).cloned().collect();
+    }
+}
