@@ -181,6 +181,12 @@ impl<'a> Boundaries<'a> {
             complete &= files.complete;
             if level > Level::Static {
                 surroundings.extend(files.surroundings.get_or_init(|| self.surroundings_of(hook)).clone());
+                // A module is handed its options and variables from the host's config.
+                if matches!(hook.hook.handler, Handler::Module { .. }) {
+                    let files = self.survey.setup.config_files.iter().map(|path| path.as_path());
+                    surroundings
+                        .extend(self.host_config.get_or_init(|| digests(launch.machine, files)).clone());
+                }
             }
             declarations.extend(hook.declared_by.iter().map(|entry| policy.file().guard[*entry].get_ref()));
             if let Handler::Command(command) = &hook.hook.handler {

@@ -12,6 +12,7 @@ mod codes;
 mod commands;
 mod evidence;
 mod explain;
+mod faults;
 mod fleet;
 mod formats;
 mod fuzz;

@@ -46,7 +46,7 @@ pub fn neighbours(machine: &Machine, dialect: &Dialect, hooks: &[Hook]) -> Vec<N
 impl Neighbour {
     fn follow(&mut self, machine: &Machine, dialect: &Dialect, mut files: Vec<PathBuf>) {
         let import = machine.memo("import statements", || {
-            sign(r#"\b(?:(import|export) type\b[^"']*|from\s*|import\s*\(?|require\s*\()["']([\w@#~.][\w@:./-]*)["']"#)
+            sign(r#"\b(?:(import|export) type\b[^"';]*|from\s*|import\s*\(?|require\s*\()["']([\w@#~.][\w@:./-]*)["']"#)
         });
         let mut next = 0;
         while let Some(file) = files.get(next).cloned() {

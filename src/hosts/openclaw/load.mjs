@@ -22,6 +22,28 @@ async function loadWithHost() {
   }
 }
 
+/** The first file is the start folder's, from which the host takes no keys, addresses or switches of its own. */
+async function loadEnvFiles() {
+  const REFUSED = /^(OPENCLAW|CLAWHUB|AWS|NPM_CONFIG|GIT_CONFIG|LD|DYLD)_|_(API_HOST|BASE_URL|ENDPOINT|HOMESERVER)$|DANGEROUSLY/i;
+  const files = job.host.envFiles.filter((file) => existsSync(file));
+  if (files.length === 0) return;
+  let parse = (await import("node:util")).parseEnv;
+  try {
+    parse = modules.createRequire(join(hostFolder, "package.json"))("dotenv").parse;
+  } catch {}
+  const outranked = new Set(job.host.configured);
+  for (const file of files) {
+    let text = "";
+    try {
+      text = readFileSync(file, "utf8");
+    } catch {}
+    for (const [name, value] of Object.entries(parse(text))) {
+      if (file === job.host.envFiles[0] && REFUSED.test(name)) continue;
+      if (process.env[name] === undefined || (value.trim() && outranked.delete(name))) process.env[name] = value;
+    }
+  }
+}
+
 function selects(matcher) {
   if (matcher === undefined) return true;
   const names = Array.isArray(matcher) ? matcher.map((name) => (typeof name === "string" ? name.trim() : "")) : [];
@@ -60,6 +82,7 @@ const api = {
   },
 };
 
+await loadEnvFiles();
 const exported = hostFolder
   ? await loadWithHost().catch((error) => report("unknown", { why: `OpenClaw's loader failed: ${describe(error)}` }))
   : await importFile(job.file).catch((error) => failedWithoutHost(error, "OpenClaw", SDK));

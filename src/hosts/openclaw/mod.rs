@@ -4,6 +4,7 @@ mod adapter;
 mod config;
 mod discovery;
 mod drive;
+mod environment;
 mod hints;
 mod mcp;
 mod package_file;
@@ -42,6 +43,7 @@ impl Host for OpenClaw {
         let mut setup = Setup::empty();
         let session = Session::of(launch, &mut setup);
         plugins::add_hooks(&session, &mut setup);
+        environment::read(&session, &mut setup);
         super::in_process::beside::mark_shared_variables(
             session.machine,
             &hints::dialect(),

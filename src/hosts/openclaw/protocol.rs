@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::json;
 
 use super::session::{EntryPoint, Session};
-use super::{OpenClaw, discovery, plugins};
+use super::{OpenClaw, discovery, environment, plugins};
 use crate::hosts::in_process::loader::{self, Runtime};
 use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request};
 use crate::hosts::tables::OPENCLAW;
@@ -19,13 +19,16 @@ const LONGEST: Duration = Duration::from_secs(20);
 impl Protocol for OpenClaw {
     fn request(&self, exchange: &Exchange) -> Result<Request, String> {
         let session = Session::of(exchange.launch, &mut Setup::empty());
-        let runtime =
+        let mut runtime =
             Runtime::node(session.machine).ok_or("Node is not installed, so nothing can load the plugin")?;
         let file = loader::entry(exchange)?;
         let found = discovery::find(&session).into_iter().find(|it| it.module.path.as_deref() == Some(file));
         let plugin = found.ok_or("OpenClaw does not find the plugin")?;
         let entry = plugins::entry(&session, &plugin.id);
+        runtime.env = environment::configured(&session);
         let facts = json!({
+            "envFiles": environment::files(&session).iter().map(|file| file.to_string_lossy()).collect::<Vec<_>>(),
+            "configured": runtime.env.keys().collect::<Vec<_>>(),
             "package": loader::host_package(session.machine, &OPENCLAW),
             "id": plugin.id,
             "root": plugin.root.to_string_lossy(),

@@ -21,7 +21,7 @@ pub enum EntryPoint {
 }
 
 pub struct Places {
-    home: PathBuf,
+    pub home: PathBuf,
     pub state: PathBuf,
     pub config: PathBuf,
 }

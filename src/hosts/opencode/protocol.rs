@@ -52,8 +52,8 @@ fn own_runtime(machine: &Machine) -> Option<Runtime> {
         Some(machine.home().join(".opencode/bin/opencode")).filter(|path| machine.is_file(path));
     let program = machine.which("opencode").or(by_installer)?;
     Some(Runtime {
-        // Plain Bun would download a missing import, which the host does not.
-        argv: vec![program.to_string_lossy().into_owned(), "--no-install".to_owned()],
+        // Plain Bun would download a missing import, and load `.env`. The host does neither.
+        argv: [&*program.to_string_lossy(), "--no-install", "--no-env-file"].map(str::to_owned).into(),
         env: [("BUN_BE_BUN".to_owned(), "1".to_owned())].into(),
     })
 }

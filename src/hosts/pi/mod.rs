@@ -45,6 +45,7 @@ impl Host for Pi {
             setup.config_files.push(settings.folder.join("settings.json"));
         }
         let found = extensions::find(&session, &mut setup);
+        setup.doubts.extend(session.settings(&found.trust).filter_map(session::Settings::fatal_entry));
         hints::add_hooks(&session, found.modules, &mut setup);
         let servers = mcp::read(&session, &found.trust, &mut setup);
         setup.rules = Box::new(tools::read(&session, &found.trust, servers, &mut setup));

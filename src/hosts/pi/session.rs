@@ -3,7 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use crate::hosts::Launch;
+use crate::hosts::in_process::refuses_to_start;
 use crate::hosts::kit::flags::Flags;
+use crate::hosts::kit::shape::shapes;
 use crate::hosts::tables::PI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Scope};
@@ -64,6 +66,14 @@ impl Settings {
     /// A setting that is in force.
     pub fn get(&self, key: &str) -> Option<&Node> {
         self.written.as_ref().filter(|_| self.loads.is_yes())?.get(key)
+    }
+
+    /// An entry of the wrong type, over which pi crashes at start.
+    pub fn fatal_entry(&self) -> Option<Cause> {
+        [("extensions", "Extensions"), ("packages", "Packages")].into_iter().find_map(|(key, shape)| {
+            let misfit = shapes!("pi").misfit(shape, self.get(key).filter(|list| list.is_list())?)?;
+            Some(refuses_to_start(format!("pi exits at start: in `{key}`, {}", misfit.sentence()), misfit.at))
+        })
     }
 
     /// A list's items, even in a dropped file.

@@ -29,12 +29,15 @@ pub struct Case {
     #[serde(default)]
     pub mcp: Value,
     /// The allowed answers of `scan` and `try`. `findings` lists codes that a scan must report.
+    #[serde(default)]
     pub expect: BTreeMap<String, Vec<String>>,
 }
 
 #[derive(Deserialize)]
 pub struct Entry {
     text: Option<String>,
+    /// The bytes of a file that is not UTF-8.
+    hex: Option<String>,
     symlink: Option<String>,
     #[serde(default)]
     exec: bool,
@@ -61,10 +64,12 @@ impl Case {
     pub fn lay_out(&self, machine: Machine, text: impl Fn(&str) -> String) -> Machine {
         let machine = if self.git { machine.write(".git/HEAD", "ref: refs/heads/main\n") } else { machine };
         self.files.iter().fold(machine.folder(&self.cwd), |machine, (path, entry)| {
-            match (&entry.text, &entry.symlink) {
+            let byte = |pair: &[u8]| u8::from_str_radix(std::str::from_utf8(pair).unwrap(), 16).unwrap();
+            let bytes = entry.hex.as_ref().map(|hex| hex.as_bytes().chunks(2).map(byte).collect::<Vec<u8>>());
+            match (entry.text.as_ref().map(|it| text(it).into_bytes()).or(bytes), &entry.symlink) {
                 (_, Some(target)) => machine.symlink(path, &text(target)),
                 (Some(content), _) => {
-                    machine.write(path, text(content)).mode(path, if entry.exec { 0o755 } else { 0o644 })
+                    machine.write(path, content).mode(path, if entry.exec { 0o755 } else { 0o644 })
                 }
                 (None, None) => machine.folder(path),
             }
