@@ -72,7 +72,9 @@ fn leads_below(machine: &Machine, folder: &Path, rest: &str) -> bool {
     rest.is_empty()
         || machine.list(folder).iter().any(|child| {
             let name = plain(&child.file_name().unwrap_or_default().to_string_lossy());
-            let after = rest.strip_prefix(&name).filter(|_| !name.is_empty() && machine.is_dir(child));
+            let after = rest
+                .strip_prefix(&name)
+                .filter(|_| !name.is_empty() && machine.is_dir(child) && !machine.is_symlink(child));
             after.is_some_and(|after| leads_below(machine, child, after))
         })
 }

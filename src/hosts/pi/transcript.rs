@@ -22,11 +22,8 @@ pub fn usage(launch: Launch, since: Option<Timestamp>) -> Usage {
         "--{}-",
         project.to_string_lossy().trim_start_matches(['/', '\\']).replace(['/', '\\', ':'], "-")
     );
-    let is_likely = |folder: &Path| {
-        crate::hosts::in_process::name_of(folder).starts_with(&stem) || project.parent().is_none()
-    };
-    let usual =
-        machine.list(&session.user.folder.join("sessions")).into_iter().filter(|folder| is_likely(folder));
+    let sessions = machine.listing(&session.user.folder.join("sessions"));
+    let usual = sessions.starting_with(if project.parent().is_some() { &stem } else { "" }).iter().cloned();
     let folders: BTreeSet<PathBuf> =
         moved.map(|folder| machine.expand(folder, project)).chain(usual).collect();
     let files: Vec<_> =

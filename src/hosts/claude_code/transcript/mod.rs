@@ -35,7 +35,9 @@ fn transcripts(launch: Launch) -> Vec<Transcript> {
     let machine = launch.machine;
     let own = folder_name(launch.project);
     let mut found = Vec::new();
-    for folder in machine.list(&config_folder(machine, launch.project).join("projects")) {
+    for folder in
+        machine.listing(&config_folder(machine, launch.project).join("projects")).starting_with(&own)
+    {
         let Some(rest) = folder.file_name().and_then(|name| name.to_str()?.strip_prefix(&own)) else {
             continue;
         };
@@ -43,7 +45,7 @@ fn transcripts(launch: Launch) -> Vec<Transcript> {
             continue;
         }
         let in_own_folder = rest.is_empty();
-        for path in machine.list(&folder) {
+        for path in machine.list(folder) {
             if path.extension().is_some_and(|ending| ending == "jsonl") {
                 found.push(Transcript { path, is_subagent: false, in_own_folder });
             } else {
