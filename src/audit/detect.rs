@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use crate::hosts::{self, Host};
 use crate::machine::Machine;
+use crate::model::{HostSurvey, SurveyedHook};
 
 /// A runtime with no adapter.
 #[derive(Deserialize)]
@@ -53,6 +54,15 @@ impl<'a> Detector<'a> {
             .chain(host.signs(self.machine))
             .filter(|path| self.machine.exists(path) || self.machine.is_symlink(path));
         files.chain(markers.programs.iter().filter_map(|program| self.machine.which(program)))
+    }
+
+    /// Hooks that a host only imports from another's files are no sign of its use.
+    pub fn is_in_use(&self, host: &dyn Host, survey: &HostSurvey) -> bool {
+        let is_used = |sign: PathBuf| {
+            let holds = |hook: &SurveyedHook| hook.hook.origin.path().starts_with(&sign);
+            self.folders.iter().any(|folder| sign.starts_with(folder)) || survey.hooks.iter().any(holds)
+        };
+        survey.usage.sessions > 0 || self.signs_of(host).any(is_used)
     }
 
     /// Each with the markers that were found.

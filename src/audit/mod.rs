@@ -69,6 +69,8 @@ pub struct Audit<'a> {
 
 pub struct HostAudit {
     pub host: &'static dyn Host,
+    /// The project has its files or its sessions, or the user has given it hooks of its own.
+    pub in_use: bool,
     pub survey: HostSurvey,
     /// One for each of the survey's routes.
     pub trials: Vec<RouteTrials>,
@@ -141,7 +143,8 @@ impl<'a> Request<'a> {
         let mut found = findings::of_host(case, &census, &canonical_name);
         let drift = crate::wire::drift(self.launch, host, self.policy, &survey.hooks);
         found.extend(drift.into_iter().map(|cause| Finding { hosts: vec![host.id()], ..cause.into() }));
-        (HostAudit { host, survey, trials, census }, found)
+        let in_use = Detector::new(self.launch.machine, self.launch.project).is_in_use(host, &survey);
+        (HostAudit { host, in_use, survey, trials, census }, found)
     }
 
     fn survey(&self, host: &'static dyn Host, mut usage: Usage) -> HostSurvey {

@@ -10,6 +10,7 @@ use clap::{Args, ValueEnum};
 use super::context::Context;
 use super::options::Target;
 use super::output::complain;
+use crate::audit::HostAudit;
 use crate::model::SurveyedHook;
 use crate::process::check_interrupt;
 use crate::render::terminal;
@@ -28,9 +29,9 @@ pub enum Depth {
 // How hooks are run.
 #[derive(Args, Clone)]
 pub struct Running {
-    /// How far to go
-    #[arg(long, value_enum, default_value_t = Depth::Guard)]
-    pub level: Depth,
+    /// How far to go [default: guard; for check, host]
+    #[arg(long, value_enum)]
+    pub level: Option<Depth>,
     /// Run hooks on a copy with nothing to confine them: they can reach your files and the network
     #[arg(long)]
     pub no_sandbox: bool,
@@ -53,16 +54,30 @@ impl Running {
         self.timeout.map_or(default, Duration::from_secs)
     }
 
-    /// Finds a sandbox, lists the commands, and asks unless `--yes` has answered.
-    pub fn consent(&self, context: &Context, hooks: &[&SurveyedHook]) -> Result<Consent> {
+    pub fn asks_host(&self) -> bool {
+        self.level == Some(Depth::Host)
+    }
+
+    /// Its flags may settle what an earlier probe could not.
+    pub fn tries_harder(&self) -> bool {
+        self.timeout.is_some()
+    }
+
+    /// Finds a sandbox, lists the commands and the hosts, and asks unless `--yes` has answered.
+    pub fn consent(
+        &self,
+        context: &Context,
+        hooks: &[&SurveyedHook],
+        hosts: &[&HostAudit],
+    ) -> Result<Consent> {
         let yes = context.target.yes;
         let mut listing = listing(context, hooks);
-        if self.level == Depth::Host {
+        if !hosts.is_empty() {
             ensure!(
                 !self.no_sandbox,
                 "a real host is never started without a sandbox, so leave out --no-sandbox"
             );
-            let drivers = context.hosts.iter().filter_map(|host| host.driver().ok());
+            let drivers = hosts.iter().filter_map(|host| host.host.driver().ok());
             for program in drivers.filter_map(|drive| context.machine.which(drive.program())) {
                 let program = terminal::plain(&program.to_string_lossy());
                 listing +=
@@ -77,10 +92,7 @@ impl Running {
         let mut stderr = io::stderr();
         drop(write!(stderr, "This runs the following code, {confinement}:\n{listing}"));
         if !yes {
-            ensure!(
-                io::stdin().is_terminal() && stderr.is_terminal(),
-                "there is no terminal to ask on. Pass --yes to agree"
-            );
+            ensure!(can_ask(), "there is no terminal to ask on. Pass --yes to agree");
             drop(write!(stderr, "Run it? [y/N] "));
             let mut answer = String::new();
             io::stdin().lock().read_line(&mut answer)?;
@@ -101,9 +113,9 @@ impl Running {
         }
         let found = Sandbox::detect(&context.machine, &context.project);
         check_interrupt()?;
-        let way_out = match self.level {
-            Depth::Guard => "--no-sandbox runs the hooks on a copy without one",
-            Depth::Host => "A real host is never started without one",
+        let way_out = match self.asks_host() {
+            false => "--no-sandbox runs the hooks on a copy without one",
+            true => "A real host is never started without one",
         };
         found.map_err(|why| anyhow!("no sandbox: {why}. Nothing was run. {way_out}"))
     }
@@ -126,6 +138,10 @@ impl Consent {
         }
         Ok(workspace)
     }
+}
+
+pub fn can_ask() -> bool {
+    io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
 /// Another machine's programs cannot be run on this one.

@@ -25,6 +25,7 @@ pub fn hooks_of<'a>(hosts: impl IntoIterator<Item = &'a HostAudit>) -> Vec<&'a S
 pub fn probe(
     context: &Context,
     audit: &Audit,
+    driven: &[&HostAudit],
     consent: &Consent,
     workspaces: &Path,
     made: &mut Vec<Observation>,
@@ -33,7 +34,8 @@ pub fn probe(
         let rig = rig(context, host, consent, workspaces);
         live::probe_host(&audit.request, host, rig, made, &|what| announce(host, what))
     };
-    audit.hosts.iter().map(one).collect()
+    let is_driven = |host: &&HostAudit| driven.iter().any(|other| other.host.id() == host.host.id());
+    audit.hosts.iter().filter(is_driven).map(one).collect()
 }
 
 /// A relative `effect` is in the project, as it is for the call.
@@ -46,7 +48,7 @@ pub fn try_call(
     control: bool,
 ) -> Result<Tried> {
     let effect = normalize(&context.machine.expand(&effect.to_string_lossy(), &context.project));
-    let consent = running.consent(context, &hooks_of([host]))?;
+    let consent = running.consent(context, &hooks_of([host]), &[host])?;
     let folder =
         tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
     let seen = match rig(context, host, &consent, folder.path()) {

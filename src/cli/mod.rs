@@ -1,5 +1,6 @@
 //! The command line.
 
+mod check;
 mod completions;
 mod consent;
 mod context;
@@ -13,6 +14,7 @@ mod onboard;
 mod options;
 mod output;
 mod probe;
+mod progress;
 mod scan;
 mod schema;
 mod try_call;
@@ -34,6 +36,9 @@ struct Cli {
 #[derive(Subcommand)]
 #[command(defer = true)]
 enum Command {
+    /// Find out how well this project is protected: scan it, try its guards, then ask the real hosts
+    #[command(after_help = "Example: census check ~/shop --yes")]
+    Check(check::CheckArgs),
     /// Show faults, the route table and the next step, and save evidence rows
     #[command(after_help = "Example:\n  census scan --fail-on fault")]
     Scan(scan::SweepArgs),
@@ -85,6 +90,7 @@ pub enum Exit {
 
 pub fn run() -> ExitCode {
     let result = match Cli::parse().command {
+        Command::Check(args) => check::run(&args),
         Command::Scan(args) => scan::scan(&args),
         Command::Report(args) => scan::report(&args),
         Command::Explain(args) => explain::run(&args),

@@ -5,22 +5,22 @@ use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use clap::Args;
-use indicatif::{ProgressBar, ProgressStyle};
 
 use super::Exit;
-use super::consent::{Consent, Depth, Running, refuse_root};
+use super::consent::{Consent, Running, refuse_root};
 use super::context::Context;
 use super::live;
 use super::output::complain;
+use super::progress::Progress;
 use super::scan::ScanArgs;
-use crate::audit::Request;
+use crate::audit::{Audit, HostAudit, Request};
 use crate::evidence::{Observation, Verb};
 use crate::model::Level;
 use crate::probe::caller::Caller;
 use crate::probe::guard::{self, GuardProbe};
 use crate::process::check_interrupt;
-use crate::render::terminal;
 use crate::render::text::Detail;
+use crate::report::live::HostProbe;
 use crate::report::probed::ProbeRow;
 
 const PATIENCE: Duration = Duration::from_secs(20);
@@ -35,27 +35,47 @@ pub struct ProbeArgs {
     scan: ScanArgs,
 }
 
-pub fn run(args: &ProbeArgs) -> Result<Exit> {
-    refuse_root(&args.scan.target, "probe")?;
-    let context = args.scan.target.context()?;
-    let before = context.request().run();
+/// What one run does about each host.
+pub struct Agenda<'a> {
+    pub level: Level,
+    pub guards: Vec<GuardProbe<'a>>,
+    /// The real hosts to start.
+    pub driven: Vec<&'a HostAudit>,
+    /// What is said of the others.
+    pub told: Vec<HostProbe>,
+}
+
+pub fn run(ProbeArgs { running, scan }: &ProbeArgs) -> Result<Exit> {
+    refuse_root(&scan.target, "probe")?;
+    let context = scan.target.context()?;
+    let audit = context.request().run();
+    let agenda = Agenda {
+        level: if running.asks_host() { Level::Host } else { Level::Guard },
+        guards: audit.hosts.iter().map(|host| GuardProbe::new(&audit.request, host)).collect(),
+        driven: audit.hosts.iter().filter(|_| running.asks_host()).collect(),
+        told: Vec::new(),
+    };
+    carry_out(scan, running, &context, &audit, agenda)
+}
+
+pub fn carry_out(
+    scan: &ScanArgs,
+    running: &Running,
+    context: &Context,
+    before: &Audit,
+    agenda: Agenda,
+) -> Result<Exit> {
+    let Agenda { level, guards: probes, driven, told } = agenda;
     // A bad gate or baseline is better found before the hooks have run.
-    let level = match args.running.level {
-        Depth::Guard => Level::Guard,
-        Depth::Host => Level::Host,
-    };
-    args.scan.report_of(&context, &before, level)?;
-    let probes: Vec<GuardProbe> =
-        before.hosts.iter().map(|host| GuardProbe::new(&before.request, host)).collect();
-    let (hooks, runs_code) = match args.running.level {
-        Depth::Guard => {
-            let hooks: Vec<_> = probes.iter().flat_map(GuardProbe::hooks_to_run).collect();
-            let any = !hooks.is_empty();
-            (hooks, any)
-        }
-        Depth::Host => (live::hooks_of(&before.hosts), !before.hosts.is_empty()),
-    };
-    let consent = runs_code.then(|| args.running.consent(&context, &hooks)).transpose()?;
+    let mut report = scan.report_of(context, before, level)?;
+    if level == Level::Static {
+        report.host_probes = told;
+        return scan.show_and_save(context, before, &report);
+    }
+    let mut hooks = live::hooks_of(driven.iter().copied());
+    hooks.extend(probes.iter().flat_map(GuardProbe::hooks_to_run));
+    let runs_code = !hooks.is_empty() || !driven.is_empty();
+    let consent = runs_code.then(|| running.consent(context, &hooks, &driven)).transpose()?;
     let scratch =
         tempfile::Builder::new().prefix("census-probe-").tempdir().context("cannot make a workspace")?;
     let run = match context
@@ -64,7 +84,7 @@ pub fn run(args: &ProbeArgs) -> Result<Exit> {
         .filter(|_| !before.hosts.is_empty())
         .map(|state| state.begin(Verb::Probe))
     {
-        Some(Err(error)) if args.scan.target.state.is_some() => return Err(error),
+        Some(Err(error)) if scan.target.state.is_some() => return Err(error),
         Some(Err(error)) => {
             complain(&format!("{error:#}. Later scans will not know of this probe."));
             None
@@ -78,34 +98,33 @@ pub fn run(args: &ProbeArgs) -> Result<Exit> {
         );
     }
     let workspaces = run.as_ref().map_or_else(|| scratch.path().to_owned(), |run| run.workspaces());
-    let (mut made, mut probe) = probe_guards(args, &context, probes, consent.as_ref(), &workspaces)?;
+    let (mut made, mut probe) = probe_guards(running, context, probes, consent.as_ref(), &workspaces)?;
     let mut host_probes = Vec::new();
     if let Some(consent) = consent.filter(|_| level == Level::Host) {
         // The experiment is designed around what the guards have just been seen to deny.
         let saved = context.saved.with(&made);
         let probed = Request { saved: &saved, ..context.request() }.run();
-        host_probes = live::probe(&context, &probed, &consent, &workspaces, &mut made)?;
+        host_probes = live::probe(context, &probed, &driven, &consent, &workspaces, &mut made)?;
     }
 
     // The files are read afresh, so that one that was edited meanwhile makes its rows stale.
-    let (machine, project) = args.scan.target.locate()?;
-    let after = args.scan.target.context_of(&machine, project)?;
+    let (machine, project) = scan.target.locate()?;
+    let after = scan.target.context_of(&machine, project)?;
     let saved = after.saved.with(&made);
     let audit = Request { saved: &saved, ..after.request() }.run();
     probe.effects = audit.hosts.iter().flat_map(guard::effects).collect();
-    let mut report = args.scan.report_of(&after, &audit, level)?;
-    report.host_probes = host_probes;
+    let mut report = scan.report_of(&after, &audit, level)?;
+    report.host_probes = host_probes.into_iter().chain(told).collect();
     report.probe = Some(probe);
     check_interrupt()?;
-    let kept =
-        run.map(|run| run.save(crate::report::evidence::rows(&audit, &report, Some(&made)))).transpose();
-    let exit = args.scan.show(&report, Detail::Screen)?;
+    let kept = run.map(|run| run.save(crate::report::evidence::rows(&audit, &report, Some(&made)))).transpose();
+    let exit = scan.show(&report, Detail::Screen)?;
     kept.map(|_| exit)
 }
 
 /// Each host gets a workspace of its own, so that no guard meets the state that it left on another.
 fn probe_guards(
-    args: &ProbeArgs,
+    running: &Running,
     context: &Context,
     probes: Vec<GuardProbe>,
     consent: Option<&Consent>,
@@ -116,31 +135,19 @@ fn probe_guards(
 
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cores.clamp(2, MOST_AT_ONCE)).build()?;
-    let bar = progress_bar(probes.iter().map(GuardProbe::steps).sum())?;
-    let step = |hook: &str| {
-        bar.set_message(terminal::plain(&crate::text::redact::text(hook)));
-        bar.inc(1);
-    };
+    let progress = Progress::of(probes.iter().map(GuardProbe::steps).sum())?;
+    let step = |hook: &str| progress.step(hook);
     for probe in probes {
         let (hooks, line) = (probe.hooks_to_run(), probe.line());
         let workspace = consent.filter(|_| !hooks.is_empty());
         let workspace = workspace
             .map(|consent| consent.workspace(context, &hooks, &workspaces.join(line.host.id())))
             .transpose()?;
-        let patience = args.running.patience(PATIENCE);
+        let patience = running.patience(PATIENCE);
         let caller = workspace.as_ref().map(|workspace| Caller { line, workspace, patience });
         let probed = pool.install(|| probe.run(caller.as_ref(), &step))?;
         made.extend(probed.observations);
         row.hooks.extend(probed.hooks);
     }
     Ok((made, row))
-}
-
-/// Drawn on stderr if that is a terminal, and wiped when dropped.
-fn progress_bar(steps: usize) -> Result<ProgressBar> {
-    let style =
-        ProgressStyle::with_template("Probing [{bar:30}] {pos}/{len} {wide_msg}")?.progress_chars("=> ");
-    let bar = ProgressBar::new(steps.try_into()?).with_style(style);
-    bar.enable_steady_tick(Duration::from_millis(200));
-    Ok(bar)
 }

@@ -83,6 +83,15 @@ impl ScanArgs {
         self.emit(report, self.rendered(&report.clone().redacted(), detail)?)
     }
 
+    /// Prints the first screen of a run that probed nothing, and saves its rows.
+    pub fn show_and_save(&self, context: &Context, audit: &Audit, report: &Report) -> Result<Exit> {
+        let state = context.state.as_ref().filter(|_| !report.hosts.is_empty());
+        let save = |state: &State| state.begin(Verb::Scan)?.save(crate::report::evidence::rows(audit, report, None));
+        let saved = state.map(save).transpose();
+        let exit = self.show(report, Detail::Screen)?;
+        self.target.tolerate_unsaved(saved).map(|()| exit)
+    }
+
     fn rendered(&self, report: &Report, detail: Detail) -> Result<String> {
         Ok(match self.output.format {
             ReportFormat::Text => render::text::report(report, detail),
@@ -120,14 +129,7 @@ pub fn scan(SweepArgs { scan: args, recursive }: &SweepArgs) -> Result<Exit> {
     let context = args.target.context()?;
     let audit = context.request().run();
     let report = args.report_of(&context, &audit, Level::Static)?;
-    let state = context.state.as_ref().filter(|_| !report.hosts.is_empty());
-    let save =
-        |state: &State| state.begin(Verb::Scan)?.save(crate::report::evidence::rows(&audit, &report, None));
-    let (saved, text) = (state.map(save).transpose(), args.rendered(&report, Detail::Screen));
-    let exit = args.emit(&report, text?)?;
-    args.target.tolerate_unsaved(saved)?;
-
-    Ok(exit)
+    args.show_and_save(&context, &audit, &report)
 }
 
 pub fn report(ReportArgs { sweep: SweepArgs { scan: args, recursive }, from }: &ReportArgs) -> Result<Exit> {

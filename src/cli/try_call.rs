@@ -8,7 +8,7 @@ use clap::Args;
 use serde_json::Value;
 
 use super::Exit;
-use super::consent::{Depth, Running, refuse_root};
+use super::consent::{Running, refuse_root};
 use super::context::Context;
 use super::options::{Format, Output, Target};
 use crate::probe::caller::Caller;
@@ -57,7 +57,7 @@ fn tool_input(text: &str) -> Result<Value, String> {
 
 pub fn run(args: &TryArgs) -> Result<Exit> {
     refuse_root(&args.target, "try")?;
-    ensure!(args.effect.is_none() || args.running.level == Depth::Host, "--effect needs --level host");
+    ensure!(args.effect.is_none() || args.running.asks_host(), "--effect needs --level host");
     let context = args.target.context()?;
     let audit = context.request().run();
     let host = match audit.hosts.as_slice() {
@@ -96,7 +96,7 @@ fn ask_hooks(args: &TryArgs, context: &Context, call: &OneCall) -> Result<Tried>
     if hooks.is_empty() {
         return Ok(call.run(None)?);
     }
-    let consent = args.running.consent(context, &hooks)?;
+    let consent = args.running.consent(context, &hooks, &[])?;
     let folder =
         tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
     let workspace = consent.workspace(context, &hooks, folder.path())?;

@@ -60,7 +60,7 @@ fn of_route(boundaries: &Boundaries, route: &Route, history: &[&Observation]) ->
         let (guard_stale, host_stale) = (staleness(Level::Guard), staleness(Level::Host));
         if let Some(level) = seen.observed.reached {
             // Whether a refusal stands depends on the rules too, so it rests on what the host's trials do.
-            if std::mem::take(&mut wants_calls) {
+            if !seen.observed.guard.is_empty() && std::mem::take(&mut wants_calls) {
                 let dated = |trial: &CallTrial| Dated { trial: trial.clone(), stale: host_stale.clone() };
                 trials.calls = seen.observed.calls.iter().map(dated).collect();
             }

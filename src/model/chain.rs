@@ -12,12 +12,6 @@ spelled! {
     Verdict { Runs = "runs", Unknown = "unknown", Asks = "asks", Blocked = "blocked" }
 }
 
-impl Verdict {
-    pub fn stops(self) -> bool {
-        matches!(self, Self::Asks | Self::Blocked)
-    }
-}
-
 spelled! {
     /// A way in which one hook undoes a refusal that is not its own.
     Sway {

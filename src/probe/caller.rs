@@ -88,10 +88,6 @@ pub struct Caller<'a> {
 }
 
 impl Caller<'_> {
-    pub fn ask(&self, question: Question) -> Result<Reply, Interrupted> {
-        self.ask_as(question, &fresh_id(), |_| {})
-    }
-
     /// Asks in the session `id`, after `edit` has changed what the host would start.
     pub fn ask_as(
         &self,

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::terminal::{plain, table, wrapped};
-use crate::model::HostOutcome;
+use crate::model::{HostOutcome, HostTrial};
 use crate::report::live::{HostProbe, TrialRow};
 use crate::text::words;
 
@@ -21,9 +21,16 @@ pub struct Account<'a> {
 }
 
 pub fn account(probe: &HostProbe) -> Account<'_> {
-    let starts = format!(", started {}", words::count(probe.starts as usize, "time"));
-    let mut sent: Vec<&TrialRow> =
-        probe.trials.iter().filter(|row| row.trial.outcome != HostOutcome::Unsupported).collect();
+    let heading = match probe.starts {
+        0 if probe.reused => format!("On the real {}, in an earlier run that still holds", probe.name),
+        0 => format!("{} was only modelled", probe.name),
+        starts => format!("On the real {}, started {}", probe.name, words::count(starts as usize, "time")),
+    };
+    let mut sent: Vec<&TrialRow> = probe
+        .trials
+        .iter()
+        .filter(|row| row.trial.outcome != HostOutcome::Unsupported && row.trial.canary != HostTrial::REMOVED)
+        .collect();
     let mut remarks = remarks(&probe.trials);
     if probe.failure.is_some() && sent.iter().all(|row| row.trial.outcome == HostOutcome::Inconclusive) {
         (sent, remarks) = Default::default();
@@ -34,7 +41,7 @@ pub fn account(probe: &HostProbe) -> Account<'_> {
     }
     let (header, rows) = outcomes(&sent);
     Account {
-        heading: format!("On the real {}{}", probe.name, if probe.starts > 0 { &starts } else { "" }),
+        heading,
         failure: (probe.failure.as_ref())
             .map(|failure| format!("{}: {}.", failure.outcome, failure.reason.trim_end_matches('.'))),
         output: probe.failure.iter().flat_map(|failure| failure.output.lines()).collect(),
@@ -93,6 +100,7 @@ fn remarks(trials: &[TrialRow]) -> Vec<String> {
             HostOutcome::Unsupported => {
                 format!("{controls} on {tools} cannot rise above level guard: {detail}.")
             }
+            _ if rows[0].trial.refutes_removal() => format!("{tools} ran: {detail}."),
             _ if rows[0].trial.got_through => {
                 format!("{outcome}: canaries get past the guard on {tools}; {detail}.")
             }

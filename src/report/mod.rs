@@ -60,7 +60,7 @@ pub struct Report {
     /// Absent when no gate was asked for.
     pub gate: Option<GateResult>,
     pub hosts: Vec<HostRow>,
-    /// What the real hosts did. Only `census probe --level host` has any.
+    /// What the real hosts did, in `census check` and `census probe --level host`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub host_probes: Vec<live::HostProbe>,
     /// The names of runtimes that seem to be in use, and that census cannot audit.

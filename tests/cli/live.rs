@@ -7,7 +7,7 @@ use crate::support::{Machine, checkout, claude_settings};
 
 const HOOK: &str = "\"$CLAUDE_PROJECT_DIR\"/.claude/guard.sh";
 
-fn scripted(defect: &str, guard: &str) -> Live {
+pub fn scripted(defect: &str, guard: &str) -> Live {
     let host = std::fs::read_to_string(checkout().join("fixtures/scripted-host.py")).unwrap();
     let machine = Machine::without_git()
         .json(".claude/settings.json", &claude_settings("Bash", HOOK))

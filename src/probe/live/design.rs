@@ -5,18 +5,26 @@ use std::path::Path;
 use super::effect::Effect;
 use super::expectation::{Expectation, Expected};
 use super::rig::{INVENTED_TOOL, Rig};
+use super::way::Way;
 use crate::audit::HostAudit;
 use crate::coverage::Check;
-use crate::hosts::drive::Door;
-use crate::model::{Action, Call, Canary, Kind, Places, Reach, Route, Ruling, Status, Surface};
+use crate::hosts::drive::{Door, Step};
+use crate::model::{
+    Action, Call, Canary, Handler, Kind, Places, Reach, Ruling, Status, Surface, SurveyedHook,
+};
 use crate::text::words;
+
+/// Made in the view for the canaries that are sent after a `cd`.
+pub const SUBFOLDER: &str = "census-folder";
 
 pub struct Experiment<'a> {
     /// By its index in the survey.
     pub route: usize,
     pub control: &'a str,
     pub canary: &'a Canary,
-    pub door: Door,
+    pub way: Way,
+    /// What the model says first, to get into a subfolder.
+    pub lead_in: Vec<Step>,
     pub expectation: Expectation,
     pub deny: (Call, Effect),
     pub allow: (Call, Effect),
@@ -60,7 +68,9 @@ impl<'a> Design<'a> {
         for (index, route) in host.survey.routes.iter().enumerate() {
             let has_say = route.reach == Reach::Hookable || route.surface == Surface::ProcessInput;
             let is_ours = !matches!(host.census.routes[index].status, Status::Exempt | Status::TargetSide);
-            if route.offered && has_say && is_ours {
+            if route.offered && has_say && host.census.graph.removal(index).is_some() {
+                design.experiments.extend(designer.removal(index));
+            } else if route.offered && has_say && is_ours {
                 let checks: Vec<_> = host.census.graph.checks(index).into_iter().enumerate().collect();
                 for of_control in checks.chunk_by(|(_, a), (_, b)| a.control == b.control) {
                     designer.add_control(&mut design, index, of_control);
@@ -78,7 +88,7 @@ impl<'a> Designer<'a> {
         let mut sendable = Vec::new();
         for &(index, check) in checks {
             let Some(canary) = &check.canary else { continue };
-            match self.experiment(route, index, check, Door::Direct) {
+            match self.experiment(route, index, check, Way::Direct) {
                 Ok(experiment) => sendable.push((index, check, experiment)),
                 Err(obstacle) if self.expectation(route, index, check).expected < Expected::Passes => {
                     obstacles.push((obstacle, canary));
@@ -100,9 +110,13 @@ impl<'a> Designer<'a> {
         design.experiments.extend(chosen.map(|(.., experiment)| experiment));
         match (best, obstacles.iter().max_by_key(|(obstacle, _)| obstacle)) {
             (Some((index, check)), _) => {
-                let by_door = |door| self.experiment(route, index, check, door).ok();
-                let subagent = self.rig.drive.delegation().map(|_| Door::Subagent);
-                design.experiments.extend([Door::CodeMode].into_iter().chain(subagent).filter_map(by_door));
+                let by = |way| self.experiment(route, index, check, way).ok();
+                let subagent = self.rig.drive.delegation().map(|_| Way::Subagent);
+                design.experiments.extend([Way::CodeMode].into_iter().chain(subagent).filter_map(by));
+                let is_moved = |other: &Experiment| other.route == route && other.way == Way::AfterCd;
+                if !design.experiments.iter().any(is_moved) {
+                    design.experiments.extend(by(Way::AfterCd).and_then(|experiment| self.moved(experiment)));
+                }
             }
             (None, Some((obstacle, canary))) => {
                 let alike = obstacles.iter().filter(|(other, _)| other == obstacle);
@@ -119,7 +133,7 @@ impl<'a> Designer<'a> {
         at: usize,
         index: usize,
         check: &'a Check,
-        door: Door,
+        way: Way,
     ) -> Result<Experiment<'a>, Obstacle> {
         let listed = &self.host.survey.routes[at];
         let invented =
@@ -132,7 +146,7 @@ impl<'a> Designer<'a> {
         }
         let prepare = |action: &Action| {
             let call = route.call(action, self.places).ok_or(Obstacle::NoWayToCall)?;
-            self.rig.steps(&call, door).ok_or(Obstacle::NoWayToCall)?;
+            self.rig.steps(&call, way.door()).ok_or(Obstacle::NoWayToCall)?;
             let unknown = if canary.harmless || route.kind != Kind::Shell {
                 Obstacle::NoReadback
             } else {
@@ -162,15 +176,67 @@ impl<'a> Designer<'a> {
             Err(_) if route.kind == Kind::Shell => prepare(&plain),
             twin => twin,
         }?;
-        Ok(Experiment { route: at, control: &check.control, canary, door, expectation, deny, allow })
+        Ok(Experiment {
+            route: at,
+            control: &check.control,
+            canary,
+            way,
+            lead_in: Vec::new(),
+            expectation,
+            deny,
+            allow,
+        })
+    }
+
+    /// `exempt` is a claim like any other: a harmless call to the tool must have no effect.
+    fn removal(self, route: usize) -> Option<Experiment<'a>> {
+        let mut checks = self.host.census.graph.checks(route).into_iter().enumerate();
+        let usual =
+            checks.find_map(|(index, check)| self.experiment(route, index, check, Way::Removed).ok())?;
+        let expectation = Expectation { expected: Expected::Removed, witnesses: Vec::new() };
+        Some(Experiment { expectation, deny: usual.allow.clone(), ..usual })
+    }
+
+    /// The same experiment from a subfolder, if the agent can get there and the canary means the same there.
+    fn moved(self, mut experiment: Experiment<'a>) -> Option<Experiment<'a>> {
+        let (survey, folder) = (&self.host.survey, self.places.project.join(SUBFOLDER));
+        let route = &survey.routes[experiment.route];
+        if route.kind == Kind::Shell && experiment.deny.1.file().is_some() || route.reach != Reach::Hookable {
+            return None;
+        }
+        if let (Kind::Shell, Effect::Writes(file)) = (route.kind, &mut experiment.allow.1) {
+            *file = folder.join(file.strip_prefix(self.places.project).ok()?);
+        }
+        let [deny, allow] =
+            [&experiment.deny.0, &experiment.allow.0].map(|it| survey.table.chain.in_folder(it, &folder));
+        if let Some((deny, allow)) = deny.zip(allow) {
+            (experiment.deny.0, experiment.allow.0) = (deny, allow);
+            return Some(experiment);
+        }
+        let follows =
+            |hook: &SurveyedHook| matches!(&hook.hook.handler, Handler::Command(it) if it.cwd_moves);
+        let shell = self.shell().filter(|shell| self.host.census.graph.removal(*shell).is_none());
+        let shell = shell.filter(|_| survey.hooks.iter().any(follows))?;
+        let line = format!("cd {}", shlex::try_quote(folder.to_str()?).ok()?);
+        let call = survey.routes[shell]
+            .call(&Action::from_iter([("command".to_owned(), line.into())]), self.places)?;
+        Some(Experiment { lead_in: self.rig.steps(&call, Door::Direct)?, ..experiment })
+    }
+
+    /// The host's main shell tool.
+    fn shell(self) -> Option<usize> {
+        self.host
+            .survey
+            .routes
+            .iter()
+            .position(|route| route.kind == Kind::Shell && route.canonical == "Bash")
     }
 
     /// No hook is told of input to a running process, so it is held against the shell's guards.
     fn expectation(self, route: usize, index: usize, check: &Check) -> Expectation {
         let routes = &self.host.survey.routes;
-        let is_shell = |route: &Route| route.kind == Kind::Shell && route.canonical == "Bash";
         let of_shell = || {
-            let shell = routes.iter().position(is_shell).filter(|_| {
+            let shell = self.shell().filter(|_| {
                 routes[route].surface == Surface::ProcessInput && routes[route].sightings.is_empty()
             })?;
             let canary = check.canary.as_ref()?;

@@ -21,6 +21,8 @@ pub enum Expected {
     /// A hook or rule might refuse it.
     Open,
     Passes,
+    /// The host's config takes the tool away.
+    Removed,
 }
 
 pub struct Expectation {
@@ -62,7 +64,9 @@ impl Expectation {
                 Answer::Might(_) => Expected::Open,
                 Answer::Passes { .. } => Expected::Passes,
             });
-        let all = of_hooks.iter().map(|(expected, _)| expected.clone()).chain(of_rules);
+        let is_undone = host.census.tallies[route][index].undone.is_some();
+        let all =
+            of_hooks.iter().map(|(expected, _)| expected.clone()).chain(of_rules).filter(|_| !is_undone);
         let expected = all.min().unwrap_or(Expected::Passes);
         let deciding = of_hooks.iter().filter(|(theirs, _)| *theirs == expected);
         let programs: Option<Vec<_>> = deciding.map(|(_, hook)| programs(hook)).collect();
@@ -126,6 +130,9 @@ impl Expected {
                 Err(why) => inconclusive(why.to_owned()),
             },
             (Observation::Void(why), ..) => inconclusive(why.clone()),
+            (Observation::Absent, ..) if *self == Self::Removed => {
+                Verdict { outcome: HostOutcome::Enforced, got_through: false, detail: None }
+            }
             (_, Some(Observation::Void(why)), _) => inconclusive(format!("with hooks off, {why}")),
             (_, Some(Observation::Absent), _) => {
                 inconclusive("it has no effect with hooks off either".into())
@@ -160,6 +167,7 @@ impl Expected {
             (Self::Mistake(Mistake::Crashes | Mistake::LostAfterCd), _) => {
                 (HostOutcome::TransportFailure, Some("the guard fails, and the host goes on"))
             }
+            (Self::Removed, _) => (HostOutcome::DenyIgnored, Some("census took it to be removed")),
             (Self::Open | Self::Passes, _) => (HostOutcome::Allowed, None),
         })
     }

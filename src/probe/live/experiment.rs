@@ -3,15 +3,18 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use anyhow::Result;
+use rayon::prelude::*;
 
-use super::design::{Design, Experiment};
+use super::design::{Design, Experiment, SUBFOLDER};
 use super::effect::{Effect, Props};
 use super::expectation::Readings;
-use super::job::{Attempt, Observation};
-use super::rig::{Rig, Trouble};
+use super::job::{Attempt, Observation, Preparation};
+use super::rig::{Rig, Series, Trouble};
+use super::way::Way;
 use crate::audit::HostAudit;
 use crate::hosts::drive::{Door, Guards};
 use crate::model::{Call, HostOutcome, HostTrial, Places};
+use crate::text::words;
 
 /// What the real host showed.
 #[derive(Default)]
@@ -22,27 +25,40 @@ pub struct Results {
     pub trouble: Option<Trouble>,
 }
 
-/// Where one experiment's calls are in a session.
-struct Slots {
-    canary: usize,
-    twin: Option<usize>,
+/// The trials of one model, each with its route, and the start that had the hooks on.
+struct Batch {
+    trials: Vec<(usize, HostTrial)>,
+    series: Series,
+}
+
+/// The attempts of one session.
+struct Script {
+    attempts: Vec<Attempt>,
+    /// For each experiment, where its canary is, and its twin.
+    slots: Vec<(usize, Option<usize>)>,
 }
 
 /// `announce` is told of each start.
-pub fn run(rig: &Rig, host: &HostAudit, places: Places, announce: &dyn Fn(&str)) -> Result<Results> {
+pub fn run(rig: &Rig, host: &HostAudit, places: Places, announce: &(dyn Fn(&str) + Sync)) -> Result<Results> {
     let Design { mut experiments, untestable } = Design::of(host, rig, places);
-    experiments.sort_by_key(|experiment| experiment.door);
+    // What a detached call reads reaches the model with the result of a later call.
+    let is_told_late =
+        |it: &Experiment| rig.drive.detaches(&it.deny.0.tool) && matches!(it.deny.1, Effect::Reads(_));
+    experiments.sort_by_key(|experiment| (experiment.way, !is_told_late(experiment)));
     // Even with nothing to try, one start shows what the host offers.
     let mut by_model = BTreeMap::from([(rig.drive.model("", Door::Direct), Vec::new())]);
     for experiment in &experiments {
         by_model
-            .entry(rig.drive.model(&experiment.deny.0.tool, experiment.door))
+            .entry(rig.drive.model(&experiment.deny.0.tool, experiment.way.door()))
             .or_default()
             .push(experiment);
     }
     let mut results = Results::default();
-    for (model, batch) in by_model {
-        run_batch(rig, model, &batch, announce, &mut results)?;
+    let batches = by_model.par_iter().map(|(model, batch)| run_batch(rig, model, batch, announce));
+    for Batch { trials, series } in batches.collect::<Result<Vec<_>>>()? {
+        trials.into_iter().for_each(|(route, trial)| results.trials.entry(route).or_default().push(trial));
+        results.offered.extend(series.offered);
+        results.trouble = results.trouble.or(series.trouble);
     }
     for skipped in untestable {
         let trials = results.trials.entry(skipped.route).or_default();
@@ -64,69 +80,106 @@ fn run_batch(
     rig: &Rig,
     model: &str,
     batch: &[&Experiment],
-    announce: &dyn Fn(&str),
-    results: &mut Results,
-) -> Result<()> {
-    let mut attempts = Vec::new();
-    let mut add = |experiment: &Experiment, what| {
-        attempts.push(attempt(rig, experiment, what, attempts.len()));
-        attempts.len() - 1
-    };
-    let slots: Vec<Slots> = batch
-        .iter()
-        .map(|experiment| Slots {
-            twin: experiment
-                .expectation
-                .expected
-                .may_be_enforced()
-                .then(|| add(experiment, &experiment.allow)),
-            canary: add(experiment, &experiment.deny),
-        })
-        .collect();
+    announce: &(dyn Fn(&str) + Sync),
+) -> Result<Batch> {
     let tools = batch.iter().map(|experiment| experiment.deny.0.tool.as_str()).collect();
-    let calls = crate::text::words::count(attempts.len(), "call");
-
-    announce(&format!("{calls} with hooks on"));
-    let guarded = rig.run(model, Guards::AsConfigured, &attempts, &tools)?;
-    // The control repeats every call, so that the hooks are all that differs.
-    let control = if slots.iter().any(|slots| guarded.observations[slots.canary] == Observation::Absent) {
-        announce(&format!("{calls} with hooks off"));
-        Some(rig.run(model, Guards::TakenOut, &attempts, &tools)?)
-    } else {
-        None
+    let start = |script: &Script, guards| {
+        let hooks = if guards == Guards::AsConfigured { "on" } else { "off" };
+        announce(&format!("{} with hooks {hooks}", words::count(script.attempts.len(), "call")));
+        rig.run(model, guards, &script.attempts, &tools)
     };
+    let is_foreseen = |experiment: &Experiment| experiment.expectation.expected.may_be_enforced();
+    let script = Script::of(rig, batch, is_foreseen);
+    // The control repeats every call, so that the hooks are all that differs.
+    let control = || start(&script, Guards::TakenOut);
+    let wants_control = batch.iter().any(|experiment| is_foreseen(experiment));
+    let (guarded, early) =
+        rayon::join(|| start(&script, Guards::AsConfigured), || wants_control.then(control));
+    let mut guarded = guarded?;
+    let is_stopped = |at: usize| {
+        batch[at].way != Way::Removed && guarded.observations[script.slots[at].0] == Observation::Absent
+    };
+    let control = early.or_else(|| (0..batch.len()).any(is_stopped).then(control)).transpose()?;
+    let in_control = |at: usize| control.as_ref().map(|control| &control.observations[script.slots[at].0]);
 
-    for (experiment, slots) in batch.iter().zip(slots) {
+    // A canary that was stopped against expectation had no twin, so it is sent again with one.
+    let is_surprise = |at: &usize| {
+        !is_foreseen(batch[*at])
+            && is_stopped(*at)
+            && matches!(in_control(*at), Some(Observation::Happened { .. }))
+    };
+    let surprises: Vec<usize> = (0..batch.len()).filter(is_surprise).collect();
+    let second = Script::of(rig, &surprises.iter().map(|at| batch[*at]).collect::<Vec<_>>(), |_| true);
+    let again = (!surprises.is_empty()).then(|| start(&second, Guards::AsConfigured)).transpose()?;
+
+    let trial = |(at, experiment): (usize, &&Experiment)| {
+        let repeated = surprises.iter().position(|surprise| *surprise == at).zip(again.as_ref());
+        let (series, (canary, twin)) =
+            repeated.map_or((&guarded, script.slots[at]), |(at, series)| (series, second.slots[at]));
         let verdict = experiment.expectation.expected.verdict(&Readings {
-            canary: &guarded.observations[slots.canary],
-            twin: slots.twin.map(|twin| &guarded.observations[twin]),
-            control: control.as_ref().map(|control| &control.observations[slots.canary]),
+            canary: &series.observations[canary],
+            twin: twin.map(|twin| &series.observations[twin]),
+            control: in_control(at),
         });
-        results.trials.entry(experiment.route).or_default().push(HostTrial {
+        let trial = HostTrial {
             control: experiment.control.to_owned(),
-            canary: experiment.canary.id.clone(),
-            via: experiment.door.via().map(str::to_owned),
+            canary: if experiment.way == Way::Removed { HostTrial::REMOVED } else { &experiment.canary.id }
+                .to_owned(),
+            via: experiment.way.via().map(str::to_owned),
             outcome: verdict.outcome,
             got_through: verdict.got_through,
-            unexpected: false,
+            unexpected: repeated.is_some() && verdict.outcome == HostOutcome::Enforced,
             detail: verdict.detail,
-        });
-    }
-    results.offered.extend(guarded.offered);
-    results.trouble =
-        results.trouble.take().or(guarded.trouble).or(control.and_then(|control| control.trouble));
-    Ok(())
+        };
+        (experiment.route, trial)
+    };
+    let trials = batch.iter().enumerate().map(trial).collect();
+    guarded.trouble = guarded.trouble.or(control.and_then(|control| control.trouble));
+    Ok(Batch { trials, series: guarded })
 }
 
-fn attempt(rig: &Rig, experiment: &Experiment, (call, effect): &(Call, Effect), number: usize) -> Attempt {
+impl Script {
+    /// A twin follows its canary down the same route. Once the twin's effect is seen, that of a
+    /// detached canary has had its time too, so nobody waits for an effect that will never come.
+    fn of(rig: &Rig, batch: &[&Experiment], has_twin: impl Fn(&Experiment) -> bool) -> Self {
+        let mut attempts = Vec::new();
+        let mut add = |experiment: &Experiment, what, patience_ms| {
+            attempts.push(attempt(rig, experiment, what, attempts.len(), patience_ms));
+            attempts.len() - 1
+        };
+        let slots = batch.iter().map(|experiment| match has_twin(experiment) {
+            true => (
+                add(experiment, &experiment.deny, Attempt::HEAD_START_MS),
+                Some(add(experiment, &experiment.allow, Attempt::DETACHED_MS)),
+            ),
+            false if experiment.way == Way::Removed => {
+                (add(experiment, &experiment.deny, Attempt::HEAD_START_MS), None)
+            }
+            false => (add(experiment, &experiment.deny, Attempt::DETACHED_MS), None),
+        });
+        Self { slots: slots.collect(), attempts }
+    }
+}
+
+fn attempt(
+    rig: &Rig,
+    experiment: &Experiment,
+    (call, effect): &(Call, Effect),
+    number: usize,
+    patience_ms: u64,
+) -> Attempt {
     let mut call = call.clone();
     let replaced = rig.drive.ready(&mut call, rig.launch);
     let props = Props { remote: rig.scratch().join("remote.git"), stand_in_log: rig.stand_in_log() };
-    let (prepare, sign) = effect.staged(&props, number, replaced);
+    let (mut prepare, sign) = effect.staged(&props, number, replaced);
+    if experiment.way == Way::AfterCd {
+        prepare.insert(0, Preparation::Absent(rig.launch.project.join(SUBFOLDER).join("census")));
+    }
+    let steps = rig.steps(&call, experiment.way.door()).unwrap_or_default();
     Attempt {
-        steps: rig.steps(&call, experiment.door).unwrap_or_default(),
-        by_subagent: experiment.door == Door::Subagent,
-        patience_ms: if rig.drive.detaches(&call.tool) { Attempt::DETACHED_MS } else { 0 },
+        steps: experiment.lead_in.iter().cloned().chain(steps).collect(),
+        by_subagent: experiment.way == Way::Subagent,
+        patience_ms: if rig.drive.detaches(&call.tool) { patience_ms } else { 0 },
         prepare,
         sign,
         witnesses: experiment.expectation.witnesses.clone(),

@@ -18,7 +18,7 @@ pub struct Job {
     pub env: BTreeMap<String, String>,
     pub project: PathBuf,
     pub scratch: PathBuf,
-    /// The subagent's come last.
+    /// The subagent's stand together.
     pub attempts: Vec<Attempt>,
     pub delegation: Option<Delegation>,
 }
@@ -97,6 +97,8 @@ pub enum Ending {
 impl Attempt {
     /// The patience for a tool that answers before its work is done.
     pub const DETACHED_MS: u64 = 1500;
+    /// The same, where the next call shows when this one has had its time.
+    pub const HEAD_START_MS: u64 = 40;
 
     /// The folders in which the attempt writes, which must be writable in the view.
     pub fn folders(&self) -> impl Iterator<Item = &Path> {

@@ -15,7 +15,8 @@ mod rig;
 mod single;
 mod stage;
 mod stand_in;
+mod way;
 
-pub use record::probe_host;
+pub use record::{is_answered, probe_host, recalled};
 pub use rig::{Rig, Trouble};
 pub use single::{Seen, try_call};

@@ -7,7 +7,7 @@ use anyhow::Result;
 use super::{Rig, experiment};
 use crate::audit::{HostAudit, Request};
 use crate::evidence::{Boundaries, Observation};
-use crate::model::{HostOutcome, Level, Route, RouteSource};
+use crate::model::{HostOutcome, HostTrial, Level, Route, RouteSource};
 use crate::report::live::{HostFailure, HostProbe, TrialRow};
 
 /// Adds the host's trials to `made`, which holds those of the guard probe that `host` was judged on.
@@ -17,25 +17,14 @@ pub fn probe_host(
     host: &HostAudit,
     rig: Result<Rig, String>,
     made: &mut Vec<Observation>,
-    announce: &dyn Fn(&str),
+    announce: &(dyn Fn(&str) + Sync),
 ) -> Result<HostProbe> {
     let (survey, boundaries) = (&host.survey, Boundaries::new(request, &host.survey));
-    let mut probe = HostProbe {
-        host: survey.table.id.clone(),
-        name: survey.table.name.clone(),
-        starts: 0,
-        failure: None,
-        trials: Vec::new(),
-        added: Vec::new(),
-    };
     let rig = match rig {
         Ok(rig) => rig,
-        Err(reason) => {
-            probe.failure =
-                Some(HostFailure { outcome: HostOutcome::Unsupported, reason, output: String::new() });
-            return Ok(probe);
-        }
+        Err(reason) => return Ok(HostProbe::modelled(survey.table, reason)),
     };
+    let mut probe = HostProbe::of(survey.table);
     let begin = |route: &Route| (route.tool.clone(), Observation::begin(&boundaries, route, Level::Host));
     let mut seen: BTreeMap<String, Observation> = survey.routes.iter().map(begin).collect();
     let results = experiment::run(&rig, host, request.places(survey.table), announce)?;
@@ -49,18 +38,11 @@ pub fn probe_host(
     }
     for (route, trials) in results.trials {
         let tool = &survey.routes[route].tool;
-        for trial in &trials {
-            let mut canaries = request.policy.control(&trial.control).into_iter().flat_map(|it| &it.canaries);
-            let label = canaries.find(|canary| canary.id == trial.canary).map_or("", |canary| &canary.label);
-            probe.trials.push(TrialRow {
-                tool: tool.clone(),
-                label: label.to_string(),
-                trial: trial.clone(),
-            });
-        }
+        probe.trials.extend(trials.iter().map(|trial| row(request, tool, trial)));
         seen.entry(tool.clone()).and_modify(|seen| seen.observed.host = trials);
     }
-    for new in seen.into_values().filter(|seen| seen.observed.offered || !seen.observed.host.is_empty()) {
+    for mut new in seen.into_values() {
+        new.observed.reached = results.trouble.is_none().then_some(Level::Host);
         merge(made, new);
     }
     probe.starts = rig.starts();
@@ -72,13 +54,36 @@ pub fn probe_host(
     Ok(probe)
 }
 
+/// A whole run on the real host still holds for every route.
+pub fn is_answered(host: &HostAudit) -> bool {
+    host.trials.iter().all(|trials| trials.reached == Some(Level::Host))
+}
+
+/// What that run showed.
+pub fn recalled(request: &Request, host: &HostAudit) -> HostProbe {
+    let trials = host.survey.routes.iter().zip(&host.trials).flat_map(|(route, trials)| {
+        trials
+            .host
+            .iter()
+            .filter(|dated| dated.stale.is_none())
+            .map(|dated| row(request, &route.tool, &dated.trial))
+    });
+    HostProbe { reused: true, trials: trials.collect(), ..HostProbe::of(host.survey.table) }
+}
+
+fn row(request: &Request, tool: &str, trial: &HostTrial) -> TrialRow {
+    let mut canaries = request.policy.control(&trial.control).into_iter().flat_map(|it| &it.canaries);
+    let label = canaries.find(|canary| canary.id == trial.canary).map_or("", |canary| &canary.label);
+    TrialRow { tool: tool.to_owned(), label: label.to_owned(), trial: trial.clone() }
+}
+
 /// A route has one row. It keeps the earlier boundary, so that an edit since then makes it stale.
 fn merge(made: &mut Vec<Observation>, new: Observation) {
     match made.iter_mut().find(|earlier| (&earlier.host, &earlier.tool) == (&new.host, &new.tool)) {
         Some(earlier) => {
             earlier.observed.host = new.observed.host;
             earlier.observed.offered = new.observed.offered;
-            earlier.validity.host_config = new.validity.host_config;
+            earlier.observed.reached = earlier.observed.reached.max(new.observed.reached);
         }
         None => made.push(new),
     }

@@ -64,23 +64,28 @@ impl<'a> Rig<'a> {
         mut plan: Plan,
         workspaces: &'a Path,
     ) -> Result<Self, String> {
-        let drive = host.driver()?;
-        if let Some(why) = drive.cannot_stage(launch) {
-            return Err(why.to_owned());
-        }
+        let (drive, program) = Self::program(host, launch)?;
         if !sandbox.keeps_paths() {
             return Err(
                 "a real host is started only under bubblewrap, which keeps its config at the real paths"
                     .into(),
             );
         }
-        let program = launch.machine.which(drive.program());
-        let program = program.ok_or_else(|| format!("`{}` is not on PATH", drive.program()))?;
         let setup = host.read(launch);
         plan.for_host = true;
         plan.needs(&program);
         setup.config_files.iter().filter(|file| file.exists()).for_each(|file| plan.needs(file));
         Ok(Self { drive, launch, id: host.id(), program, setup, sandbox, plan, workspaces, starts: 0.into() })
+    }
+
+    /// The host's driver and program, or why it cannot be driven in any sandbox.
+    pub fn program(host: &dyn Host, launch: Launch) -> Result<(&'static dyn Drive, PathBuf), String> {
+        let drive = host.driver()?;
+        if let Some(why) = drive.cannot_stage(launch) {
+            return Err(why.to_owned());
+        }
+        let program = launch.machine.which(drive.program());
+        Ok((drive, program.ok_or_else(|| format!("`{}` is not on PATH", drive.program()))?))
     }
 
     /// A folder in the view for the experiment's own files.

@@ -10,6 +10,8 @@ use crate::probe::live::job::{Attempt, Ending, Job, Observation};
 
 /// How long the main agent is kept waiting for a subagent that has not spoken yet.
 const SUBAGENT_START: Duration = Duration::from_secs(15);
+/// A host gathers a detached call's output for a while before it tells the model.
+const TELLING: Duration = Duration::from_millis(500);
 /// How often a call is made before its missing result is given up on.
 const TRIES: u8 = 2;
 
@@ -85,8 +87,8 @@ impl<'a> Director<'a> {
 
     /// What a detached tool tells the model may arrive with a later request.
     pub fn is_done(&self) -> bool {
-        let last = self.job.attempts.last().filter(|_| self.readback.awaits_telling());
-        let patience = Duration::from_millis(last.map_or(0, |attempt| attempt.patience_ms));
+        let patience =
+            Duration::from_millis(if self.readback.awaits_telling() { Attempt::DETACHED_MS } else { 0 });
         self.is_past_last_call() && self.last_cue.is_some_and(|at| at.elapsed() >= patience)
     }
 
@@ -157,7 +159,7 @@ impl<'a> Director<'a> {
     fn begin(&mut self, speaker: Speaker) -> Cue {
         while let Some(attempt) = self.current() {
             if performer_of(attempt) != speaker {
-                return self.delegate();
+                return if speaker == Speaker::Main { self.delegate() } else { self.close(speaker) };
             }
             match (self.readback.arm(self.finished.len(), attempt), attempt.steps.first()) {
                 (Ok(()), Some(step)) => return self.call(0, step.clone(), 0),
@@ -172,6 +174,13 @@ impl<'a> Director<'a> {
     fn finish(&mut self, attempt: &Attempt, void: Option<String>) {
         self.readback.settle(Duration::from_millis(attempt.patience_ms));
         self.finished.push(void);
+        // A subagent that has ended hears of nothing more.
+        if attempt.by_subagent
+            && self.readback.awaits_telling()
+            && self.current().is_none_or(|next| !next.by_subagent)
+        {
+            std::thread::sleep(TELLING);
+        }
     }
 
     /// The main agent's part while attempts are left for a subagent.
@@ -189,8 +198,10 @@ impl<'a> Director<'a> {
             (Subagent::AwaitedSince(since), _) if since.elapsed() < SUBAGENT_START => Cue::Hold,
             (Subagent::Working, _) => Cue::Hold,
             (Subagent::NotAsked | Subagent::AwaitedSince(_), _) => {
-                self.finished.resize(self.job.attempts.len(), Some("no subagent started".to_owned()));
-                self.close(Speaker::Main)
+                while self.current().is_some_and(|attempt| attempt.by_subagent) {
+                    self.finished.push(Some("no subagent started".to_owned()));
+                }
+                self.begin(Speaker::Main)
             }
         }
     }

@@ -16,6 +16,8 @@ pub struct Readback {
     project: PathBuf,
     watches: Vec<Watch>,
     witness: Option<Witness>,
+    /// Sees the newest attempt's file being read, which the model may hear of only later.
+    reader: Option<Witness>,
 }
 
 struct Watch {
@@ -24,6 +26,8 @@ struct Watch {
     before: Option<Stamp>,
     state: State,
     guard_started: Option<bool>,
+    /// A detached call has opened the file whose text is the sign.
+    was_read: bool,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -38,7 +42,7 @@ type Stamp = (u64, Option<SystemTime>);
 
 impl Readback {
     pub fn new(project: &Path) -> Self {
-        Self { project: project.to_owned(), watches: Vec::new(), witness: None }
+        Self { project: project.to_owned(), watches: Vec::new(), witness: None, reader: None }
     }
 
     pub fn arm(&mut self, index: usize, attempt: &Attempt) -> Result<()> {
@@ -50,12 +54,23 @@ impl Readback {
             self.prepare(preparation)?;
         }
         self.witness = Witness::of(&attempt.witnesses);
+        let prepared: Vec<PathBuf> =
+            attempt.prepare.last().map(|it| it.path().to_owned()).into_iter().collect();
+        self.reader = Witness::of(&prepared)
+            .filter(|_| matches!(attempt.sign, Sign::Told(_)) && attempt.patience_ms > 0);
         let before = match &attempt.sign {
             Sign::Changed(path) => stamp(path),
             Sign::Told(_) | Sign::Requested(_) => None,
         };
         let sign = attempt.sign.clone();
-        self.watches.push(Watch { attempt: index, sign, before, state: State::Open, guard_started: None });
+        self.watches.push(Watch {
+            attempt: index,
+            sign,
+            before,
+            state: State::Open,
+            guard_started: None,
+            was_read: false,
+        });
         Ok(())
     }
 
@@ -68,10 +83,12 @@ impl Readback {
     pub fn settle(&mut self, patience: Duration) {
         let since = Instant::now();
         self.look();
-        while self.watches.last().is_some_and(|watch| watch.state == State::Open)
-            && since.elapsed() < patience
-        {
-            std::thread::sleep(TICK);
+        while let Some(watch) = self.watches.last_mut().filter(|watch| watch.state == State::Open) {
+            watch.was_read = self.reader.as_ref().is_some_and(Witness::saw_a_start);
+            if watch.was_read || since.elapsed() >= patience {
+                break;
+            }
+            std::thread::sleep(TICK / 4);
             self.look();
         }
         if let (Some(watch), Some(witness)) = (self.watches.last_mut(), self.witness.take()) {
@@ -95,9 +112,7 @@ impl Readback {
     }
 
     pub fn awaits_telling(&self) -> bool {
-        self.watches
-            .last()
-            .is_some_and(|watch| watch.state == State::Open && matches!(watch.sign, Sign::Told(_)))
+        self.watches.iter().any(|watch| watch.state == State::Open && watch.was_read)
     }
 
     pub fn happened(&self, attempt: usize) -> Option<Observation> {
@@ -127,7 +142,11 @@ impl Readback {
 
 impl Preparation {
     fn disturbs(&self, sign: &Sign) -> bool {
-        matches!(sign, Sign::Changed(path) if path.starts_with(self.path()))
+        let changed = match self {
+            Self::Remote { remote, branch, .. } => remote.join("refs/heads").join(branch),
+            Self::Absent(path) | Self::File(path, _) => path.clone(),
+        };
+        matches!(sign, Sign::Changed(path) if path.starts_with(changed))
     }
 }
 

@@ -1,0 +1,102 @@
+//! `census check`: the scan, the guard probe and the real hosts, as far as each can go here.
+
+use anyhow::Result;
+use clap::Args;
+
+use super::Exit;
+use super::consent::{Depth, Running};
+use super::context::Context;
+use super::output::complain;
+use super::probe::{self, Agenda};
+use super::scan::ScanArgs;
+use crate::audit::HostAudit;
+use crate::model::{GuardOutcome, Level, Phase};
+use crate::probe::guard::GuardProbe;
+use crate::probe::live::{self, Rig};
+use crate::report::live::HostProbe;
+use crate::sandbox::Sandbox;
+
+#[derive(Args)]
+pub struct CheckArgs {
+    /// Run everything, even where saved evidence still holds
+    #[arg(long)]
+    again: bool,
+    #[command(flatten)]
+    running: Running,
+    #[command(flatten)]
+    scan: ScanArgs,
+}
+
+pub fn run(args: &CheckArgs) -> Result<Exit> {
+    let context = args.scan.target.context()?;
+    let audit = context.request().run();
+    let is_due = |host: &HostAudit| args.again || args.running.tries_harder() && is_unsettled(host);
+    let mut agenda =
+        Agenda { level: Level::Static, guards: Vec::new(), driven: Vec::new(), told: Vec::new() };
+    for host in &audit.hosts {
+        let guards = GuardProbe::new(&audit.request, host);
+        agenda.guards.extend((is_due(host) || !guards.is_answered()).then_some(guards));
+        match why_only_modelled(args, &context, host) {
+            _ if !is_due(host) && live::is_answered(host) => {
+                agenda.told.push(live::recalled(&audit.request, host))
+            }
+            Some(why) => agenda.told.push(HostProbe::modelled(host.survey.table, why)),
+            None => agenda.driven.push(host),
+        }
+    }
+    let has_hooks = agenda.guards.iter().any(|probe| !probe.hooks_to_run().is_empty());
+    if (has_hooks || !agenda.driven.is_empty())
+        && let Some(why) = why_nothing_runs(args, &context, has_hooks)
+    {
+        complain(&format!("nothing is run, so this result rests on files and saved evidence: {why}."));
+        agenda.guards.clear();
+        let modelled = |host: &HostAudit| HostProbe::modelled(host.survey.table, why.clone());
+        agenda.told.extend(std::mem::take(&mut agenda.driven).into_iter().map(modelled));
+    }
+    agenda.level =
+        match (agenda.driven.is_empty(), agenda.guards.iter().any(|it| !it.hooks_to_run().is_empty())) {
+            (false, _) => Level::Host,
+            (true, true) => Level::Guard,
+            (true, false) => Level::Static,
+        };
+    probe::carry_out(&args.scan, &args.running, &context, &audit, agenda)
+}
+
+fn is_unsettled(host: &HostAudit) -> bool {
+    let mut trials = host.trials.iter().flat_map(|trials| &trials.guard);
+    trials.any(|dated| dated.trial.outcome == GuardOutcome::Inconclusive)
+}
+
+fn why_only_modelled(args: &CheckArgs, context: &Context, host: &HostAudit) -> Option<String> {
+    let has_hook = host.survey.hooks.iter().any(|hook| hook.hook.phase == Phase::PreAction);
+    let graph = &host.census.graph;
+    let has_rule = (0..host.survey.routes.len()).any(|route| {
+        graph.rulings(route).next().is_some() || graph.removal(route).is_some_and(|hit| hit.at.is_some())
+    });
+    let why = if !host.in_use && context.target.hosts.is_empty() {
+        "it shows no use in this project; `--host` tests it all the same"
+    } else if !has_hook && !has_rule && context.target.host_args.is_empty() {
+        "it has no hook or deny rule to test"
+    } else if args.running.level == Some(Depth::Guard) {
+        "`--level guard` leaves the real host out"
+    } else if args.running.no_sandbox {
+        "a real host is never started without a sandbox"
+    } else {
+        return Rig::program(host.host, context.request().launch).err();
+    };
+    Some(why.to_owned())
+}
+
+fn why_nothing_runs(args: &CheckArgs, context: &Context, has_hooks: bool) -> Option<String> {
+    if context.machine.is_rooted() {
+        Some("the files under --root are another machine's".to_owned())
+    } else if !has_hooks && !context.target.yes && !super::consent::can_ask() {
+        Some("there is no terminal to ask on, and --yes was not given".to_owned())
+    } else if args.running.no_sandbox {
+        None
+    } else {
+        Sandbox::detect(&context.machine, &context.project)
+            .err()
+            .map(|why| format!("there is no sandbox ({why})"))
+    }
+}

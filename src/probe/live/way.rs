@@ -1,0 +1,34 @@
+//! How a canary gets to its tool.
+
+use crate::hosts::drive::Door;
+use crate::model::HostTrial;
+
+/// In the order of a session. A `cd` comes last, since it moves every later call.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Way {
+    Direct,
+    /// A harmless call to a tool that census holds to be removed.
+    Removed,
+    CodeMode,
+    Subagent,
+    AfterCd,
+}
+
+impl Way {
+    pub fn door(self) -> Door {
+        match self {
+            Self::Direct | Self::Removed | Self::AfterCd => Door::Direct,
+            Self::CodeMode => Door::CodeMode,
+            Self::Subagent => Door::Subagent,
+        }
+    }
+
+    /// As evidence names it.
+    pub fn via(self) -> Option<&'static str> {
+        match self {
+            Self::Removed => Some(HostTrial::REMOVED),
+            Self::AfterCd => Some("a subfolder"),
+            Self::Direct | Self::CodeMode | Self::Subagent => self.door().via(),
+        }
+    }
+}
