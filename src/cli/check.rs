@@ -30,16 +30,14 @@ pub struct CheckArgs {
 pub fn run(args: &CheckArgs) -> Result<Exit> {
     let context = args.scan.target.context()?;
     let audit = context.request().run();
-    let is_due = |host: &HostAudit| args.again || args.running.tries_harder() && is_unsettled(host);
     let mut agenda =
         Agenda { level: Level::Static, guards: Vec::new(), driven: Vec::new(), told: Vec::new() };
     for host in &audit.hosts {
         let guards = GuardProbe::new(&audit.request, host);
-        agenda.guards.extend((is_due(host) || !guards.is_answered()).then_some(guards));
+        let is_due = args.again || !guards.is_answered() || args.running.tries_harder() && is_unsettled(host);
+        agenda.guards.extend(is_due.then_some(guards));
         match why_only_modelled(args, &context, host) {
-            _ if !is_due(host) && live::is_answered(host) => {
-                agenda.told.push(live::recalled(&audit.request, host))
-            }
+            _ if !is_due && live::is_answered(host) => agenda.told.push(live::recalled(&audit.request, host)),
             Some(why) => agenda.told.push(HostProbe::modelled(host.survey.table, why)),
             None => agenda.driven.push(host),
         }

@@ -91,7 +91,13 @@ impl<'a> GuardProbe<'a> {
 
     /// Saved evidence that still holds answers all that this would ask.
     pub fn is_answered(&self) -> bool {
-        self.observations.iter().all(|(route, _)| self.audit.trials[*route].reached.is_some())
+        let asked =
+            self.schedule.tasks.iter().filter(|task| task.required && self.obstacles[task.post].is_none());
+        asked.map(|task| &self.schedule.posts[task.post]).all(|post| {
+            let trials = &self.audit.trials[post.route];
+            trials.reached.is_some()
+                && trials.guard.iter().any(|it| it.stale.is_none() && it.trial.hook == post.hook.id)
+        })
     }
 
     /// How often [`Self::run`] reports a step.
