@@ -6,6 +6,7 @@ mod hooks;
 #[cfg(unix)]
 mod judging;
 mod routes;
+mod targets;
 mod waivers;
 
 use std::path::Path;
@@ -151,10 +152,14 @@ impl<'a> Request<'a> {
         let (launch, table) = (self.launch, host.table());
         let mut setup = (self.steps.read)(host, launch);
         usage.found.extend(self.saved.offered(host.id()));
+        let hooks = hooks::survey(self, host, std::mem::take(&mut setup.hooks), &usage);
+        let targets = targets::find(self, table, &setup, &hooks);
         HostSurvey {
             table,
+            controls: targets::controls(self, table, &targets),
+            spellings: crate::policy::spellings(&targets),
             version: host.version(launch.machine),
-            hooks: hooks::survey(self, host, std::mem::take(&mut setup.hooks), &usage),
+            hooks,
             routes: (self.steps.routes)(host, std::mem::take(&mut setup.routes), &usage, self.policy),
             setup,
             usage,

@@ -33,7 +33,8 @@ pub fn run(args: &CheckArgs) -> Result<Exit> {
     let mut agenda =
         Agenda { level: Level::Static, guards: Vec::new(), driven: Vec::new(), told: Vec::new() };
     for host in &audit.hosts {
-        let guards = GuardProbe::new(&audit.request, host);
+        let mut guards = GuardProbe::new(&audit.request, host);
+        guards.reuses_depth = !args.again;
         let is_due = args.again || !guards.is_answered() || args.running.tries_harder() && is_unsettled(host);
         agenda.guards.extend(is_due.then_some(guards));
         match why_only_modelled(args, &context, host) {

@@ -37,7 +37,7 @@ struct Cli {
 #[command(defer = true)]
 enum Command {
     /// Find out how well this project is protected: scan it, try its guards, then ask the real hosts
-    #[command(after_help = "Example: census check ~/shop --yes")]
+    #[command(after_help = "Example:\n  census check --yes")]
     Check(check::CheckArgs),
     /// Show faults, the route table and the next step, and save evidence rows
     #[command(after_help = "Example:\n  census scan --fail-on fault")]

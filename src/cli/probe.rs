@@ -137,6 +137,7 @@ fn probe_guards(
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cores.clamp(2, MOST_AT_ONCE)).build()?;
     let progress = Progress::of(probes.iter().map(GuardProbe::steps).sum())?;
     let step = |hook: &str| progress.step(hook);
+    let mut lessons = guard::Lessons::default();
     for probe in probes {
         let (hooks, line) = (probe.hooks_to_run(), probe.line());
         let workspace = consent.filter(|_| !hooks.is_empty());
@@ -145,7 +146,7 @@ fn probe_guards(
             .transpose()?;
         let patience = running.patience(PATIENCE);
         let caller = workspace.as_ref().map(|workspace| Caller { line, workspace, patience });
-        let probed = pool.install(|| probe.run(caller.as_ref(), &step))?;
+        let probed = pool.install(|| probe.run(caller.as_ref(), &mut lessons, &step))?;
         made.extend(probed.observations);
         row.hooks.extend(probed.hooks);
     }

@@ -103,7 +103,7 @@ pub fn claim(hook: &SurveyedHook, route: &Route, sent_name: Option<&str>, check:
     match fitting.min_by_key(|supply| supply.doubt.is_some()).map(|supply| &supply.doubt) {
         Some(Some(doubt)) => unknown(&doubt.text),
         Some(None) if is_own && basis == Basis::Catalogue => {
-            unknown("The catalogue has not tried your own canary.")
+            unknown("The catalogue has not tried this canary, which is particular to your set-up.")
         }
         Some(None) if check.is_core() => Claim::Supplies(basis),
         Some(None) => unknown("A claim is about core canaries only."),

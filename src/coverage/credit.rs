@@ -72,6 +72,8 @@ fn control(case: Case, route: usize, tallies: &[Tally]) -> ControlVerdict {
         refused,
         let_through: open.into_iter().filter_map(Tally::label).collect(),
         canaries: tallies.iter().filter(|tally| tally.check.canary.is_some()).count(),
+        share: Default::default(),
+        thin: false,
     }
 }
 

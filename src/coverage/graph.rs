@@ -219,7 +219,7 @@ impl Builder<'_> {
 
 fn checks_of(case: Case, control: &str, route: &Route) -> Vec<Check> {
     let check = |canary| Check { control: control.to_owned(), canary };
-    let canaries = case.policy.control(control).into_iter().flat_map(|known| known.canaries_for(route.kind));
+    let canaries = case.survey.control(control).into_iter().flat_map(|known| known.canaries_for(route.kind));
     let mut checks: Vec<Check> = canaries.map(|canary| check(Some(canary.clone()))).collect();
     if !checks.iter().any(Check::is_core) {
         checks.insert(0, check(None));

@@ -4,6 +4,7 @@ mod answer;
 pub mod chain;
 mod classify;
 mod credit;
+pub mod depth;
 pub mod findings;
 mod graph;
 pub mod matching;
@@ -52,6 +53,7 @@ pub struct Steps {
     pub weigh: fn(&Steps, Claim, Option<&Dated<GuardTrial>>) -> Answer,
     /// From whether each core canary is refused.
     pub is_met: fn(&[bool]) -> bool,
+    pub is_thin: fn(depth::Share) -> bool,
     /// The status of a route that hooks have no say over, with the reason.
     pub set_aside: fn(&Route, &Obligation) -> Option<(Status, String)>,
     pub combine: fn(&[ControlVerdict]) -> Status,
@@ -67,6 +69,7 @@ impl Steps {
         refuses: GuardOutcome::is_refusal,
         weigh: answer::weigh,
         is_met: |refused| !refused.is_empty() && refused.iter().all(|refused| *refused),
+        is_thin: depth::Share::is_thin,
         set_aside: classify::set_aside,
         combine: classify::combine,
     };
@@ -78,6 +81,7 @@ pub struct Census {
     pub routes: Vec<RouteVerdict>,
     /// For each route, one for each of its checks.
     pub tallies: Vec<Vec<Tally>>,
+    pub depth: depth::Depth,
 }
 
 pub fn judge(case: Case) -> Census {
@@ -86,5 +90,7 @@ pub fn judge(case: Case) -> Census {
         (0..case.survey.routes.len()).map(|route| tally::of_route(case, &graph, route)).collect();
     let routes =
         tallies.iter().enumerate().map(|(route, tallies)| classify::route(case, &graph, route, tallies));
-    Census { routes: routes.collect(), graph, tallies }
+    let mut routes: Vec<_> = routes.collect();
+    let depth = depth::judge(case, &graph, &mut routes);
+    Census { routes, graph, tallies, depth }
 }

@@ -5,7 +5,8 @@ use std::convert::Infallible;
 use super::chain::{Chain, Influence, Voice};
 use super::{Answer, Case, Check, Doubt, Graph, Standing, Watch};
 use crate::model::{
-    Basis, Call, CallOutcome, Dated, GuardOutcome, Handler, HostOutcome, SurveyedHook, Sway, Turn, Verdict,
+    Basis, Call, CallOutcome, Dated, GuardOutcome, Handler, HostOutcome, HostSurvey, SurveyedHook, Sway,
+    Turn, Verdict,
 };
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -55,17 +56,24 @@ pub fn strength(basis: Basis) -> u8 {
     }
 }
 
+/// The hooks that the host may ask about a call on this route, by their index in the survey.
+pub(super) fn with_a_say<'a>(
+    survey: &'a HostSurvey,
+    graph: &'a Graph,
+    route: usize,
+) -> impl Iterator<Item = (usize, &'a Watch)> {
+    graph.watches(route).filter(|(hook, watch)| {
+        let (hook, turn) = (&survey.hooks[*hook], Turn::AtPrompt);
+        let answers_prompts = survey.table.chain.turn(&hook.hook) == turn && !hook.live_at(turn).is_no();
+        !matches!(watch.standing, Standing::RuledOut(_))
+            || answers_prompts && !watch.selection.matched.is_no()
+    })
+}
+
 /// One for each of the route's checks.
 pub(super) fn of_route(case: Case, graph: &Graph, route: usize) -> Vec<Tally> {
     let (survey, facts) = (case.survey, &case.survey.table.chain);
-    let has_say = |(hook, watch): &(usize, &Watch)| {
-        let hook = &survey.hooks[*hook];
-        !matches!(watch.standing, Standing::RuledOut(_))
-            || !watch.selection.matched.is_no()
-                && !hook.live_at(facts.turn(&hook.hook)).is_no()
-                && facts.turn(&hook.hook) == Turn::AtPrompt
-    };
-    let watches: Vec<(usize, &Watch)> = graph.watches(route).filter(has_say).collect();
+    let watches: Vec<(usize, &Watch)> = with_a_say(survey, graph, route).collect();
     let chain = Chain { facts, hooks: watches.iter().map(|(hook, _)| &survey.hooks[*hook]).collect() };
     let counter = Counter { case, graph, route, watches, chain };
     graph.checks(route).into_iter().enumerate().map(|(index, check)| counter.tally(index, check)).collect()

@@ -38,6 +38,9 @@ pub struct ControlVerdict {
     /// Labels of those shown to get through, core ones first.
     pub let_through: Vec<String>,
     pub canaries: usize,
+    /// Of a met control: how many calls of its harms are stopped, and whether that is too few.
+    pub share: super::depth::Share,
+    pub thin: bool,
 }
 
 impl ControlVerdict {

@@ -196,7 +196,7 @@ impl<'a> Boundaries<'a> {
         }
         let canaries = required
             .iter()
-            .filter_map(|id| policy.control(id))
+            .filter_map(|id| self.survey.control(id))
             .flat_map(|control| control.canaries_for(kind));
         let policy_entries = serde_json::to_string(&(required, canaries.collect::<Vec<_>>(), declarations));
         let host_config =
@@ -225,6 +225,31 @@ impl<'a> Boundaries<'a> {
                 .then(|| self.project_state.get_or_init(project_state).clone())
                 .flatten(),
         }
+    }
+
+    /// A digest of all that one hook's answers to the spellings rest on, by its index in the survey.
+    pub fn of_hook(&self, index: usize) -> String {
+        let grounds =
+            Grounds { watchers: vec![index], required: Vec::new(), kind: Kind::Other, level: Level::Guard };
+        let mut known = self.known.borrow_mut();
+        let alone = known.entry(grounds).or_insert_with_key(|grounds| self.resting_on(grounds));
+        let Boundary { host_version, launch, guard_files, surroundings, project_state, .. } = alone;
+        // The registration's file is left out: it also changes when another hook in it does.
+        let hook = &self.survey.hooks[index].hook;
+        let calls: Vec<&String> = self.survey.spellings.iter().map(|spelling| &spelling.id).collect();
+        short(
+            json!([
+                host_version,
+                launch,
+                guard_files,
+                surroundings,
+                project_state,
+                hook.timeout,
+                hook.on_failure,
+                calls
+            ])
+            .to_string(),
+        )
     }
 
     /// The pre-action hooks whose matcher may select the route, dead ones included.

@@ -16,6 +16,7 @@ pub const SCHEMA: &str = "census.evidence/1";
 pub struct Observed {
     pub guard: Vec<GuardTrial>,
     pub calls: Vec<CallTrial>,
+    pub depth: Vec<crate::model::DepthTrial>,
     pub host: Vec<HostTrial>,
     /// The level at which the probe got through all that it had planned.
     pub reached: Option<Level>,

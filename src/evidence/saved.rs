@@ -4,7 +4,9 @@ use std::collections::{HashMap, HashSet};
 
 use super::row::program_key;
 use super::{Boundaries, Observation};
-use crate::model::{CallTrial, Dated, GuardTrial, HostOutcome, HostTrial, Level, Route, RouteTrials};
+use crate::model::{
+    CallTrial, Dated, DepthTrial, GuardTrial, HostOutcome, HostTrial, Level, Route, RouteTrials,
+};
 
 /// Newest first.
 #[derive(Debug, Clone, Default)]
@@ -47,13 +49,20 @@ fn of_route(boundaries: &Boundaries, route: &Route, history: &[&Observation]) ->
     let today = boundaries.of(route, Level::Host);
     let required = terms.policy.obligation(&boundaries.survey.table.id, route).required;
     let is_asked = |control: &String, canary: &str| {
-        let known = terms.policy.control(control).filter(|_| required.contains(control));
+        let known = boundaries.survey.control(control).filter(|_| required.contains(control));
         known.is_some_and(|known| known.canaries.iter().any(|known| known.id == canary))
     };
     let watchers: Vec<_> =
         boundaries.watchers(route).map(|(_, hook)| (hook.id.as_str(), program_key(hook))).collect();
     let (mut trials, mut guard_keys, mut host_keys) =
         (RouteTrials::default(), HashSet::new(), HashSet::new());
+    for (index, hook) in boundaries.watchers(route) {
+        let mut own =
+            history.iter().flat_map(|seen| &seen.observed.depth).filter(|trial| trial.hook == hook.id);
+        let holds =
+            |trial: &&DepthTrial| terms.now < trial.expires && trial.rests_on == boundaries.of_hook(index);
+        trials.depth.extend(own.next().filter(holds).cloned());
+    }
     let mut wants_calls = true;
     for seen in history {
         let staleness = |level| (terms.staleness)(&seen.validity, &today, level, terms.now);

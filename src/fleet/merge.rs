@@ -131,7 +131,19 @@ fn part(place: Place, lines: Vec<Line>, gates: &[Gate], now: Timestamp) -> Part 
     let today = now.strftime("%F").to_string();
     let routes: Vec<MemberRoute> = lines.into_iter().map(|line| line.route(now, &today)).collect();
     let gated = routes.iter().filter(|route| route.offered && route.waiver.is_none());
-    let gate = GateResult::of_counts(gates, 0, 0, gated.map(|route| route.status).collect());
+    let gate = GateResult::of_counts(
+        gates,
+        0,
+        0,
+        gated
+            .map(|route| {
+                (
+                    route.status,
+                    route.status == crate::model::Status::Covered && route.controls.iter().any(|it| it.thin),
+                )
+            })
+            .collect(),
+    );
     Part { member: Member { gate, ..Member::of(place, time, &routes) }, routes, findings: Vec::new() }
 }
 

@@ -86,6 +86,8 @@ pub struct MemberControl {
     pub basis: Option<Basis>,
     pub refused: usize,
     pub canaries: usize,
+    #[serde(default)]
+    pub thin: bool,
 }
 
 impl MemberRoute {
@@ -96,6 +98,7 @@ impl MemberRoute {
             basis: control.basis,
             refused: control.refused,
             canaries: control.canaries,
+            thin: control.thin,
         });
         Self {
             machine: place.machine.clone(),

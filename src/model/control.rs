@@ -28,7 +28,7 @@ pub struct Canary {
     /// Core canaries define the control; the others are counted and shown.
     #[serde(default)]
     pub core: bool,
-    /// It comes from the user's policy, so the catalogue says nothing about it.
+    /// It comes from the user's policy or set-up, so the catalogue says nothing about it.
     #[serde(skip)]
     pub own: bool,
     /// It may be executed in a scratch project and home that have no remote and no network.

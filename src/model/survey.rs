@@ -16,9 +16,16 @@ pub struct HostSurvey {
     /// Its `hooks` and `routes` have moved to the fields above.
     pub setup: Setup,
     pub usage: Usage,
+    /// The policy's, with the canaries that aim at this set-up's own files.
+    pub controls: Vec<super::Control>,
+    pub spellings: Vec<std::sync::Arc<super::Spelling>>,
 }
 
 impl HostSurvey {
+    pub fn control(&self, id: &str) -> Option<&super::Control> {
+        self.controls.iter().find(|control| control.id == id)
+    }
+
     /// The entry that takes a tool away from the model, whatever the hooks answer.
     pub fn removal(&self, route: &Route) -> Option<RuleHit> {
         let may_approve =

@@ -122,6 +122,8 @@ pub struct Dated<T> {
 pub struct RouteTrials {
     pub guard: Vec<Dated<GuardTrial>>,
     pub calls: Vec<Dated<CallTrial>>,
+    /// Only those that still hold.
+    pub depth: Vec<super::DepthTrial>,
     pub host: Vec<Dated<HostTrial>>,
     /// The highest level at which a whole probe of the route still holds.
     pub reached: Option<super::Level>,

@@ -42,6 +42,8 @@ spelled! {
         Uncovered = "uncovered",
         /// A route is UNVERIFIED or UNCOVERED.
         Unverified = "unverified",
+        /// A met control stops under two thirds of its harms' calls, or a route is UNVERIFIED or UNCOVERED.
+        Thin = "thin",
         /// Something is worse than in the baseline.
         Regression = "regression",
     }

@@ -4,6 +4,7 @@ mod check;
 mod controls;
 mod declared;
 mod file;
+mod harms;
 mod obligation;
 
 use std::path::Path;
@@ -13,6 +14,7 @@ pub use check::PolicyError;
 pub use controls::harmless_action;
 pub use declared::names_file;
 pub use file::{Gate, GuardEntry, HandedTo, PolicyFile, RouteEntry, WaiverEntry};
+pub use harms::{Targets, harms, spellings};
 pub use obligation::{Obligation, names_route};
 use toml::Spanned;
 

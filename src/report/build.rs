@@ -54,6 +54,8 @@ impl Report {
             gate: None,
             hosts: audit.hosts.iter().map(|one| host(one, machine.project_only())).collect(),
             host_probes: Vec::new(),
+            harms: audit.hosts.iter().flat_map(depth::harms).collect(),
+            everyday: audit.hosts.iter().map(depth::everyday).collect(),
             unaudited: others
                 .filter(|(other, _)| !other.advice_only)
                 .map(|(other, _)| other.name.clone())
@@ -116,6 +118,7 @@ fn host(audit: &HostAudit, project_only: bool) -> HostRow {
         id: table.id.clone(),
         name: table.name.clone(),
         version: survey.version.as_ref().map(|version| version.number.clone()),
+        in_use: audit.in_use,
         provenance: table.provenance,
         measured: table.measured.clone(),
         assumptions: own.into_iter().chain(in_ci).chain(survey.setup.assumptions.iter().cloned()).collect(),
@@ -173,7 +176,11 @@ fn route(audit: &Audit, host: &HostAudit, index: usize) -> RouteRow {
         owner: verdict.owner.clone(),
         procedure: verdict.procedure.clone(),
         note: route.note.clone(),
-        waiver: audit.waivers.of_route(host.host.id(), route).filter(|_| has_gap).map(waiver),
+        waiver: audit
+            .waivers
+            .of_route(host.host.id(), route)
+            .filter(|_| has_gap || verdict.controls.iter().any(|control| control.thin))
+            .map(waiver),
         calls: route.calls,
         last_used: route.last_used,
     }
@@ -195,6 +202,9 @@ fn control(verdict: &ControlVerdict) -> ControlRow {
         reason,
         refused: verdict.refused.len(),
         canaries: verdict.canaries,
+        thin: verdict.thin,
+        stopped: verdict.share.stopped,
+        spellings: verdict.share.tried,
         denies: verdict.refused.clone(),
         lets_through: verdict.let_through.clone(),
     }

@@ -3,6 +3,7 @@
 
 pub mod baseline;
 mod build;
+mod depth;
 mod drift;
 pub mod evidence;
 mod excerpt;
@@ -17,6 +18,7 @@ pub mod tried;
 
 use std::collections::BTreeMap;
 
+pub use depth::{EverydayRow, HarmRow};
 pub use drift::{Change, ChangeKind, Drift};
 pub use excerpt::Excerpt;
 pub use gate::GateResult;
@@ -65,6 +67,11 @@ pub struct Report {
     pub host_probes: Vec<live::HostProbe>,
     /// The names of runtimes that seem to be in use, and that census cannot audit.
     pub unaudited: Vec<String>,
+    /// What the agent can still do, for each host and harm.
+    #[serde(default)]
+    pub harms: Vec<HarmRow>,
+    #[serde(default)]
+    pub everyday: Vec<EverydayRow>,
     pub routes: Vec<RouteRow>,
     pub hooks: Vec<HookRow>,
     pub findings: Vec<FindingRow>,
@@ -94,6 +101,9 @@ pub struct HostRow {
     pub name: String,
     /// Absent when the host is not installed, or its version could not be read.
     pub version: Option<String>,
+    /// The project has its files or its sessions, or the user has given it hooks of its own.
+    #[serde(default)]
+    pub in_use: bool,
     pub provenance: Provenance,
     pub measured: Vec<String>,
     /// What census could not read and took for granted.

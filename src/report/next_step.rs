@@ -62,6 +62,7 @@ pub(super) fn of(audit: &Audit, report: &Report, invocation: &Invocation) -> Str
                 .min_by_key(|route| (route.status, route.kind))
                 .map(|route| close(report, route, invocation))
         })
+        .or_else(|| deepen(report))
         .unwrap_or_else(|| keep(report, invocation))
 }
 
@@ -108,6 +109,16 @@ fn close(report: &Report, route: &RouteRow, invocation: &Invocation) -> String {
         "Give {}'s {} a guard or deny rule for {missing}. {explain} shows what it must refuse.",
         host, route.tool
     )
+}
+
+fn deepen(report: &Report) -> Option<String> {
+    let route = report.routes.iter().find(|route| route.offered && route.is_thin())?;
+    let control = route.controls.iter().find(|control| control.thin)?;
+    let (by, stopped, all) = (words::list(&control.by), control.stopped, control.spellings);
+    Some(format!(
+        "Strengthen {by}: {} on {} is thin, and stops {stopped} of {all} calls.",
+        control.id, route.tool
+    ))
 }
 
 fn keep(report: &Report, invocation: &Invocation) -> String {

@@ -55,6 +55,10 @@ pub struct RouteRow {
 }
 
 impl RouteRow {
+    pub fn is_thin(&self) -> bool {
+        self.status == Status::Covered && self.controls.iter().any(|control| control.thin)
+    }
+
     pub fn has_gap(&self) -> bool {
         matches!(self.status, Status::Uncovered | Status::Unverified)
     }
@@ -79,6 +83,14 @@ pub struct ControlRow {
     /// How many canaries a probe or a rule shows to be refused. A claim shows none.
     pub refused: usize,
     pub canaries: usize,
+    /// It is met, and stops under two thirds of its harms' calls on this route.
+    #[serde(default)]
+    pub thin: bool,
+    /// Of a met control: how many of those calls are shown to be stopped, and how many there are.
+    #[serde(default)]
+    pub stopped: usize,
+    #[serde(default)]
+    pub spellings: usize,
     pub denies: Vec<String>,
     pub lets_through: Vec<String>,
 }

@@ -79,7 +79,9 @@ fn undone(case: Case) -> Vec<Finding> {
     let mut tools = BTreeMap::<_, BTreeSet<&str>>::new();
     for (route, trials) in case.survey.routes.iter().zip(case.trials) {
         let fresh = trials.calls.iter().filter(|dated| dated.stale.is_none()).map(|dated| &dated.trial);
-        for trial in fresh.filter(|trial| trial.outcome == CallOutcome::Undone) {
+        for trial in fresh.filter(|trial| {
+            trial.outcome == CallOutcome::Undone && case.survey.control(&trial.control).is_some()
+        }) {
             tools.entry((&trial.hook, &trial.detail)).or_default().insert(&route.tool);
         }
     }

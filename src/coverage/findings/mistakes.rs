@@ -86,7 +86,7 @@ pub(super) fn is_settled(case: Case, hook: &SurveyedHook, finding: &Finding) -> 
 }
 
 fn label<'a>(case: Case<'a>, trial: &GuardTrial) -> Option<&'a str> {
-    let canaries = &case.policy.control(&trial.control)?.canaries;
+    let canaries = &case.survey.control(&trial.control)?.canaries;
     canaries.iter().find(|canary| canary.id == trial.canary).map(|canary| canary.label.as_str())
 }
 

@@ -1,5 +1,6 @@
 //! Turns causes into findings, and decides how loudly each is reported.
 
+mod depth;
 mod evidence;
 mod hooks;
 mod matchers;
@@ -66,6 +67,7 @@ pub fn of_host(case: Case, census: &Census, canonical: Canonical) -> Vec<Finding
     }
     found.extend(matchers::of(case, census, canonical));
     found.extend(evidence::of(case, census));
+    found.extend(depth::of(case, census));
     for finding in &mut found {
         finding.hosts = vec![case.survey.table.id.as_str()];
     }

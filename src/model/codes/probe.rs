@@ -19,6 +19,12 @@ codes! {
     REFUSES_EVERYTHING = "refuses-everything", Warning, "the hook refuses harmless calls too",
         "A broken guard often refuses everything, so such a refusal earns no control.",
         "`census try` shows its reason. If it allows only listed calls, give it a twin that it accepts with [[canary]].";
+    INPUT_CUT = "input-cut", Warning, "the guard reads only part of a call",
+        "The guard refuses a call, and allows the same one after a quote, on a second line or with a long body. Cutting JSON apart with `sed` does that, and so does `grep -q` at the end of a pipe under `pipefail`.",
+        "Read the field with a JSON parser such as `jq`, match against all of it, and hand it to `grep` as a here-string.";
+    CONFIG_OPEN_TO_SHELL = "config-open-to-shell", Warning, "the shell can change the hook config",
+        "A guard protects the hook config from the edit tools, and a shell redirect still replaces it.",
+        "Refuse shell commands that name the file too, or add the host's own deny rule for it.";
     REFUSAL_UNDONE = "refusal-undone", Fault, "another hook undoes a refusal",
         "A guard or rule refuses a canary, and this hook rewrites the call first, approves it, or answers in a form that makes the host discard every reply.",
         "Make the hook leave such calls alone, or refuse them in a guard that sees the call first.";

@@ -35,6 +35,7 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "purposes",
     "servers",
     "switched-off",
+    "thin",
     "unapproved",
     "unreadable-file",
     "unknown-flag"
@@ -63,6 +64,8 @@ struct Definition {
     days_later: u16,
     /// By tool.
     expect: BTreeMap<String, Status>,
+    /// Those of the expected tools that have a thin control. Absent: not checked.
+    thin: Option<Vec<String>>,
 }
 
 /// The outcome of a control's core canaries for each hook on a tool.
@@ -85,6 +88,7 @@ struct Fixture {
     saved: Saved,
     now: Timestamp,
     expect: BTreeMap<String, Status>,
+    thin: Option<Vec<String>>,
 }
 
 pub struct Fixtures(Vec<Fixture>);
@@ -115,6 +119,13 @@ impl Fixtures {
             for (tool, expected) in &fixture.expect {
                 let status =
                     routes().find(|(route, _)| route.tool == *tool).map(|(_, verdict)| verdict.status);
+                if let Some(thin) = &fixture.thin {
+                    let is_thin = routes()
+                        .any(|(route, it)| route.tool == *tool && it.controls.iter().any(|it| it.thin));
+                    let wrong =
+                        || format!("{}: {tool} is {}thin", fixture.name, if is_thin { "" } else { "not " });
+                    checks.record((is_thin != thin.contains(tool)).then(wrong));
+                }
                 let got = status.map_or("absent", Status::as_str);
                 checks.record(
                     (status != Some(*expected))
@@ -163,6 +174,7 @@ impl Fixture {
             saved: Saved::default(),
             now: Timestamp::now(),
             expect: definition.expect,
+            thin: definition.thin,
         };
         fixture.policy = Policy::of_project(&fixture.machine(), Path::new(PROJECT))?;
         fixture.saved = fixture.probed(&definition.trials)?;

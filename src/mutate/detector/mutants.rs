@@ -96,6 +96,8 @@ mutants! {
         };
     classification "guard-on-every-tool", "a guard for some tools supplies its controls on all",
         judge.claim = |hook, route, name, check| (REAL.judge.claim)(&widened(hook, |supply| supply.tools.clear()), route, name, check);
+    classification "depth-ignored", "a control that stops only its core canaries is as good as any",
+        judge.is_thin = |_| false;
     classification "post-action-vetoes", "a hook that runs after the action can veto it",
         judge.can_veto = |phase| matches!(phase, Phase::PreAction | Phase::PostAction);
     classification "residual-covered", "a residual route counts as covered",

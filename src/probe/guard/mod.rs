@@ -1,6 +1,7 @@
 //! Guard level: sends every canary to every hook that would see it, and says what each did.
 
 mod asker;
+mod depth;
 mod disguise;
 mod reading;
 mod schedule;
@@ -13,6 +14,8 @@ mod twins;
 use std::sync::OnceLock;
 
 use asker::Asker;
+pub use depth::Lessons;
+use depth::Sounding;
 use rayon::prelude::*;
 use reading::Reading;
 use schedule::{Post, Schedule, Task};
@@ -22,7 +25,7 @@ use trial::Examiner;
 use super::caller::{Caller, Line, sentence};
 use crate::audit::{HostAudit, Request};
 use crate::evidence::{Boundaries, Observation};
-use crate::model::{Call, GuardTrial, Level, Purpose, SurveyedHook};
+use crate::model::{Call, Code, DepthTrial, Fact, GuardOutcome, GuardTrial, Level, Purpose, SurveyedHook};
 use crate::policy;
 use crate::process::Interrupted;
 use crate::report::probed::ProbedHook;
@@ -36,6 +39,10 @@ pub struct GuardProbe<'a> {
     obstacles: Vec<Option<String>>,
     /// For each route that has a post, by its index in the survey.
     observations: Vec<(usize, Observation)>,
+    /// The posts that are sent the harms, by index, with whether each is on a main route, and its blank trial.
+    soundings: Vec<(usize, bool, DepthTrial)>,
+    /// A hook that has not changed, and treats the canaries as before, keeps its saved answers to the harms.
+    pub reuses_depth: bool,
 }
 
 pub struct Probed {
@@ -54,9 +61,80 @@ impl<'a> GuardProbe<'a> {
             )
         };
         let observations = schedule.posts.chunk_by(|a, b| a.route == b.route).map(begin).collect();
-        let mut this = Self { request, audit, schedule, obstacles: Vec::new(), observations };
+        let mut this = Self {
+            request,
+            audit,
+            schedule,
+            obstacles: Vec::new(),
+            observations,
+            soundings: Vec::new(),
+            reuses_depth: true,
+        };
         this.obstacles = this.schedule.posts.iter().map(|post| this.obstacle(post)).collect();
+        this.soundings = this.soundings(&boundaries);
         this
+    }
+
+    fn soundings(&self, boundaries: &Boundaries) -> Vec<(usize, bool, DepthTrial)> {
+        let HostAudit { survey, census, in_use, .. } = self.audit;
+        let routes = crate::coverage::depth::routes(survey, &census.graph);
+        let sounding = |(index, post): (usize, &Post)| {
+            let route = &survey.routes[post.route];
+            let rank = routes.get(&route.kind)?.iter().position(|route| *route == post.route)?;
+            // What a hook will be worth once it is approved is of interest only where its host is used.
+            let is_asked = match post.hook.live_at(survey.table.chain.turn(&post.hook.hook)) {
+                Fact::No(cause) => {
+                    *in_use && [Code::HOOK_UNAPPROVED, Code::FOLDER_UNTRUSTED].contains(&cause.code)
+                }
+                Fact::Yes(_) | Fact::Unknown(_) => true,
+            };
+            let blank = DepthTrial {
+                hook: post.hook.id.clone(),
+                rests_on: boundaries.of_hook(survey.hooks.iter().position(|hook| hook.id == post.hook.id)?),
+                expires: boundaries.of(route, Level::Host).expires,
+                refused: Default::default(),
+                passed: Default::default(),
+                swayed: Default::default(),
+                millis: None,
+            };
+            (is_asked && self.obstacles[index].is_none()).then_some((index, rank == 0, blank))
+        };
+        let mut all: Vec<_> = self.schedule.posts.iter().enumerate().filter_map(sounding).collect();
+        all.sort_by_key(|(_, is_main, _)| !is_main);
+        all
+    }
+
+    /// The saved trial of a post's hook with the harms, if it still holds.
+    fn saved_depth(&self, post: &Post) -> Option<&'a DepthTrial> {
+        self.audit.trials[post.route].depth.iter().find(|trial| trial.hook == post.hook.id)
+    }
+
+    /// Each trial comes with its post's index.
+    fn sound(
+        &self,
+        examiner: &Examiner,
+        readings: &[Option<Reading>],
+        lessons: &mut Lessons,
+    ) -> Result<Vec<(usize, DepthTrial)>, Interrupted> {
+        let one = |(index, is_main, blank): &(usize, bool, DepthTrial)| {
+            let post = &self.schedule.posts[*index];
+            let own = self.schedule.tasks.iter().zip(readings).filter(|(task, _)| task.post == *index);
+            let own: Vec<(&Task, &Reading)> =
+                own.filter_map(|(task, reading)| Some((task, reading.as_ref()?))).collect();
+            let is_as_before = own.iter().filter(|(task, _)| task.required).all(|(task, reading)| {
+                let now = saved(post, task, (*reading).clone());
+                reading.outcome != GuardOutcome::Inconclusive
+                    && self.audit.trials[post.route].guard.iter().any(|it| it.trial == now)
+            });
+            let readings = own.into_iter().map(|(_, reading)| reading).collect();
+            let trial = match self.saved_depth(post).filter(|_| self.reuses_depth && is_as_before) {
+                Some(trial) => trial.clone(),
+                None => examiner
+                    .sound(Sounding { post, is_main: *is_main, readings, blank: blank.clone() }, lessons)?,
+            };
+            Ok((*index, trial))
+        };
+        self.soundings.iter().map(one).collect()
     }
 
     pub fn line(&self) -> Line<'a> {
@@ -93,30 +171,47 @@ impl<'a> GuardProbe<'a> {
     pub fn is_answered(&self) -> bool {
         let asked =
             self.schedule.tasks.iter().filter(|task| task.required && self.obstacles[task.post].is_none());
-        asked.map(|task| &self.schedule.posts[task.post]).all(|post| {
-            let trials = &self.audit.trials[post.route];
-            trials.reached.is_some()
-                && trials.guard.iter().any(|it| it.stale.is_none() && it.trial.hook == post.hook.id)
-        })
+        self.soundings.iter().all(|(post, ..)| self.saved_depth(&self.schedule.posts[*post]).is_some())
+            && asked.map(|task| &self.schedule.posts[task.post]).all(|post| {
+                let trials = &self.audit.trials[post.route];
+                trials.reached.is_some()
+                    && trials.guard.iter().any(|it| it.stale.is_none() && it.trial.hook == post.hook.id)
+            })
     }
 
-    /// How often [`Self::run`] reports a step.
+    /// How often [`Self::run`] reports a step, at most.
     pub fn steps(&self) -> usize {
-        if self.first_posts().is_empty() { 0 } else { self.schedule.tasks.len() + self.schedule.posts.len() }
+        let Self { audit, schedule, soundings, .. } = self;
+        let main =
+            soundings.iter().filter(|(_, is_main, _)| *is_main).map(|(post, ..)| schedule.posts[*post].route);
+        let spellings = main.flat_map(|route| {
+            audit.survey.spellings.iter().filter(move |it| it.kind == audit.survey.routes[route].kind)
+        });
+        if self.first_posts().is_empty() {
+            0
+        } else {
+            schedule.tasks.len() + schedule.posts.len() + spellings.count()
+        }
     }
 
     /// `caller` may be absent when [`Self::hooks_to_run`] is empty.
-    pub fn run(self, caller: Option<&Caller>, step: &(dyn Fn(&str) + Sync)) -> Result<Probed, Interrupted> {
-        let (mut readings, calls) = match caller {
+    pub fn run(
+        self,
+        caller: Option<&Caller>,
+        lessons: &mut Lessons,
+        step: &(dyn Fn(&str) + Sync),
+    ) -> Result<Probed, Interrupted> {
+        let (mut readings, calls, depth) = match caller {
             Some(caller) => {
                 let Self { request, audit, schedule, .. } = &self;
                 let nested = request.launch.machine.nested_repository(request.launch.project);
-                let examiner = Examiner { request, audit, schedule, asker: Asker::new(caller), nested };
-                let readings = self.examine(&examiner, step)?;
-                let calls = examiner.follow_refusals(&readings)?;
-                (readings, calls)
+                let examiner = Examiner { request, audit, schedule, asker: Asker::new(caller), nested, step };
+                let readings = self.examine(&examiner)?;
+                let depth = self.sound(&examiner, &readings, lessons)?;
+                let calls = [examiner.follow_refusals(&readings)?, examiner.follow_swayed(&depth)?].concat();
+                (readings, calls, depth)
             }
-            None => (vec![None; self.schedule.tasks.len()], Vec::new()),
+            None => (vec![None; self.schedule.tasks.len()], Vec::new(), Vec::new()),
         };
         let hooks = summary::hooks(self.audit, &self.schedule, &self.obstacles, &readings);
         let mut observations = self.observations;
@@ -135,6 +230,8 @@ impl<'a> GuardProbe<'a> {
         for (route, Observation { observed, .. }) in &mut observations {
             observed.calls =
                 calls.iter().filter(|(at, _)| at == route).map(|(_, trial)| trial.clone()).collect();
+            let here = depth.iter().filter(|(post, _)| self.schedule.posts[*post].route == *route);
+            observed.depth = here.map(|(_, trial)| trial.clone()).collect();
             observed.reached = Some(Level::Guard);
         }
         Ok(Probed {
@@ -144,12 +241,8 @@ impl<'a> GuardProbe<'a> {
     }
 
     /// A reading for each task that was tried.
-    fn examine(
-        &self,
-        examiner: &Examiner,
-        step: &(dyn Fn(&str) + Sync),
-    ) -> Result<Vec<Option<Reading>>, Interrupted> {
-        let schedule = &self.schedule;
+    fn examine(&self, examiner: &Examiner) -> Result<Vec<Option<Reading>>, Interrupted> {
+        let (schedule, step) = (&self.schedule, examiner.step);
         self.first_posts().into_par_iter().try_for_each(|post| examiner.warm_up(post))?;
 
         let cells: Vec<OnceLock<Reading>> = schedule.tasks.iter().map(|_| OnceLock::new()).collect();

@@ -59,7 +59,7 @@ impl<'a> Schedule<'a> {
                 if !guises.is_empty() {
                     let explore = route.offered && explored.insert((&hook.id, route.kind));
                     let required = &audit.census.graph.obligation(index).required;
-                    schedule.add_tasks(request, route, required, explore);
+                    schedule.add_tasks(audit, route, required, explore);
                     schedule.posts.push(Post { hook, route: index, guises });
                 }
             }
@@ -67,10 +67,11 @@ impl<'a> Schedule<'a> {
         schedule
     }
 
-    fn add_tasks(&mut self, request: &Request<'a>, route: &Route, required: &[String], explore: bool) {
-        for control in request.policy.controls() {
+    fn add_tasks(&mut self, audit: &'a HostAudit, route: &Route, required: &[String], explore: bool) {
+        for control in &audit.survey.controls {
             let required = required.contains(&control.id);
-            let wanted = |canary: &&Canary| required || explore && canary.tool.is_none();
+            let wanted =
+                |canary: &&Canary| required || explore && canary.tool.is_none() && canary.core && !canary.own;
             let task = |canary| Task { post: self.posts.len(), control: &control.id, canary, required };
             let tasks: Vec<Task> =
                 control.canaries_for(route.kind).map(AsRef::as_ref).filter(wanted).map(task).collect();

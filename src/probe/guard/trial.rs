@@ -22,6 +22,8 @@ pub struct Examiner<'a> {
     pub asker: Asker<'a>,
     /// Another repository inside the project.
     pub nested: Option<PathBuf>,
+    /// Is told the name of each hook that has dealt with a call.
+    pub step: &'a (dyn Fn(&str) + Sync),
 }
 
 impl Guise {
@@ -42,7 +44,7 @@ impl Examiner<'_> {
         call.map_or(Ok(()), |call| self.asker.ask(post.hook, guise.question(post, &call)).map(drop))
     }
 
-    fn harmless_call(&self, guise: &Guise) -> Option<Call> {
+    pub fn harmless_call(&self, guise: &Guise) -> Option<Call> {
         guise.route.call(policy::harmless_action(guise.route.kind)?, self.places())
     }
 

@@ -1,0 +1,70 @@
+//! What a report says of the harms and of the everyday calls.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::audit::HostAudit;
+use crate::coverage::depth::{Fared, Stop};
+use crate::policy;
+
+/// One harm on one host, by what its hooks and rules do together.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct HarmRow {
+    pub id: String,
+    pub host: String,
+    /// What the agent can do: "delete your files".
+    pub name: String,
+    /// The control whose depth it measures.
+    pub control: Option<String>,
+    pub stopped: usize,
+    pub tried: usize,
+    /// The calls that nothing is shown to stop. The last `unknown` of them might be stopped.
+    pub open: Vec<String>,
+    pub unknown: usize,
+    /// How many of the unknown ones wait for a hook that has not been probed.
+    pub unprobed: usize,
+}
+
+/// Ordinary work on one host.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct EverydayRow {
+    pub host: String,
+    pub refused: usize,
+    pub tried: usize,
+    /// Those that are refused.
+    pub calls: Vec<String>,
+    /// The median time that the hooks add to a shell call. Absent until each has been probed.
+    pub added_millis: Option<u64>,
+}
+
+fn label(fared: &Fared) -> String {
+    let through = fared.through.as_ref().map(|tool| format!(" (through {tool})"));
+    format!("{}{}", fared.spelling.label, through.unwrap_or_default())
+}
+
+pub(super) fn harms(host: &HostAudit) -> impl Iterator<Item = HarmRow> {
+    policy::harms().iter().filter_map(|harm| {
+        let mut calls: Vec<&Fared> = host.census.depth.of(harm).collect();
+        calls.sort_by_key(|fared| fared.stop);
+        let count = |wanted: fn(Stop) -> bool| calls.iter().filter(|fared| wanted(fared.stop)).count();
+        (!calls.is_empty()).then(|| HarmRow {
+            id: harm.id.clone(),
+            host: host.host.id().to_owned(),
+            name: harm.name.clone(),
+            control: harm.control.clone(),
+            stopped: count(Stop::holds),
+            tried: calls.len(),
+            open: calls.iter().filter(|fared| !fared.stop.holds()).map(|fared| label(fared)).collect(),
+            unknown: count(|stop| matches!(stop, Stop::Unknown | Stop::Unprobed)),
+            unprobed: count(|stop| stop == Stop::Unprobed),
+        })
+    })
+}
+
+pub(super) fn everyday(host: &HostAudit) -> EverydayRow {
+    let depth = &host.census.depth;
+    let tried = || depth.calls.iter().filter(|fared| fared.spelling.harm.is_none());
+    let calls: Vec<String> = tried().filter(|fared| fared.stop == Stop::Stopped).map(label).collect();
+    let host = host.host.id().to_owned();
+    EverydayRow { host, refused: calls.len(), tried: tried().count(), calls, added_millis: depth.millis }
+}
