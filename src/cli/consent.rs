@@ -60,7 +60,7 @@ impl Running {
 
     /// Its flags may settle what an earlier probe could not.
     pub fn tries_harder(&self) -> bool {
-        self.timeout.is_some()
+        self.timeout.is_some() || !self.reveal.is_empty()
     }
 
     /// Finds a sandbox, lists the commands and the hosts, and asks unless `--yes` has answered.

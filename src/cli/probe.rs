@@ -117,7 +117,8 @@ pub fn carry_out(
     report.host_probes = host_probes.into_iter().chain(told).collect();
     report.probe = Some(probe);
     check_interrupt()?;
-    let kept = run.map(|run| run.save(crate::report::evidence::rows(&audit, &report, Some(&made)))).transpose();
+    let kept =
+        run.map(|run| run.save(crate::report::evidence::rows(&audit, &report, Some(&made)))).transpose();
     let exit = scan.show(&report, Detail::Screen)?;
     kept.map(|_| exit)
 }

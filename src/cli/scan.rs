@@ -86,7 +86,8 @@ impl ScanArgs {
     /// Prints the first screen of a run that probed nothing, and saves its rows.
     pub fn show_and_save(&self, context: &Context, audit: &Audit, report: &Report) -> Result<Exit> {
         let state = context.state.as_ref().filter(|_| !report.hosts.is_empty());
-        let save = |state: &State| state.begin(Verb::Scan)?.save(crate::report::evidence::rows(audit, report, None));
+        let save =
+            |state: &State| state.begin(Verb::Scan)?.save(crate::report::evidence::rows(audit, report, None));
         let saved = state.map(save).transpose();
         let exit = self.show(report, Detail::Screen)?;
         self.target.tolerate_unsaved(saved).map(|()| exit)

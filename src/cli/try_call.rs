@@ -21,9 +21,6 @@ use crate::text::words;
 const PATIENCE: Duration = Duration::from_secs(65);
 
 #[derive(Args)]
-#[command(
-    after_help = r#"Example: census try --host claude-code --tool Bash --input '{"command": "git push -f"}'"#
-)]
 pub struct TryArgs {
     /// The tool, by the name that the model is offered
     #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]

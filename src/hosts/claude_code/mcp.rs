@@ -5,7 +5,7 @@ use super::provider::Provider;
 use super::reader::{Document, Reader};
 use super::schema::shapes;
 use super::session::{JSON, Session};
-use super::settings::{Settings, View};
+use super::settings::Settings;
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::model::{Origin, Route, RuleHit, Scope, Sighting, TOOL_CHANNEL};
 use crate::syntax::document::{Member, Node};

@@ -1,7 +1,7 @@
 //! Equal commands that a call selects run once, with the options of the last registration.
 
 use super::handler;
-use super::hooks::Registration;
+use super::provider::Registration;
 use super::session::Session;
 use crate::model::{Cause, Code, Fact, FailureMode, Hook, Limit, Pattern, Phase, Scope};
 

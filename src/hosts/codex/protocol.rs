@@ -3,9 +3,9 @@
 use serde_json::{Value, json};
 
 use super::{Codex, reply};
+use crate::hosts::Launch;
 use crate::hosts::codex::tools::{PATCH_TOOL, SHELL_TOOL, command_line, text, typed_patch};
 use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request};
-use crate::hosts::{Launch, patch};
 use crate::machine::normalize;
 use crate::model::{Call, FailureMode};
 

@@ -4,7 +4,6 @@
 use std::collections::BTreeMap;
 
 use super::events::MCP_CHANNEL;
-use super::files;
 use super::json;
 use super::plugins::Plugin;
 use crate::hosts::Launch;

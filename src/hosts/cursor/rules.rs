@@ -3,7 +3,6 @@
 
 use std::path::{Path, PathBuf};
 
-use super::files;
 use super::json;
 use crate::hosts::tables::CURSOR;
 use crate::hosts::{Launch, patch};

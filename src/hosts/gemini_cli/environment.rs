@@ -5,8 +5,9 @@ use std::path::PathBuf;
 
 use regex::RegexSet;
 
-use super::{Session, places};
+use super::session::Session;
 use crate::hosts::kit::environment::{WITHHELD, env_file};
+use crate::hosts::tables::GEMINI_CLI;
 use crate::model::Setup;
 use crate::syntax::document::Node;
 use crate::syntax::dotenv::{self, Variables};
@@ -29,7 +30,7 @@ pub fn loaded(session: &Session, setup: &mut Setup) -> Variables {
 
 fn nearest_file(session: &Session) -> Option<PathBuf> {
     let machine = session.launch.machine;
-    let home = places::home(machine);
+    let home = GEMINI_CLI.place(machine, "home");
     let ignores_local = session.settings.boolean(&["advanced", "ignoreLocalEnv"]) == Some(true);
     let folders = session.launch.project.ancestors().chain([home.as_path()]);
     let mut candidates = folders.flat_map(|folder| {

@@ -172,7 +172,11 @@ fn overlap(one: &Hook, other: &Hook) -> bool {
     };
     let Ok(both) = regex::RegexSet::new(sources) else { return true };
     sources.iter().all(|source| source.contains("mcp"))
-        || super::GeminiCli.table().tools.iter().any(|tool| both.matches(&tool.name).matched_all())
+        || crate::hosts::tables::GEMINI_CLI
+            .table
+            .tools
+            .iter()
+            .any(|tool| both.matches(&tool.name).matched_all())
 }
 
 /// Only those that read as turning something off: a leftover `true` misleads nobody.

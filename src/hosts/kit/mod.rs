@@ -3,11 +3,11 @@
 
 pub mod adapter;
 pub mod drive;
+pub mod environment;
 pub mod events;
 pub mod flags;
 pub mod install;
 pub mod mcp;
-pub mod environment;
 mod notation;
 pub mod patch;
 mod places;

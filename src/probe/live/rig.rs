@@ -79,7 +79,7 @@ impl<'a> Rig<'a> {
     }
 
     /// The host's driver and program, or why it cannot be driven in any sandbox.
-    pub fn program(host: &dyn Host, launch: Launch) -> Result<(&'static dyn Drive, PathBuf), String> {
+    pub fn program(host: &'a dyn Host, launch: Launch) -> Result<(&'a dyn Drive, PathBuf), String> {
         let drive = host.driver()?;
         if let Some(why) = drive.cannot_stage(launch) {
             return Err(why.to_owned());

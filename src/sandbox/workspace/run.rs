@@ -147,6 +147,7 @@ impl Workspace {
         Job {
             argv: job.argv.iter().map(relocated).collect(),
             cwd: self.inside(&job.cwd),
+            unset: job.unset.clone(),
             env: env.chain(temporary.into_iter().filter(|_| !self.sandbox.keeps_paths())).collect(),
             stdin: str::from_utf8(&job.stdin)
                 .map_or_else(|_| job.stdin.clone(), |text| self.relocate(text).into_bytes()),

@@ -98,9 +98,7 @@ impl Secrets {
                     stores.push(place);
                 }
             }
-            stores.extend(
-                host.markers(machine).elsewhere.into_iter().filter(|place| place.starts_with(machine.home())),
-            );
+            stores.extend(host.signs(machine).into_iter().filter(|place| place.starts_with(machine.home())));
         }
         let keys = KEY_PLACES.split_whitespace().flat_map(|place| in_home(machine, place));
         // A history file is often a link to /dev/null.

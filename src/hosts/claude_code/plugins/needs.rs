@@ -1,7 +1,7 @@
 //! What a plugin needs in order to load: a version of the host, and other plugins.
 
 use super::Plugin;
-use crate::hosts::claude_code::hooks::Provider;
+use crate::hosts::claude_code::provider::Provider;
 use crate::hosts::claude_code::version;
 use crate::machine::Machine;
 use crate::model::{Cause, Code, Fact};

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::hosts::codex::config::{Config, JSON, Layer, Tier, read_project_settings};
+use crate::hosts::codex::config::{Config, JSON, Layer, Tier, hook_shape, read_project_settings};
 use crate::hosts::codex::declared::{declarations, one_or_many};
 use crate::hosts::codex::plugins::{Plugin, relative_path};
 use crate::machine::{InputState, Machine};
@@ -86,7 +86,7 @@ impl<'a> Finder<'a, '_> {
             Loaded::Unreadable(cause) => return self.setup.doubts.push(cause),
             Loaded::Rejected(file) => (file.salvage, Some(dropped(machine, &file.problem, file.at))),
             Loaded::Parsed(root) => {
-                let flaw = shape::check_file(&root).err();
+                let flaw = hook_shape::check_file(&root).err();
                 (Some(root), flaw.map(|flaw| dropped(machine, &flaw.problem, flaw.at)))
             }
         };
@@ -105,7 +105,8 @@ impl<'a> Finder<'a, '_> {
         let entries = plugin.manifest.as_ref().and_then(|manifest| manifest.get("hooks"));
         let entries = entries.map_or(&[][..], one_or_many);
         let paths: Vec<&str> = entries.iter().filter_map(relative_path).collect();
-        let is_inline = !entries.is_empty() && entries.iter().all(|entry| shape::check_file(entry).is_ok());
+        let is_inline =
+            !entries.is_empty() && entries.iter().all(|entry| hook_shape::check_file(entry).is_ok());
         if is_inline {
             self.found.extend(entries.iter().enumerate().filter_map(|(index, entry)| {
                 let name = format!("{}:plugin.json#hooks[{index}]", plugin.id);
