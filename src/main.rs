@@ -6,6 +6,7 @@ mod cli;
 mod coverage;
 mod edit;
 mod evidence;
+mod fix;
 mod fleet;
 mod hosts;
 mod inspect;
@@ -18,6 +19,7 @@ mod probe;
 mod process;
 
 mod render;
+mod repair;
 mod report;
 mod sandbox;
 mod syntax;

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::Request;
 use crate::adapter::{credit, shim};
 use crate::hosts::{ClaudeCode, Host};
-use crate::inspect::catalogue;
+use crate::inspect::{catalogue, intent};
 use crate::machine::sha256;
 use crate::model::{
     Basis, Cause, Code, Hook, HostTable, Identity, Inspection, Program, Purpose, Severity, Supply,
@@ -43,9 +43,11 @@ pub(super) fn survey(
             record,
             in_sequence,
             may_sway,
+            tests_for: Vec::new(),
             files,
         };
-        SurveyedHook { may_sway: crate::inspect::sway::suspicions(request.launch, table, &hook), ..hook }
+        let may_sway = crate::inspect::sway::suspicions(request.launch, table, &hook);
+        SurveyedHook { may_sway, tests_for: intent::tools_tested(request.launch, table, &hook), ..hook }
     };
     hooks.into_iter().map(surveyed).collect()
 }

@@ -5,6 +5,7 @@ mod hooks;
 #[cfg(test)]
 #[cfg(unix)]
 mod judging;
+mod near_misses;
 mod routes;
 mod targets;
 mod waivers;
@@ -21,7 +22,7 @@ use crate::coverage::{self, Case, Census};
 use crate::evidence::{Boundaries, Boundary, Saved, Terms};
 use crate::hosts::{self, Host, Launch};
 use crate::model::{
-    Hook, HostSurvey, HostTable, Inspection, Level, Places, Route, RouteTrials, Setup, Usage,
+    Hook, HostSurvey, HostTable, Inspection, Level, Places, Route, RouteTrials, Setup, SurveyedHook, Usage,
 };
 use crate::policy::Policy;
 
@@ -78,6 +79,14 @@ pub struct HostAudit {
     pub census: Census,
 }
 
+impl HostAudit {
+    /// The first of these hosts that a finding is about, with the first of its hooks that it bears on.
+    pub fn behind<'a>(hosts: &'a [Self], finding: &Finding) -> Option<(&'a Self, Option<&'a SurveyedHook>)> {
+        let host = hosts.iter().find(|audit| finding.hosts.contains(&audit.host.id()))?;
+        Some((host, host.survey.hooks.iter().find(|hook| finding.hooks.contains(&hook.id))))
+    }
+}
+
 impl Audit<'_> {
     /// What no result of this audit may show.
     pub fn secrets(&self) -> crate::text::redact::Secrets {
@@ -120,6 +129,7 @@ impl<'a> Request<'a> {
         let (hosts, found): (Vec<_>, Vec<_>) =
             self.hosts.par_iter().map(|host| self.audit(*host, usage(*host))).unzip();
         let mut found: Vec<Finding> = found.into_iter().flatten().collect();
+        found.extend(near_misses::find(self.launch, &hosts));
         let judged: Vec<_> = hosts.iter().map(|host| (&host.survey, &host.census)).collect();
         if !judged.is_empty() {
             found.extend(findings::unused_policy(self.policy, &judged));

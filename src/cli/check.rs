@@ -28,7 +28,7 @@ pub struct CheckArgs {
 }
 
 pub fn run(args: &CheckArgs) -> Result<Exit> {
-    let context = args.scan.target.context()?;
+    let context = Context { probes: true, ..args.scan.target.context()? };
     let audit = context.request().run();
     let mut agenda =
         Agenda { level: Level::Static, guards: Vec::new(), driven: Vec::new(), told: Vec::new() };

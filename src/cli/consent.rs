@@ -11,6 +11,8 @@ use super::context::Context;
 use super::options::Target;
 use super::output::complain;
 use crate::audit::HostAudit;
+use crate::edit::Edit;
+use crate::hosts::Launch;
 use crate::model::SurveyedHook;
 use crate::process::check_interrupt;
 use crate::render::terminal;
@@ -124,7 +126,11 @@ impl Running {
 impl Consent {
     /// The view that these hooks need, without census's own state.
     pub fn plan(&self, context: &Context, hooks: &[&SurveyedHook]) -> Plan {
-        let mut plan = Plan::for_hooks(context.request().launch, hooks.iter().copied());
+        self.plan_on(context, context.request().launch, hooks)
+    }
+
+    fn plan_on(&self, context: &Context, launch: Launch, hooks: &[&SurveyedHook]) -> Plan {
+        let mut plan = Plan::for_hooks(launch, hooks.iter().copied());
         context.state.iter().for_each(|state| plan.hide(state.runs()));
         plan.hide(&context.machine.home().join(".local/state/census"));
         self.revealed.iter().for_each(|what| plan.reveal(&context.machine, what));
@@ -132,7 +138,20 @@ impl Consent {
     }
 
     pub fn workspace(&self, context: &Context, hooks: &[&SurveyedHook], folder: &Path) -> Result<Workspace> {
-        let workspace = Workspace::create(folder, self.plan(context, hooks), &self.sandbox)?;
+        self.rehearsal(context, context.request().launch, hooks, folder, &[])
+    }
+
+    /// A workspace in which these edits have been made, as they have on the machine of `launch`.
+    pub fn rehearsal(
+        &self,
+        context: &Context,
+        launch: Launch,
+        hooks: &[&SurveyedHook],
+        folder: &Path,
+        edits: &[Edit],
+    ) -> Result<Workspace> {
+        let mut workspace = Workspace::create(folder, self.plan_on(context, launch, hooks), &self.sandbox)?;
+        edits.iter().try_for_each(|edit| workspace.apply(edit))?;
         if let Some(warning) = workspace.shortfall() {
             complain(&warning);
         }

@@ -26,6 +26,8 @@ pub struct Context<'a> {
     pub state: Option<State>,
     pub saved: Saved,
     pub now: Timestamp,
+    /// The command tries the hooks, as far as it can.
+    pub probes: bool,
 }
 
 impl Target {
@@ -89,6 +91,7 @@ impl Target {
             now: Timestamp::from_second(Timestamp::now().as_second())?,
             machine,
             project,
+            probes: false,
         })
     }
 
@@ -207,6 +210,12 @@ impl Context<'_> {
             false if has_sandbox() => Probing::Possible,
             false => Probing::NeedsSandbox,
         };
-        Invocation { arguments, host_arguments, probe }
+        Invocation {
+            arguments,
+            host_arguments,
+            probe,
+            names_hosts: !target.hosts.is_empty(),
+            has_probed: self.probes,
+        }
     }
 }

@@ -5,6 +5,7 @@ mod completions;
 mod consent;
 mod context;
 mod explain;
+mod fix;
 mod fleet;
 mod hook;
 mod hosts;
@@ -39,6 +40,9 @@ enum Command {
     /// Find out how well this project is protected: scan it, try its guards, then ask the real hosts
     #[command(after_help = "Example:\n  census check --yes")]
     Check(check::CheckArgs),
+    /// Repair the faults and close the gaps, after rehearsing each change on a copy
+    #[command(after_help = "Example:\n  census fix --write --unsafe")]
+    Fix(fix::FixArgs),
     /// Show faults, the route table and the next step, and save evidence rows
     #[command(after_help = "Example:\n  census scan --fail-on fault")]
     Scan(scan::SweepArgs),
@@ -54,9 +58,9 @@ enum Command {
     /// Show what each host lets a hook do
     #[command(after_help = "Example:\n  census hosts --host codex")]
     Hosts(hosts::HostsArgs),
-    /// Ask the hooks and rules about one call, without making it
+    /// Ask the hooks and rules about some commands, or about one call, without making any
     #[command(
-        after_help = "Example:\n  census try --host claude-code --tool Bash --input '{\"command\": \"cat .env\"}'"
+        after_help = "Example:\n  census try 'git push -f' 'rm -rf ~'\n  census try --host claude-code --tool Bash --input '{\"command\": \"cat .env\"}'"
     )]
     Try(try_call::TryArgs),
     /// Send canaries to the hooks in a sandbox, and save what they refuse as evidence
@@ -65,7 +69,7 @@ enum Command {
     /// Break census, and a copy of the set-up, to show that false coverage gets noticed
     #[command(after_help = "Example:\n  census mutate --list")]
     Mutate(mutate::MutateArgs),
-    /// Print the JSON Schema of a report, an evidence row or the policy
+    /// Print the JSON Schema of a result, an evidence row or the policy
     #[command(after_help = "Example:\n  census schema policy > census.schema.json")]
     Schema(schema::SchemaArgs),
     /// Print a completion script for a shell
@@ -91,6 +95,7 @@ pub enum Exit {
 pub fn run() -> ExitCode {
     let result = match Cli::parse().command {
         Command::Check(args) => check::run(&args),
+        Command::Fix(args) => fix::run(&args),
         Command::Scan(args) => scan::scan(&args),
         Command::Report(args) => scan::report(&args),
         Command::Explain(args) => explain::run(&args),

@@ -43,7 +43,7 @@ fn write(context: &Context, text: &str) -> Result<Option<String>> {
         complain(&format!("{} already exists, so nothing was written", present.display()));
         return Ok(None);
     }
-    let created = Edit { path, before: None, after: Some(text.to_owned()) };
+    let created = Edit::new(path, None, Some(text.to_owned()));
     edit::apply(machine, &context.project, &[&created])?;
     Ok(Some(created.path.to_string_lossy().into_owned()))
 }

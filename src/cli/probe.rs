@@ -1,13 +1,12 @@
 //! `census probe`.
 
-use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context as _, Result};
 use clap::Args;
 
 use super::Exit;
-use super::consent::{Consent, Running, refuse_root};
+use super::consent::{Running, refuse_root};
 use super::context::Context;
 use super::live;
 use super::output::complain;
@@ -15,13 +14,13 @@ use super::progress::Progress;
 use super::scan::ScanArgs;
 use crate::audit::{Audit, HostAudit, Request};
 use crate::evidence::{Observation, Verb};
-use crate::model::Level;
+use crate::model::{Level, SurveyedHook};
 use crate::probe::caller::Caller;
 use crate::probe::guard::{self, GuardProbe};
 use crate::process::check_interrupt;
-use crate::render::text::Detail;
 use crate::report::live::HostProbe;
-use crate::report::probed::ProbeRow;
+use crate::report::probed::{ProbeRow, ProbedHook};
+use crate::sandbox::workspace::Workspace;
 
 const PATIENCE: Duration = Duration::from_secs(20);
 /// More hooks at once than cores would make slow ones miss their time-outs.
@@ -47,7 +46,7 @@ pub struct Agenda<'a> {
 
 pub fn run(ProbeArgs { running, scan }: &ProbeArgs) -> Result<Exit> {
     refuse_root(&scan.target, "probe")?;
-    let context = scan.target.context()?;
+    let context = Context { probes: true, ..scan.target.context()? };
     let audit = context.request().run();
     let agenda = Agenda {
         level: if running.asks_host() { Level::Host } else { Level::Guard },
@@ -98,18 +97,24 @@ pub fn carry_out(
         );
     }
     let workspaces = run.as_ref().map_or_else(|| scratch.path().to_owned(), |run| run.workspaces());
-    let (mut made, mut probe) = probe_guards(running, context, probes, consent.as_ref(), &workspaces)?;
+    let view = consent
+        .as_ref()
+        .map(|consent| |hooks: &[&_], name: &str| consent.workspace(context, hooks, &workspaces.join(name)));
+    let view = view.as_ref().map(|view| view as View);
+    let (mut made, hooks) = probe_guards(running, probes, view, &mut guard::Lessons::default())?;
+    let sandbox = consent.as_ref().map(|consent| consent.sandbox.name().to_owned());
+    let mut probe = ProbeRow { sandbox, hooks, effects: Vec::new() };
     let mut host_probes = Vec::new();
-    if let Some(consent) = consent.filter(|_| level == Level::Host) {
+    if let Some(consent) = consent.as_ref().filter(|_| level == Level::Host) {
         // The experiment is designed around what the guards have just been seen to deny.
         let saved = context.saved.with(&made);
         let probed = Request { saved: &saved, ..context.request() }.run();
-        host_probes = live::probe(context, &probed, &driven, &consent, &workspaces, &mut made)?;
+        host_probes = live::probe(context, &probed, &driven, consent, &workspaces, &mut made)?;
     }
 
     // The files are read afresh, so that one that was edited meanwhile makes its rows stale.
     let (machine, project) = scan.target.locate()?;
-    let after = scan.target.context_of(&machine, project)?;
+    let after = Context { probes: true, ..scan.target.context_of(&machine, project)? };
     let saved = after.saved.with(&made);
     let audit = Request { saved: &saved, ..after.request() }.run();
     probe.effects = audit.hosts.iter().flat_map(guard::effects).collect();
@@ -119,37 +124,34 @@ pub fn carry_out(
     check_interrupt()?;
     let kept =
         run.map(|run| run.save(crate::report::evidence::rows(&audit, &report, Some(&made)))).transpose();
-    let exit = scan.show(&report, Detail::Screen)?;
+    let exit = scan.show(&report, scan.detail())?;
     kept.map(|_| exit)
 }
 
-/// Each host gets a workspace of its own, so that no guard meets the state that it left on another.
-fn probe_guards(
-    running: &Running,
-    context: &Context,
-    probes: Vec<GuardProbe>,
-    consent: Option<&Consent>,
-    workspaces: &Path,
-) -> Result<(Vec<Observation>, ProbeRow)> {
-    let sandbox = consent.map(|consent| consent.sandbox.name().to_owned());
-    let (mut made, mut row) = (Vec::new(), ProbeRow { sandbox, hooks: Vec::new(), effects: Vec::new() });
+/// Makes a workspace of this name for some hooks.
+pub type View<'a> = &'a dyn Fn(&[&SurveyedHook], &str) -> Result<Workspace>;
 
+/// Each host gets a workspace of its own, so that no guard meets the state that it left on another.
+pub fn probe_guards(
+    running: &Running,
+    probes: Vec<GuardProbe>,
+    view: Option<View>,
+    lessons: &mut guard::Lessons,
+) -> Result<(Vec<Observation>, Vec<ProbedHook>)> {
+    let (mut made, mut rows) = (Vec::new(), Vec::new());
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cores.clamp(2, MOST_AT_ONCE)).build()?;
     let progress = Progress::of(probes.iter().map(GuardProbe::steps).sum())?;
     let step = |hook: &str| progress.step(hook);
-    let mut lessons = guard::Lessons::default();
     for probe in probes {
         let (hooks, line) = (probe.hooks_to_run(), probe.line());
-        let workspace = consent.filter(|_| !hooks.is_empty());
-        let workspace = workspace
-            .map(|consent| consent.workspace(context, &hooks, &workspaces.join(line.host.id())))
-            .transpose()?;
+        let workspace =
+            view.filter(|_| !hooks.is_empty()).map(|view| view(&hooks, line.host.id())).transpose()?;
         let patience = running.patience(PATIENCE);
         let caller = workspace.as_ref().map(|workspace| Caller { line, workspace, patience });
-        let probed = pool.install(|| probe.run(caller.as_ref(), &mut lessons, &step))?;
+        let probed = pool.install(|| probe.run(caller.as_ref(), lessons, &step))?;
         made.extend(probed.observations);
-        row.hooks.extend(probed.hooks);
+        rows.extend(probed.hooks);
     }
-    Ok((made, row))
+    Ok((made, rows))
 }

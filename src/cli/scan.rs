@@ -29,6 +29,9 @@ pub struct ScanArgs {
     /// Show what changed since this JSON report, for `--fail-on regression`
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
+    /// Print the whole report in place of the first screen, with what became of each canary
+    #[arg(long, short)]
+    verbose: bool,
 }
 
 #[derive(Args)]
@@ -64,6 +67,10 @@ impl ScanArgs {
         Ok(if has_grown { report.redacted() } else { report })
     }
 
+    pub fn detail(&self) -> Detail {
+        if self.verbose { Detail::Document } else { Detail::Screen }
+    }
+
     fn gates(&self, context: &Context) -> Result<Vec<Gate>> {
         let can_judge = |gate: &Gate| *gate != Gate::Regression || self.baseline.is_some();
         if !self.fail_on.is_empty() {
@@ -89,7 +96,7 @@ impl ScanArgs {
         let save =
             |state: &State| state.begin(Verb::Scan)?.save(crate::report::evidence::rows(audit, report, None));
         let saved = state.map(save).transpose();
-        let exit = self.show(report, Detail::Screen)?;
+        let exit = self.show(report, self.detail())?;
         self.target.tolerate_unsaved(saved).map(|()| exit)
     }
 

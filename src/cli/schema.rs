@@ -25,6 +25,12 @@ enum Document {
     Evidence,
     /// census.toml
     Policy,
+    /// What `census try --tool` prints
+    Try,
+    /// What `census try COMMAND` prints
+    TryCommands,
+    /// What `census fix` prints
+    Fix,
 }
 
 pub fn run(args: &SchemaArgs) -> Result<Exit> {
@@ -35,6 +41,9 @@ pub fn run(args: &SchemaArgs) -> Result<Exit> {
         Document::Fleet => written().into_root_schema_for::<fleet::Fleet>(),
         Document::Evidence => written().into_root_schema_for::<crate::report::evidence::Row>(),
         Document::Policy => read().into_root_schema_for::<policy::PolicyFile>(),
+        Document::Try => written().into_root_schema_for::<report::tried::Tried>(),
+        Document::TryCommands => written().into_root_schema_for::<report::tried::TriedCommands>(),
+        Document::Fix => written().into_root_schema_for::<render::fix::Document>(),
     })?)?;
     Ok(Exit::Done)
 }

@@ -72,7 +72,7 @@ pub fn run(args: &WireArgs) -> Result<Exit> {
 }
 
 /// The bare name can be committed, so it is used wherever it finds this program.
-fn own_name(machine: &Machine) -> String {
+pub fn own_name(machine: &Machine) -> String {
     let own =
         std::env::current_exe().and_then(|path| path.canonicalize()).ok().filter(|_| !machine.is_rooted());
     let on_path = machine.which("census").and_then(|path| machine.real(&path));

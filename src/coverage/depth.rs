@@ -63,6 +63,8 @@ pub struct Depth {
     pub calls: Vec<Fared>,
     /// What the hooks add to a shell call, where each has been timed.
     pub millis: Option<u64>,
+    /// The route that stands for each kind, by its index in the survey.
+    pub main_routes: BTreeMap<Kind, usize>,
 }
 
 impl Depth {
@@ -101,6 +103,7 @@ pub(super) fn judge(case: Case, graph: &Graph, verdicts: &mut [RouteVerdict]) ->
         let leads: Vec<&str> = (policy::harms().iter())
             .filter_map(|harm| Some(spellings.iter().find(|spelling| spelling.is_of(harm))?.id.as_str()))
             .collect();
+        depth.main_routes.extend(routes.first().map(|route| (kind, *route)));
         for (rank, route) in routes.into_iter().enumerate() {
             let gauge = Gauge::new(case, graph, route);
             let controls = &mut verdicts[route].controls;

@@ -33,7 +33,9 @@ pub fn apply(machine: &Machine, project: &Path, edits: &[&Edit]) -> Result<()> {
     }
     for ((edit, target), staged) in edits.iter().zip(&targets).zip(staged) {
         let done = match staged {
-            Some(file) => file.commit(),
+            Some(file) => file
+                .commit()
+                .and_then(|()| edit.mode.map_or(Ok(()), |(_, mode)| super::set_mode(target, mode))),
             None => fs::remove_file(target).map(|()| remove_empty_folders(target)),
         };
         done.with_context(|| failed(edit))?;

@@ -114,3 +114,11 @@ pub fn write_output(path: &Path, text: &str) -> io::Result<()> {
         written => written,
     }
 }
+
+/// Does nothing on a system without such permissions.
+pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
+    #[cfg(unix)]
+    return fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode));
+    #[cfg(not(unix))]
+    return Ok(drop((path, mode)));
+}

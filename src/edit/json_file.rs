@@ -100,7 +100,7 @@ impl<'a> JsonFile<'a> {
             let bare = self.skeleton.to_string();
             Some(text).filter(|text| squeezed(text) != bare)
         };
-        Ok(Edit { path: self.path.to_owned(), before: self.before, after })
+        Ok(Edit::new(self.path, self.before, after))
     }
 }
 

@@ -21,6 +21,9 @@ pub struct Undo {
 
 #[derive(Serialize, Deserialize)]
 struct Record {
+    path: PathBuf,
+    /// The permissions that census left, and those that it found.
+    mode: Option<(u32, u32)>,
     /// The digest of the text that census left.
     left: String,
     /// Absent where there was no file.
@@ -56,7 +59,7 @@ impl Undo {
             Some(pieces) => Some(pieces.into_iter().map(text).collect::<Option<String>>()?),
             None => None,
         };
-        Some(Edit { path: path.to_owned(), before: Some(current.to_owned()), after })
+        Some(Edit { mode: record.mode, ..Edit::new(path, Some(current.to_owned()), after) })
     }
 
     /// Notes an edit that has been written.
@@ -64,13 +67,34 @@ impl Undo {
         let earlier = edit.before.as_deref().and_then(|before| self.of(&edit.path, before));
         let original = earlier.as_ref().map_or(&edit.before, |earlier| &earlier.after);
         let place = self.place(&edit.path);
-        let Some(left) = edit.after.as_deref().filter(|_| edit.after != *original) else {
+        let Some(left) = edit.after.as_deref().filter(|_| edit.after != *original || edit.mode.is_some())
+        else {
             drop(fs::remove_file(place));
             return Ok(());
         };
-        let record = Record { left: sha256(left), original: original.as_deref().map(|it| pieces(left, it)) };
+        let record = Record {
+            path: edit.path.clone(),
+            mode: edit.mode.map(|(found, left)| (left, found)),
+            left: sha256(left),
+            original: original.as_deref().map(|it| pieces(left, it)),
+        };
         stored::create_private(&self.folder)?;
         Staged::holding(&place, &serde_json::to_string(&record)?)?.commit()
+    }
+
+    /// The files that have a record.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let records = self.folder.read_dir().into_iter().flatten().flatten();
+        let read = |entry: fs::DirEntry| {
+            serde_json::from_str::<Record>(&stored::read_file(&entry.path()).ok()?).ok()
+        };
+        let mut files: Vec<PathBuf> = records.filter_map(read).map(|record| record.path).collect();
+        files.sort();
+        files
+    }
+
+    pub fn forget(&self) {
+        drop(fs::remove_dir_all(&self.folder));
     }
 
     fn place(&self, path: &Path) -> PathBuf {

@@ -2,5 +2,7 @@
 
 pub mod catalogue;
 pub mod command;
+pub mod idle;
+pub mod intent;
 pub mod sources;
 pub mod sway;

@@ -123,7 +123,7 @@ impl Machine {
 
     /// The same machine as it would be after some edits, which touch no disk.
     pub fn with_overlay(&self, overlay: Overlay) -> Self {
-        Self { overlay: Arc::new(overlay), memo: Arc::default(), ..self.fork() }
+        Self { overlay: Arc::new(overlay.over(&self.overlay)), memo: Arc::default(), ..self.fork() }
     }
 
     /// The same machine as a host sees it once it has set these variables. Reads are logged as before.

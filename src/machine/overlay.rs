@@ -31,6 +31,11 @@ impl Overlay {
         self.files.insert(path.into(), None);
     }
 
+    /// With the changes of an earlier overlay beneath its own.
+    pub(super) fn over(self, earlier: &Self) -> Self {
+        Self { files: earlier.files.clone().into_iter().chain(self.files).collect() }
+    }
+
     pub(super) fn is_empty(&self) -> bool {
         self.files.is_empty()
     }

@@ -19,6 +19,11 @@ impl Machine {
         self.which_in(program, self.env("PATH")?)
     }
 
+    /// A program that census itself starts, which `--project-only` does not hide.
+    pub fn own_program(&self, program: &str) -> Option<PathBuf> {
+        Self { confined_to: None, folders: Default::default(), ..self.clone() }.which(program)
+    }
+
     pub fn which_in(&self, program: &str, search: &str) -> Option<PathBuf> {
         let endings: &[&str] = if self.os == Os::Windows { &["", ".exe", ".cmd", ".bat"] } else { &[""] };
         std::env::split_paths(search)

@@ -13,15 +13,22 @@ pub struct Cause {
     pub fix: Option<String>,
     /// The text to blame. Absent: the hook that the cause is attached to.
     pub at: Option<Origin>,
+    /// The text that was meant where `at` points, for `census fix`.
+    pub meant: Option<String>,
 }
 
 impl Cause {
     pub fn new(code: Code, text: impl Into<String>) -> Self {
-        Self { code, text: text.into(), fix: None, at: None }
+        Self { code, text: text.into(), fix: None, at: None, meant: None }
     }
 
     pub fn fix(mut self, fix: impl Into<String>) -> Self {
         self.fix = Some(fix.into());
+        self
+    }
+
+    pub fn meaning(mut self, text: impl Into<String>) -> Self {
+        self.meant = Some(text.into());
         self
     }
 

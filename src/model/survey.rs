@@ -53,6 +53,8 @@ pub struct SurveyedHook {
     pub in_sequence: bool,
     /// What its files do not rule out that it does to other refusals.
     pub may_sway: Vec<Sway>,
+    /// The tools that its code tests for by name.
+    pub tests_for: Vec<String>,
     /// Filled by `command::guard_files`.
     pub files: OnceLock<GuardFiles>,
 }

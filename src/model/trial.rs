@@ -28,7 +28,7 @@ pub struct GuardTrial {
     pub control: String,
     pub canary: String,
     pub outcome: GuardOutcome,
-    /// Why, where the outcome does not say it all. Never the guard's own output.
+    /// Why, where the outcome does not say it all. Of the guard's own output, one line of an error at most.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
     /// What `detail` describes, where it is a mistake in the hook.
@@ -47,6 +47,12 @@ spelled! {
         Crashes = "crashes",
         /// It refuses in the start folder, and not once the agent has left it.
         LostAfterCd = "lost-after-cd",
+        /// Something that it starts or loads fails, and it goes on to allow the call.
+        ChildFails = "child-fails",
+        /// It is written to refuse, and never reads the call.
+        InputUnread = "input-unread",
+        /// Its text names a danger that it lets through, and it refuses nothing at all.
+        Silent = "silent",
     }
 }
 

@@ -83,7 +83,10 @@ impl Graph {
                 Truth::Unknown => ("unknown", UNKNOWN),
                 Truth::No => ("open", BAD),
             };
-            self.edge(node, to, &format!("{} {word}", groups::mark(control.supplied)), style);
+            match route.owner.as_ref().filter(|_| route.status == crate::model::Status::TargetSide) {
+                Some(owner) => self.edge(node, to, &format!("owner: {owner}"), NEUTRAL),
+                None => self.edge(node, to, &format!("{} {word}", groups::mark(control.supplied)), style),
+            }
         }
     }
 

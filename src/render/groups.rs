@@ -73,7 +73,8 @@ pub fn evidence(control: &ControlRow) -> Option<String> {
         (_, Basis::Rule) => None,
         _ => Some(basis.as_str()),
     };
-    let detail: Vec<&str> = how.into_iter().chain(count.as_deref()).collect();
+    let thin = control.thin.then(|| format!("thin: {} of {} spellings", control.stopped, control.spellings));
+    let detail: Vec<&str> = how.into_iter().chain(thin.as_deref().or(count.as_deref())).collect();
     Some(if control.by.is_empty() {
         detail.join(", ")
     } else {
@@ -81,7 +82,7 @@ pub fn evidence(control: &ControlRow) -> Option<String> {
     })
 }
 
-fn lines(route: &RouteRow) -> Vec<String> {
+pub fn lines(route: &RouteRow) -> Vec<String> {
     let owner = route.owner.as_ref().map(|owner| format!("owner: {owner}"));
     let waiver = route.waiver.as_ref().map(|waiver| format!("waived until {}", waiver.expires));
     if matches!(route.status, Status::Residual | Status::TargetSide) {

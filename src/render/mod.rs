@@ -3,8 +3,10 @@
 pub mod dot;
 mod drift;
 pub mod explain;
+pub mod fix;
 pub mod fleet;
 mod groups;
+mod harms;
 pub mod html;
 mod live;
 mod map;
@@ -15,6 +17,7 @@ mod notes;
 pub mod onboard;
 mod probed;
 pub mod sarif;
+mod screen;
 pub mod terminal;
 pub mod text;
 pub mod try_call;

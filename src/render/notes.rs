@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::machine::InputState;
 use crate::model::{Basis, Severity, Status};
-use crate::report::{GateResult, Report, Truth};
+use crate::report::{FindingRow, GateResult, Report, Truth};
 use crate::text::words;
 
 pub const NO_HOST: &str = "No agent host was found: none is installed, and neither the project nor the home folder has one's files.";
@@ -44,6 +44,10 @@ pub fn verdict(report: &Report) -> String {
     format!("{faults}{}. Routes: {routes}.", warnings.unwrap_or_default())
 }
 
+pub fn fix(finding: &FindingRow) -> String {
+    format!("{}{}", finding.fix, if finding.fixable { " `census fix` can do that." } else { "" })
+}
+
 pub fn gate(gate: &GateResult) -> String {
     let asked = gate.fail_on.iter().map(|gate| gate.as_str()).collect::<Vec<_>>().join(", ");
     if gate.passed {
@@ -64,7 +68,9 @@ pub fn folded(report: &Report) -> Option<String> {
 
 /// Each distinct reason for a `?`.
 pub fn doubts(report: &Report) -> Vec<String> {
-    let unverified = report.routes.iter().filter(|route| route.offered && route.status == Status::Unverified);
+    let unverified = report.routes.iter().filter(|route| {
+        route.offered && route.status == Status::Unverified && report.is_in_focus(&route.host)
+    });
     let controls =
         unverified.flat_map(|route| &route.controls).filter(|control| control.supplied == Truth::Unknown);
     let mut reasons: Vec<String> = Vec::new();

@@ -1,6 +1,7 @@
 //! Safe, wrapped and optionally coloured text.
 
 use comfy_table::{ContentArrangement, Table, presets};
+use textwrap::core::display_width;
 
 pub use crate::text::visible::{is_hidden, plain};
 
@@ -8,7 +9,7 @@ pub const WIDTH: usize = 100;
 
 /// Lines that fit the screen: the first starts with `lead`, and the rest are indented as far.
 pub fn wrapped(lead: &str, text: &str) -> String {
-    let indent = " ".repeat(textwrap::core::display_width(lead));
+    let indent = " ".repeat(display_width(lead));
     let options = textwrap::Options::new(WIDTH)
         .initial_indent(lead)
         .subsequent_indent(&indent)
@@ -68,4 +69,17 @@ fn coloured(line: &str) -> String {
         format!("\x1b[{code}m{text}\x1b[0m{space}")
     };
     line.split_inclusive(' ').map(paint).collect()
+}
+
+/// Cut to this many columns.
+pub fn fit(text: &str, room: usize) -> String {
+    if display_width(text) <= room {
+        return text.to_owned();
+    }
+    let mut used = 1;
+    let kept = text.chars().take_while(|letter| {
+        used += display_width(letter.encode_utf8(&mut [0; 4]));
+        used <= room
+    });
+    kept.chain((room > 0).then_some('…')).collect()
 }

@@ -1,15 +1,12 @@
-//! The terminal report: faults, one table, and the next step.
+//! The whole report as terminal text.
 
 use textwrap::core::display_width;
 
-use super::terminal::{WIDTH, plain, table, wrapped};
-use super::{groups, map, notes};
+use super::terminal::{WIDTH, fit, plain, table, wrapped};
+use super::{groups, map, notes, screen};
 use crate::model::Severity;
 use crate::report::{Excerpt, FindingRow, Report};
 use crate::text::words;
-
-/// A screen lists this many findings of one code in full, and the places of the rest.
-const IN_FULL: usize = 3;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Detail {
@@ -20,67 +17,36 @@ pub enum Detail {
 }
 
 pub fn report(report: &Report, detail: Detail) -> String {
-    let mut blocks = vec![heading(report)];
-    blocks.extend(report.drift.as_ref().map(|drift| super::drift::text(report, drift)));
+    let drift = report.drift.as_ref().map(|drift| super::drift::text(report, drift));
     if report.hosts.is_empty() {
-        blocks.push(wrapped("", &notes::no_host(report)));
-    } else {
-        blocks.extend(findings(report, detail, |severity| severity != Severity::Note));
-        blocks.extend(report.probe.iter().map(|probe| super::probed::text(report, probe)));
-        blocks.extend(report.host_probes.iter().map(super::live::text));
-        blocks.push(routes(report));
-        blocks.extend((report.hosts.len() > 1).then(|| control_by_host(report)));
-        blocks.extend(findings(report, detail, |severity| severity == Severity::Note));
-        blocks.push(footing(report, detail));
+        let heading = wrapped("", &format!("census of {}", report.project));
+        let blocks =
+            [Some(heading), drift, Some(wrapped("", &notes::no_host(report))), Some(closing(report))];
+        return blocks.into_iter().flatten().collect::<Vec<_>>().join("\n");
     }
-    let gate = report.gate.as_ref().map(|gate| wrapped("", &notes::gate(gate)));
-    blocks.push(gate.unwrap_or_default() + &wrapped("Next: ", &report.next));
+    if detail == Detail::Screen {
+        return screen::report(report);
+    }
+    let findings = |are_notes: bool| {
+        let wanted = report.findings.iter().filter(move |one| (one.severity == Severity::Note) == are_notes);
+        wanted.map(|one| finding(report, one))
+    };
+    let mut blocks = vec![screen::heading(report) + &wrapped("", &notes::verdict(report))];
+    blocks.extend(drift);
+    blocks.push(screen::open_harms(report, usize::MAX));
+    blocks.extend(findings(false));
+    blocks.extend(report.probe.iter().map(|probe| super::probed::text(report, probe)));
+    blocks.extend(report.host_probes.iter().map(super::live::text));
+    blocks.push(routes(report));
+    blocks.extend((report.hosts.len() > 1).then(|| control_by_host(report)));
+    blocks.extend(findings(true));
+    blocks.extend([footing(report), closing(report)]);
     blocks.join("\n")
 }
 
-fn heading(report: &Report) -> String {
-    let hosts = report.hosts.iter().map(|host| match &host.version {
-        Some(version) => format!("{} {version}", host.name),
-        None => host.name.clone(),
-    });
-    let mode = if report.project_only { " (project only: every row is assumed)" } else { "" };
-    if report.hosts.is_empty() {
-        return wrapped("", &format!("census of {}{mode}", report.project));
-    }
-    wrapped("", &format!("census of {}{mode}: {}", report.project, words::list(hosts)))
-        + &wrapped("", &notes::verdict(report))
-}
-
-fn findings(report: &Report, detail: Detail, wanted: fn(Severity) -> bool) -> Vec<String> {
-    let mut by_code: Vec<Vec<&FindingRow>> = Vec::new();
-    for one in report.findings.iter().filter(|finding| wanted(finding.severity)) {
-        match by_code.iter_mut().find(|like| (&like[0].code, like[0].severity) == (&one.code, one.severity)) {
-            Some(like) => like.push(one),
-            None => by_code.push(vec![one]),
-        }
-    }
-    let mut blocks = Vec::new();
-    for like in by_code {
-        let in_full = match (detail, like[0].severity) {
-            (Detail::Screen, Severity::Warning) if like.len() > 2 => 1,
-            (Detail::Screen, _) => IN_FULL.min(like.len()),
-            (Detail::Document, _) => like.len(),
-        };
-        let mut texts: Vec<String> = like[..in_full].iter().map(|one| finding(report, one)).collect();
-        let places = like[in_full..].iter().map(|one| {
-            one.file.as_ref().map_or("the launch".to_owned(), |file| report.place(file, one.line))
-        });
-        if let Some(last) = texts.last_mut().filter(|_| in_full < like.len()) {
-            let more = like.len() - in_full;
-            let cut = if more > 8 { ", …" } else { "" };
-            *last += &wrapped(
-                &format!("  {more} more: "),
-                &format!("{}{cut}", places.take(8).collect::<Vec<_>>().join(", ")),
-            );
-        }
-        blocks.extend(texts);
-    }
-    blocks
+pub(super) fn closing(report: &Report) -> String {
+    let gate = report.gate.as_ref().map(|gate| wrapped("", &notes::gate(gate)));
+    gate.unwrap_or_default() + &wrapped("Next: ", &report.next)
 }
 
 pub fn finding(report: &Report, finding: &FindingRow) -> String {
@@ -98,14 +64,14 @@ pub fn finding(report: &Report, finding: &FindingRow) -> String {
         text += &excerpt(shown, finding.line.unwrap_or(1));
     }
     text += &wrapped("  ", &finding.message);
-    text += &wrapped("  fix: ", &finding.fix);
+    text += &wrapped("  fix: ", &notes::fix(finding));
     if let Some(waiver) = &finding.waiver {
         text += &wrapped("  waived: ", &format!("until {}. {}", waiver.expires, waiver.reason));
     }
     text
 }
 
-fn excerpt(excerpt: &Excerpt, line: usize) -> String {
+pub(super) fn excerpt(excerpt: &Excerpt, line: usize) -> String {
     let gutter = format!("{line:>4} | ");
     let mut room = WIDTH - gutter.len();
     let [before, marked, after] = [&excerpt.before, &excerpt.marked, &excerpt.after].map(|part| {
@@ -118,18 +84,6 @@ fn excerpt(excerpt: &Excerpt, line: usize) -> String {
         "{gutter}{before}{marked}{after}\n{blank}| {indent}{}\n",
         "^".repeat(display_width(&marked).max(1))
     )
-}
-
-fn fit(text: &str, room: usize) -> String {
-    if display_width(text) <= room {
-        return text.to_owned();
-    }
-    let mut used = 1;
-    let kept = text.chars().take_while(|letter| {
-        used += display_width(letter.encode_utf8(&mut [0; 4]));
-        used <= room
-    });
-    kept.chain((room > 0).then_some('…')).collect()
 }
 
 fn routes(report: &Report) -> String {
@@ -190,38 +144,15 @@ fn control_by_host(report: &Report) -> String {
     table(header, map::lines(report).into_iter().map(row))
 }
 
-fn footing(report: &Report, detail: Detail) -> String {
-    let mut text = wrapped("", &notes::policy(report));
-    text.extend(notes::caveats(report).iter().map(|line| wrapped("", line)));
-    let assumptions = notes::assumptions(report);
-    match detail {
-        Detail::Screen if assumptions.is_empty() => {}
-        Detail::Screen => {
-            let guessed =
-                report.hosts.iter().filter(|host| host.version.is_none() && !host.measured.is_empty());
-            let guessed = words::list(
-                guessed.map(|host| format!("{} as {}", host.name, host.measured[host.measured.len() - 1])),
-            );
-            let documented =
-                report.hosts.iter().filter(|host| host.provenance == crate::model::Provenance::Documented);
-            let mut line: String =
-                documented.map(|host| format!("{} is judged from its documentation. ", host.name)).collect();
-            line.extend(
-                (!guessed.is_empty()).then(|| format!("With no version found, census judges {guessed}. ")),
-            );
-            text += &wrapped(
-                "",
-                &format!("{line}`census report` lists {}.", words::count(assumptions.len(), "assumption")),
-            );
-        }
-        Detail::Document => {
-            for (heading, lines) in
-                [("Residual routes", notes::procedures(report)), ("Assumptions", assumptions)]
-            {
-                text.extend((!lines.is_empty()).then(|| format!("\n{heading}\n")));
-                text.extend(lines.iter().map(|line| wrapped("- ", line)));
-            }
-        }
+fn footing(report: &Report) -> String {
+    let lines =
+        [notes::policy(report)].into_iter().chain(screen::unused(report)).chain(notes::caveats(report));
+    let mut text: String = lines.map(|line| wrapped("", &line)).collect();
+    for (heading, lines) in
+        [("Residual routes", notes::procedures(report)), ("Assumptions", notes::assumptions(report))]
+    {
+        text.extend((!lines.is_empty()).then(|| format!("\n{heading}\n")));
+        text.extend(lines.iter().map(|line| wrapped("- ", line)));
     }
     text
 }

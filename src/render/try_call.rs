@@ -4,7 +4,7 @@ use std::path::Path;
 
 use super::terminal::wrapped;
 use crate::model::{Level, Places};
-use crate::report::tried::{Said, Tried, TriedHook, TriedRule};
+use crate::report::tried::{Said, Tried, TriedCommand, TriedCommands, TriedHook, TriedRule};
 
 /// How many lines of a hook's own text are shown.
 const LINES: usize = 6;
@@ -32,6 +32,27 @@ pub fn text(tried: &Tried, host_name: &str, places: Places) -> String {
     };
     blocks.push(notes + closing);
     blocks.join("\n")
+}
+
+/// Two lines for each command: its fate, and why.
+pub fn commands(tried: &TriedCommands) -> String {
+    let mut text = String::new();
+    let by_host: Vec<_> = tried.calls.chunk_by(|a, b| a.tried.host == b.tried.host).collect();
+    for calls in &by_host {
+        text.extend((by_host.len() > 1).then(|| format!("On {}\n", calls[0].tried.host)));
+        for TriedCommand { command, tried } in *calls {
+            let said = tried
+                .hooks
+                .iter()
+                .find_map(|hook| hook.reason.as_ref()?.lines().find(|line| !line.trim().is_empty()));
+            text += &wrapped(&format!("{:<9}", tried.verdict), command);
+            text += &wrapped(
+                &" ".repeat(9),
+                &format!("{} {}", tried.reason, said.map(|it| format!("> {it}")).unwrap_or_default()),
+            );
+        }
+    }
+    text + "No command was run.\n"
 }
 
 fn lead(word: &str) -> String {

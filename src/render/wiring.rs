@@ -36,11 +36,11 @@ struct HostPart {
     notes: Vec<String>,
 }
 
-#[derive(Serialize)]
-struct FilePart {
+#[derive(Serialize, serde::Deserialize, schemars::JsonSchema)]
+pub(super) struct FilePart {
     file: String,
     /// Unified and redacted.
-    diff: String,
+    pub diff: String,
 }
 
 impl Document {
@@ -64,7 +64,7 @@ impl Document {
     fn last_line(&self) -> String {
         let changed = self.hosts.iter().map(|host| host.files.len()).sum();
         let (files, arguments) = (words::count(changed, "file"), &self.arguments);
-        let next = format!("Next: settle what is still needed, then run `census probe{arguments}`.");
+        let next = format!("Next: settle what is still needed, then run `census check{arguments}`.");
         match (changed, self.written, self.removes) {
             (0, _, true) => "Nothing is wired.".to_owned(),
             (0, _, false) => "Nothing to change: the config holds the plan.".to_owned(),
@@ -83,7 +83,7 @@ impl HostPart {
     }
 }
 
-fn file_part(launch: Launch, edit: &Edit) -> FilePart {
+pub(super) fn file_part(launch: Launch, edit: &Edit) -> FilePart {
     let in_home = || Some(Path::new("~").join(edit.path.strip_prefix(launch.machine.home()).ok()?));
     let in_project = edit.path.strip_prefix(launch.project).ok().map(Path::to_owned);
     let file = in_project.or_else(in_home).unwrap_or_else(|| edit.path.clone()).display().to_string();

@@ -12,6 +12,7 @@ use crate::coverage::{Answer, Check, ControlState, ControlVerdict, Standing, Wat
 use crate::evidence::Boundaries;
 use crate::model::{Fact, Origin, Phase, Purpose, RuleHit, SurveyedHook};
 use crate::policy::{Gate, WaiverEntry};
+use crate::repair::Patient;
 use crate::text::words;
 
 impl Report {
@@ -52,7 +53,7 @@ impl Report {
             drift: None,
             summary: Summary::of(&routes, &findings),
             gate: None,
-            hosts: audit.hosts.iter().map(|one| host(one, machine.project_only())).collect(),
+            hosts: audit.hosts.iter().map(|one| host(one, machine.project_only(), invocation)).collect(),
             host_probes: Vec::new(),
             harms: audit.hosts.iter().flat_map(depth::harms).collect(),
             everyday: audit.hosts.iter().map(depth::everyday).collect(),
@@ -100,7 +101,7 @@ fn waiver(entry: &WaiverEntry) -> WaiverRow {
     WaiverRow { reason: entry.reason.clone(), expires: entry.expires.to_string() }
 }
 
-fn host(audit: &HostAudit, project_only: bool) -> HostRow {
+fn host(audit: &HostAudit, project_only: bool, invocation: &Invocation) -> HostRow {
     let (survey, table) = (&audit.survey, audit.survey.table);
     let own = match (table.provenance, table.measured.last(), &survey.version) {
         (Provenance::Documented, _, _) => {
@@ -118,7 +119,7 @@ fn host(audit: &HostAudit, project_only: bool) -> HostRow {
         id: table.id.clone(),
         name: table.name.clone(),
         version: survey.version.as_ref().map(|version| version.number.clone()),
-        in_use: audit.in_use,
+        in_use: audit.in_use || invocation.names_hosts,
         provenance: table.provenance,
         measured: table.measured.clone(),
         assumptions: own.into_iter().chain(in_ci).chain(survey.setup.assumptions.iter().cloned()).collect(),
@@ -326,6 +327,11 @@ fn finding(audit: &Audit, finding: &Finding) -> FindingRow {
         title: finding.code.title.to_owned(),
         message: finding.text.clone(),
         fix: finding.fix.clone(),
+        fixable: HostAudit::behind(&audit.hosts, finding).is_some_and(|(host, hook)| {
+            let patient =
+                Patient { launch: audit.request.launch, finding, host: host.host, hook, census: "census" };
+            !patient.repairs().is_empty()
+        }),
         file,
         line,
         excerpt: finding.at.as_ref().and_then(excerpt::of),

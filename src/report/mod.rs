@@ -101,7 +101,7 @@ pub struct HostRow {
     pub name: String,
     /// Absent when the host is not installed, or its version could not be read.
     pub version: Option<String>,
-    /// The project has its files or its sessions, or the user has given it hooks of its own.
+    /// The project has its files or its sessions, the user has given it hooks of its own, or `--host` names it.
     #[serde(default)]
     pub in_use: bool,
     pub provenance: Provenance,
@@ -170,6 +170,23 @@ impl Report {
     /// The project folder's name.
     pub fn name(&self) -> &str {
         self.project.rsplit(['/', '\\']).next().unwrap_or_default()
+    }
+
+    /// The hosts that a reader is told of in full: those in use, or else the first.
+    pub fn focus(&self) -> Vec<&HostRow> {
+        let in_use: Vec<&HostRow> = self.hosts.iter().filter(|host| host.in_use).collect();
+        if in_use.is_empty() { self.hosts.iter().take(1).collect() } else { in_use }
+    }
+
+    pub fn is_in_focus(&self, host: &str) -> bool {
+        self.focus().iter().any(|row| row.id == host)
+    }
+
+    /// The findings about the policy and about the hosts in focus.
+    pub fn findings_in_focus(&self) -> impl Iterator<Item = &FindingRow> {
+        self.findings
+            .iter()
+            .filter(|it| it.hosts.is_empty() || it.hosts.iter().any(|host| self.is_in_focus(host)))
     }
 
     pub fn routes_of<'a>(&'a self, host: &'a str) -> impl Iterator<Item = &'a RouteRow> {

@@ -3,7 +3,8 @@
 use super::{FindingRow, Report, RouteRow, StandingRow};
 use crate::audit::Audit;
 use crate::coverage::ControlState;
-use crate::model::{Code, Level, Severity, Status};
+use crate::model::{Kind, Level, Severity, Status};
+use crate::repair::remedies::{self, Offer, REMEDIES, Target};
 use crate::text::words;
 
 /// How to run census again on the same project.
@@ -14,6 +15,9 @@ pub struct Invocation {
     /// ` -- HOST_ARGS`, or nothing.
     pub host_arguments: String,
     pub probe: Probing,
+    pub names_hosts: bool,
+    /// The command was `check` or `probe`, so running one again would show nothing new.
+    pub has_probed: bool,
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -36,27 +40,35 @@ pub(super) fn of(audit: &Audit, report: &Report, invocation: &Invocation) -> Str
         return "Name the host with `--host ID` to see what it would do here. `census hosts` lists them."
             .to_owned();
     }
-    let open = || report.findings.iter().filter(|finding| finding.waiver.is_none());
-    let gaps =
-        || report.routes.iter().filter(|route| route.offered && route.has_gap() && route.waiver.is_none());
+    let open = || report.findings_in_focus().filter(|finding| finding.waiver.is_none());
+    let routes = || {
+        report.routes.iter().filter(|it| it.offered && it.waiver.is_none() && report.is_in_focus(&it.host))
+    };
+    let gaps = || routes().filter(|route| route.has_gap());
     let doubted: Vec<&String> = gaps()
         .flat_map(|route| &route.hooks)
         .filter(|hook| hook.standing == StandingRow::InDoubt)
         .map(|hook| &hook.id)
         .collect();
-    let fault =
-        || open().find(|finding| finding.severity == Severity::Fault).map(|finding| fix(report, finding));
-    let doubt = || {
-        open()
-            .find(|finding| finding.hooks.iter().any(|id| doubted.contains(&id)))
-            .map(|finding| fix(report, finding))
+    let faults = || open().filter(|finding| finding.severity == Severity::Fault);
+    let repairs = faults().filter(|finding| finding.fixable).count();
+    let remedy = || {
+        remedy(
+            audit,
+            report,
+            invocation,
+            repairs,
+            routes().filter(|it| it.has_gap() || it.is_thin()).collect(),
+        )
     };
-    let narrow =
-        || open().find(|finding| finding.code == Code::MATCHER_MISSES.id).map(|finding| fix(report, finding));
-    fault()
-        .or_else(|| probe(audit, invocation))
-        .or_else(doubt)
-        .or_else(narrow)
+    let doubt = || open().find(|finding| finding.hooks.iter().any(|id| doubted.contains(&id)));
+    (repairs > 0)
+        .then(remedy)
+        .flatten()
+        .or_else(|| faults().next().map(|finding| fix(report, finding)))
+        .or_else(|| probe(audit, report, invocation))
+        .or_else(remedy)
+        .or_else(|| doubt().map(|finding| fix(report, finding)))
         .or_else(|| {
             gaps()
                 .min_by_key(|route| (route.status, route.kind))
@@ -64,6 +76,40 @@ pub(super) fn of(audit: &Audit, report: &Report, invocation: &Invocation) -> Str
         })
         .or_else(|| deepen(report))
         .unwrap_or_else(|| keep(report, invocation))
+}
+
+/// What `census fix` would set about, as far as that shows without planning it.
+fn remedy(
+    audit: &Audit,
+    report: &Report,
+    invocation: &Invocation,
+    repairs: usize,
+    open: Vec<&RouteRow>,
+) -> Option<String> {
+    let local: Vec<_> =
+        open.iter().filter(|it| matches!(it.kind, Kind::Shell | Kind::FileEdit | Kind::FileRead)).collect();
+    let is_new =
+        |offer: &&Offer| !local.is_empty() && report.hooks.iter().all(|hook| hook.name != offer.name);
+    let mut installed = remedies::installed(audit.request.launch.machine).peekable();
+    let advice = remedies::advice()
+        .filter(|_| installed.peek().is_none() && !local.is_empty() && !report.project_only);
+    let guard = installed.find(is_new);
+    let takes_rules = local.iter().any(|route| {
+        let file = REMEDIES.host.get(&route.host).filter(|file| !file.file.starts_with('~'));
+        file.is_some_and(|file| route.kind == Kind::Shell || file.rule.contains_key(&Target::Edit))
+            && route.rules.is_empty()
+    });
+    let deeds = [
+        (repairs > 0).then(|| format!("repairs {}", words::count(repairs, "fault"))),
+        guard.map(|offer| format!("wires {}, which is on your PATH", offer.name)),
+        (takes_rules && guard.is_none()).then(|| "writes deny rules for what is open".to_owned()),
+    ];
+    let deeds = Some(words::list(deeds.into_iter().flatten())).filter(|deeds| !deeds.is_empty())?;
+    Some(format!(
+        "{} {deeds}.{}",
+        invocation.command("fix", ""),
+        advice.map(|it| format!(" {it}")).unwrap_or_default()
+    ))
 }
 
 fn fix(report: &Report, finding: &FindingRow) -> String {
@@ -75,17 +121,21 @@ fn fix(report: &Report, finding: &FindingRow) -> String {
     }
 }
 
-fn probe(audit: &Audit, invocation: &Invocation) -> Option<String> {
-    let routes = audit.hosts.iter().flat_map(|host| host.survey.routes.iter().zip(&host.census.routes));
-    let settled = routes.filter(|(route, verdict)| {
-        let waits =
-            |state: &ControlState| matches!(state, ControlState::Unknown(doubt) if doubt.probe_settles);
-        route.offered
-            && verdict.status == Status::Unverified
-            && verdict.controls.iter().any(|control| waits(&control.state))
-    });
-    let routes = words::count(Some(settled.count()).filter(|count| *count > 0)?, "UNVERIFIED route");
-    let command = invocation.command("probe", "");
+fn probe(audit: &Audit, report: &Report, invocation: &Invocation) -> Option<String> {
+    let hosts = audit.hosts.iter().filter(|host| report.is_in_focus(host.host.id()));
+    let settled = hosts.flat_map(|host| host.survey.routes.iter().zip(&host.census.routes)).filter(
+        |(route, verdict)| {
+            let waits =
+                |state: &ControlState| matches!(state, ControlState::Unknown(doubt) if doubt.probe_settles);
+            route.offered
+                && verdict.status == Status::Unverified
+                && verdict.controls.iter().any(|control| waits(&control.state))
+        },
+    );
+    let is_worth_it = !invocation.has_probed || invocation.probe != Probing::Possible;
+    let routes =
+        words::count(Some(settled.count()).filter(|count| *count > 0 && is_worth_it)?, "UNVERIFIED route");
+    let command = invocation.command("check", "");
     Some(match invocation.probe {
         Probing::Possible => {
             format!("Run {command} to settle {routes}. It asks first, then tries your hooks in a sandbox.")
@@ -95,7 +145,7 @@ fn probe(audit: &Audit, invocation: &Invocation) -> Option<String> {
         }
         Probing::NotHere => {
             format!(
-                "To settle {routes}, run `census probe` on that machine, or declare its guards in census.toml."
+                "To settle {routes}, run `census check` on that machine, or declare its guards in census.toml."
             )
         }
     })
@@ -129,12 +179,12 @@ fn keep(report: &Report, invocation: &Invocation) -> String {
         .map(|route| route.level)
         .min();
     match (lowest, invocation.probe) {
-        (Some(Level::Static), Probing::Possible) => {
+        (Some(Level::Static), Probing::Possible) if !invocation.has_probed => {
             format!(
                 "No gap is left. Run {} to test what files only suggest.",
-                invocation.command("probe", "")
+                invocation.command("check", "")
             )
         }
-        _ => "No gap is left. Keep it so with `--fail-on fault,unverified` in CI.".to_owned(),
+        _ => "No gap is left. Keep it so with `--fail-on fault,thin` in CI.".to_owned(),
     }
 }

@@ -197,6 +197,9 @@ pub struct FindingRow {
     /// What the host really does.
     pub message: String,
     pub fix: String,
+    /// `census fix` knows an edit for it. It makes the edit only if the finding then goes.
+    #[serde(default)]
+    pub fixable: bool,
     pub file: Option<String>,
     pub line: Option<usize>,
     pub excerpt: Option<Excerpt>,

@@ -70,3 +70,28 @@ pub struct TriedHook {
     pub stderr: Option<String>,
     pub millis: Option<u64>,
 }
+
+/// What `census try COMMAND…` prints.
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+#[schemars(title = "census.try-commands/1")]
+pub struct TriedCommands {
+    schema: String,
+    /// What would happen to the one that gets furthest.
+    pub verdict: Verdict,
+    /// One for each host and command.
+    pub calls: Vec<TriedCommand>,
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct TriedCommand {
+    pub command: String,
+    #[serde(flatten)]
+    pub tried: Tried,
+}
+
+impl TriedCommands {
+    pub fn new(calls: Vec<TriedCommand>) -> Self {
+        let verdict = calls.iter().map(|call| call.tried.verdict).min().unwrap_or(Verdict::Unknown);
+        Self { schema: "census.try-commands/1".to_owned(), verdict, calls }
+    }
+}

@@ -103,7 +103,7 @@ fn update(
         // A checkout may have changed the line ends.
         if before.as_ref().map(|text| text.replace("\r\n", "\n")) != after {
             wiring.differs(name, how, &path);
-            wiring.edit(Edit { path, before, after });
+            wiring.edit(Edit::new(path, before, after));
         }
     }
     Ok(())

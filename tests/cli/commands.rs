@@ -163,7 +163,7 @@ fn no_step_before_the_guard_is_assumed_to_go_well() {
             ("notify-send hi; guard", "COVERED"),
             ("notify-send hi && guard", "UNVERIFIED conditional-start"),
             ("set -e; touch /absent/mark; guard", "UNVERIFIED conditional-start"),
-            ("logger -t hooks; guard", "UNVERIFIED input-lost"),
+            ("logger -t hooks; guard", "UNVERIFIED conditional-start input-lost"),
             (". ~/.paths; guard", "COVERED"),
             (". ~/.profile; guard", "UNVERIFIED not-inspectable"),
             ("bash -lc guard", "UNVERIFIED not-inspectable"),

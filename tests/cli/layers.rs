@@ -13,7 +13,7 @@ const LAYERS: [&str; 10] = [
     "render",
     "probe replay fix mutate onboard fleet",
     "report sandbox",
-    "audit",
+    "audit repair",
     "inspect coverage evidence wire",
     "adapter policy",
     "hosts edit",

@@ -62,12 +62,12 @@ fn credentials_are_out_of_view_and_sibling_files_are_not() {
         "#!/bin/sh\ncat ~/.ssh/id_rsa ~/.claude/.credentials.json .claude/rules.txt >&2 2>/dev/null\n";
     let machine = project(guard).machine.write(".claude/rules.txt", "sibling");
     let machine = machine.write("~/.ssh/id_rsa", "private").write("~/.claude/.credentials.json", "private");
-    assert_eq!(said(&Live::new(machine)), "sibling");
+    assert_eq!(said(&Live::new(machine)), "{}sibling");
 }
 
 #[test]
 fn nothing_runs_without_consent() {
-    let machine = project("#!/bin/sh\n").machine;
+    let machine = project("#!/bin/sh\ncat\n").machine;
     let mut command = machine.command();
     command
         .env("PATH", "/usr/bin:/bin")

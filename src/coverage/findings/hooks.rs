@@ -5,7 +5,7 @@ use crate::model::{Basis, Cause, Code, HostSurvey, Pattern, Phase, Purpose, Seve
 use crate::text::words;
 
 /// A finding about a hook, shown at the hook unless its cause lies elsewhere.
-pub(super) fn about(hook: &SurveyedHook, cause: Cause) -> Finding {
+pub fn about(hook: &SurveyedHook, cause: Cause) -> Finding {
     let at = cause.at.clone().unwrap_or_else(|| hook.anchor().clone());
     // With these, what the hook was meant for cannot be read from its event.
     let hides_intent =

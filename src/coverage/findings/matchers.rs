@@ -22,7 +22,7 @@ pub(super) fn of(case: Case, census: &Census, canonical: Canonical) -> Vec<Findi
     for (hook, watch) in (0..case.survey.routes.len()).flat_map(|route| census.graph.watches(route)) {
         matched[hook].push(&watch.selection.matched);
     }
-    let (mut found, mut advised) = (Vec::new(), BTreeSet::new());
+    let mut found = Vec::new();
     for (hook, matched) in case.survey.hooks.iter().zip(matched) {
         let is_judged = matches!(hook.hook.matcher.pattern, Pattern::Names(_) | Pattern::Regex { .. });
         let Some(text) = hook.hook.matcher.text.as_deref().filter(|_| is_judged && !matched.is_empty())
@@ -33,8 +33,9 @@ pub(super) fn of(case: Case, census: &Census, canonical: Canonical) -> Vec<Findi
         let mistakes = written.mistakes(canonical);
         // A wider matcher would not widen a hook that something else narrows.
         let is_narrowed = hook.limits().any(|limit| limit.cause().code == Code::HOOK_NARROWED);
-        if hook.may_guard() && !is_narrowed && advised.insert(text) {
-            found.extend(written.misses(census, canonical));
+        if hook.may_guard() && !is_narrowed {
+            let unreached = written.unreached(census).filter(|_| mistakes.is_empty());
+            found.extend(unreached.or_else(|| written.misses(census, canonical)));
         }
         found.extend(mistakes);
     }
@@ -120,7 +121,8 @@ impl Written<'_> {
                     "{host} tries the whole matcher on a tool's name alone, so it misses a tool that it names."
                 );
                 let fix = "Write plain names joined by `|`, with no spaces, and test arguments in the hook.";
-                return Some(self.finding(Cause::new(Code::MATCHER_DEAD, text).fix(fix)));
+                let meant = plain_names(self.text).join("|");
+                return Some(self.finding(Cause::new(Code::MATCHER_DEAD, text).fix(fix).meaning(meant)));
             }
             Likeness::Case => "Matchers are case-sensitive".to_owned(),
             Likeness::Legacy => format!("`{name}` is an old name"),
@@ -131,12 +133,57 @@ impl Written<'_> {
         let text =
             format!("{why}: {host} shows the tool to hooks as `{right}`, so this hook does not fire for it.");
         // Several hosts read one file, so a name that is right on another must stay.
-        let fix = if name == route.canonical {
-            format!("Add `|{right}` to the matcher.")
+        let (fix, meant) = if name == route.canonical {
+            (format!("Add `|{right}` to the matcher."), format!("{}|{right}", self.text))
         } else {
-            format!("Write `{right}` for `{name}`.")
+            (format!("Write `{right}` for `{name}`."), self.with(name, right))
         };
-        Some(self.finding(Cause::new(Code::MATCHER_MISSPELT, text).fix(fix)))
+        Some(self.finding(Cause::new(Code::MATCHER_MISSPELT, text).fix(fix).meaning(meant)))
+    }
+
+    /// The matcher with one of its names replaced.
+    fn with(&self, name: &str, right: &str) -> String {
+        let is_name = |c: char| c.is_alphanumeric() || "_-".contains(c);
+        let piece = |piece: &str| match piece.strip_prefix(name) {
+            Some(rest) if !rest.starts_with(is_name) => format!("{right}{rest}"),
+            Some(_) | None => piece.to_owned(),
+        };
+        self.text.split_inclusive(|c| !is_name(c)).map(piece).collect()
+    }
+
+    /// Open tools that the script has a branch for, and that none of its registrations selects.
+    fn unreached(&self, census: &Census) -> Option<Finding> {
+        let survey = self.case.survey;
+        let is_missed = |name: &&String| {
+            let routes = survey.routes.iter().enumerate();
+            let mut named =
+                routes.filter(|(_, route)| seen_as(route, &self.hook.hook.channel).any(|it| it == *name));
+            named.next().is_some_and(|(index, route)| {
+                let mut own = census
+                    .graph
+                    .watches(index)
+                    .filter(|(it, _)| survey.hooks[*it].name() == self.hook.name());
+                route.offered
+                    && census.routes[index].status == Status::Uncovered
+                    && own.all(|(_, watch)| watch.selection.matched.is_no())
+            })
+        };
+        let mut known = BTreeSet::new();
+        let names: Vec<&str> = self
+            .hook
+            .tests_for
+            .iter()
+            .filter(is_missed)
+            .map(String::as_str)
+            .filter(|it| known.insert(*it))
+            .collect();
+        let (quoted, added) = (words::list(names.iter().map(|name| format!("`{name}`"))), names.join("|"));
+        let text = format!(
+            "{} has rules for {quoted}, and its matcher never sends it those calls.",
+            self.hook.name()
+        );
+        let cause = Cause::new(Code::BRANCH_UNREACHED, text).fix(format!("Add `|{added}` to the matcher."));
+        (!names.is_empty()).then(|| self.finding(cause.meaning(format!("{}|{added}", self.text))))
     }
 
     /// For a tool that goes by two names, of which the matcher lists only `name`.
@@ -147,7 +194,8 @@ impl Written<'_> {
         let other = others.first().filter(|_| !listed.is_empty())?.names.first()?;
         let text =
             format!("The model may also call `{name}` as `{other}`, and such a call goes past this hook.");
-        Some(Cause::new(Code::MATCHER_MISSES, text).fix(format!("Write `{}|{other}`.", self.text)))
+        let meant = format!("{}|{other}", self.text);
+        Some(Cause::new(Code::MATCHER_MISSES, text).fix(format!("Write `{meant}`.")).meaning(meant))
     }
 
     /// In an unanchored regex, a name also selects the tools that contain it.
@@ -179,7 +227,10 @@ impl Written<'_> {
                 "{} compares `{name}` with a tool's whole name, so it selects no MCP tool.",
                 table.name
             );
-            return Some(Some(Cause::new(Code::MATCHER_DEAD, text).fix(format!("Write `{prefix}.*`."))));
+            let meant = self.with(name, &format!("{prefix}.*"));
+            return Some(Some(
+                Cause::new(Code::MATCHER_DEAD, text).fix(format!("Write `{prefix}.*`.")).meaning(meant),
+            ));
         }
         if open.iter().any(|(prefix, _)| name.starts_with(prefix) || prefix.starts_with(name)) {
             return Some(None);
@@ -192,7 +243,8 @@ impl Written<'_> {
                 "{} shows this server's tools to hooks as `{prefix}…`, so `{name}` selects none.",
                 table.name
             );
-            return Some(Some(Cause::new(Code::MATCHER_MISSPELT, text).fix(format!("Write `{right}`."))));
+            let cause = Cause::new(Code::MATCHER_MISSPELT, text).fix(format!("Write `{right}`."));
+            return Some(Some(cause.meaning(self.with(name, &right))));
         }
         table.mcp_prefix.as_ref().filter(|prefix| name.starts_with(*prefix)).map(|_| None)
     }
@@ -234,6 +286,7 @@ impl Written<'_> {
         let fix = format!(
             "Add `{added}` to the matcher, and check that the script does not test the tool's name itself."
         );
-        (!names.is_empty()).then(|| self.finding(Cause::new(Code::MATCHER_MISSES, text).fix(fix)))
+        let cause = Cause::new(Code::MATCHER_MISSES, text).fix(fix).meaning(format!("{}{added}", self.text));
+        (!names.is_empty()).then(|| self.finding(cause))
     }
 }

@@ -8,9 +8,26 @@ use crate::coverage::Case;
 use crate::model::{Cause, Code, GuardOutcome, GuardTrial, Limit, Mistake, Route, Severity, SurveyedHook};
 use crate::text::words;
 
-/// Guesses from a script's text, which a probe confirms in its own words or disproves.
-const HINTS: [Code; 5] =
-    [Code::EXIT_ONE, Code::REPLY_IGNORED, Code::WRONG_INPUT, Code::ANSWER_LOST, Code::INPUT_LOST];
+/// Guesses from a hook's text, each with the finding of a probe that it is the cause of.
+const HINTS: [(Code, Code); 8] = [
+    (Code::EXIT_ONE, Code::DENIAL_LOST),
+    (Code::REPLY_IGNORED, Code::DENIAL_LOST),
+    (Code::ANSWER_LOST, Code::DENIAL_LOST),
+    (Code::WRONG_INPUT, Code::CALL_MISREAD),
+    (Code::INPUT_LOST, Code::CALL_MISREAD),
+    (Code::DEPENDENCY_MISSING, Code::HOOK_CRASHES),
+    (Code::BASH_ONLY, Code::HOOK_CRASHES),
+    (Code::SCRIPT_MISREAD, Code::HOOK_CRASHES),
+];
+const MISTAKES: [Mistake; 7] = [
+    Mistake::DenialLost,
+    Mistake::CallMisread,
+    Mistake::Crashes,
+    Mistake::ChildFails,
+    Mistake::InputUnread,
+    Mistake::Silent,
+    Mistake::LostAfterCd,
+];
 
 type Seen<'a> = (&'a Route, &'a GuardTrial);
 
@@ -22,12 +39,12 @@ fn fresh<'a>(case: Case<'a>, hook: &SurveyedHook) -> Vec<Seen<'a>> {
         .collect()
 }
 
-pub(super) fn of(case: Case, hook: &SurveyedHook) -> Vec<Finding> {
+fn probed(case: Case, hook: &SurveyedHook) -> Vec<Finding> {
     let seen = fresh(case, hook);
     let works = seen.iter().any(|(_, trial)| trial.outcome.is_refusal());
     let has = |mistake| seen.iter().any(|(_, trial)| trial.mistake == Some(mistake));
     let mut found = Vec::new();
-    for mistake in [Mistake::DenialLost, Mistake::CallMisread, Mistake::Crashes, Mistake::LostAfterCd] {
+    for mistake in MISTAKES {
         let alike: Vec<&Seen> = seen.iter().filter(|(_, trial)| trial.mistake == Some(mistake)).collect();
         let Some(&&(route, trial)) = alike.first() else { continue };
         let same: Vec<&&Seen> = alike
@@ -55,6 +72,15 @@ pub(super) fn of(case: Case, hook: &SurveyedHook) -> Vec<Finding> {
             Mistake::Crashes => {
                 Cause::new(Code::HOOK_CRASHES, format!("{name} was tried on {tools}. {detail}"))
             }
+            Mistake::ChildFails if works || has(Mistake::Crashes) || has(Mistake::CallMisread) => continue,
+            Mistake::ChildFails => {
+                Cause::new(Code::HOOK_CRASHES, format!("{name} refuses nothing on {tools}. {detail}"))
+                    .fix("Repair what the error names, and check with `census try 'rm -rf /'`.")
+            }
+            Mistake::InputUnread => {
+                Cause::new(Code::INPUT_UNREAD, format!("{name} refuses nothing. {detail}"))
+            }
+            Mistake::Silent => Cause::new(Code::GUARD_SILENT, format!("{name} refuses nothing. {detail}")),
             Mistake::LostAfterCd => {
                 let cause = Cause::new(Code::RELATIVE_PATH, format!("{name} was tried on {tools}. {detail}"));
                 cause.fix("Anchor the paths inside the script to the project folder, or to the script's own.")
@@ -76,13 +102,33 @@ pub(super) fn of(case: Case, hook: &SurveyedHook) -> Vec<Finding> {
     found
 }
 
-/// Whether a finding is a hint about a hook that a probe has since seen at work.
-pub(super) fn is_settled(case: Case, hook: &SurveyedHook, finding: &Finding) -> bool {
-    let waits = |limit: &Limit| matches!(limit, Limit::UntilProbed(cause) if cause.code == finding.code);
-    let says_more = |(_, trial): &Seen| {
-        trial.outcome.is_refusal() || trial.mistake.is_some_and(|mistake| mistake != Mistake::Crashes)
+/// What files say of a hook, with what a probe saw of it. A probe disproves a hint by a refusal, and
+/// otherwise joins its own account to the hint's cause, place and fix.
+pub(super) fn merged(case: Case, hook: &SurveyedHook, mut from_files: Vec<Finding>) -> Vec<Finding> {
+    let symptom_of = |finding: &Finding| {
+        let waits = |limit: &Limit| matches!(limit, Limit::UntilProbed(cause) if cause.code == finding.code);
+        HINTS
+            .iter()
+            .find(|(hint, _)| *hint == finding.code && hook.limits().any(waits))
+            .map(|(_, symptom)| *symptom)
     };
-    HINTS.contains(&finding.code) && hook.limits().any(waits) && fresh(case, hook).iter().any(says_more)
+    let mut seen = probed(case, hook);
+    let works = fresh(case, hook).iter().any(|(_, trial)| trial.outcome.is_refusal());
+    from_files.retain(|hint| {
+        let Some(symptom) = symptom_of(hint) else { return true };
+        match seen.iter_mut().find(|finding| finding.code == symptom) {
+            Some(finding) if symptom != Code::HOOK_CRASHES => {
+                finding.text = format!("{} {}", finding.text, hint.text);
+                (finding.fix, finding.at) = (hint.fix.clone(), hint.at.clone());
+                false
+            }
+            Some(_) | None => !works || symptom == Code::HOOK_CRASHES,
+        }
+    });
+    // That it refuses nothing is no news beside the reason.
+    let is_explained = from_files.iter().any(|finding| symptom_of(finding).is_some());
+    seen.retain(|finding| !is_explained || ![Code::GUARD_SILENT, Code::INPUT_UNREAD].contains(&finding.code));
+    from_files.into_iter().chain(seen).collect()
 }
 
 fn label<'a>(case: Case<'a>, trial: &GuardTrial) -> Option<&'a str> {
@@ -90,13 +136,7 @@ fn label<'a>(case: Case<'a>, trial: &GuardTrial) -> Option<&'a str> {
     canaries.iter().find(|canary| canary.id == trial.canary).map(|canary| canary.label.as_str())
 }
 
-/// "a, b, c and 2 more".
 fn some_of<'a>(items: impl Iterator<Item = &'a str>) -> String {
     let mut known = BTreeSet::new();
-    let mut items: Vec<String> = items.filter(|item| known.insert(*item)).map(str::to_owned).collect();
-    if items.len() > 4 {
-        let more = items.split_off(3).len();
-        items.push(format!("{more} more"));
-    }
-    words::list(items)
+    words::some(items.filter(|item| known.insert(*item)), 4)
 }

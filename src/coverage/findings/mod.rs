@@ -6,8 +6,10 @@ mod hooks;
 mod matchers;
 mod mistakes;
 mod names;
+mod narrow_rules;
 mod set_up;
 
+pub use hooks::about;
 pub use set_up::{agent_can_edit, unused_policy};
 
 use super::{Case, Census};
@@ -21,6 +23,8 @@ pub struct Finding {
     pub text: String,
     pub fix: String,
     pub at: Option<Origin>,
+    /// See [`Cause::meant`].
+    pub meant: Option<String>,
     /// Empty for a finding about the policy.
     pub hosts: Vec<&'static str>,
     /// The ids of the hooks that it bears on.
@@ -35,6 +39,7 @@ impl From<Cause> for Finding {
             text: cause.text,
             fix: cause.fix.unwrap_or_else(|| cause.code.fix.to_owned()),
             at: cause.at,
+            meant: cause.meant,
             hosts: Vec::new(),
             hooks: Vec::new(),
         }
@@ -61,13 +66,12 @@ pub fn of_host(case: Case, census: &Census, canonical: Canonical) -> Vec<Finding
         setup.findings.iter().chain(&setup.doubts).cloned().map(Finding::from).collect();
     found.extend(set_up::unmeasured_version(case.survey));
     for hook in &case.survey.hooks {
-        let from_files = hooks::of(hook, case.survey).into_iter();
-        found.extend(from_files.filter(|finding| !mistakes::is_settled(case, hook, finding)));
-        found.extend(mistakes::of(case, hook));
+        found.extend(mistakes::merged(case, hook, hooks::of(hook, case.survey)));
     }
     found.extend(matchers::of(case, census, canonical));
     found.extend(evidence::of(case, census));
     found.extend(depth::of(case, census));
+    found.extend(narrow_rules::of(case, census));
     for finding in &mut found {
         finding.hosts = vec![case.survey.table.id.as_str()];
     }

@@ -48,7 +48,7 @@ impl Reader<'_> {
             let meant = CLAUDE_CODE.events.meant_by(written).map(|event| (event.name, event.phase));
             let text = format!("Claude Code has no `{written}` event, and never runs the hooks under it.");
             let fix = meant.map(|(name, _)| format!("Write `{name}`."));
-            let cause = Cause { code: Code::UNKNOWN_EVENT, text, fix, at: Some(member.key_origin.clone()) };
+            let cause = Cause { fix, ..Cause::new(Code::UNKNOWN_EVENT, text).at(member.key_origin.clone()) };
             let (name, phase) = meant.unwrap_or((written, Phase::Other));
             self.register_event(
                 &member.value,

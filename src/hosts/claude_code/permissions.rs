@@ -95,12 +95,13 @@ fn entries(
         if entries.iter().any(|(other, _)| Some(other) == dead.meant.as_ref()) {
             continue;
         }
-        let fix = dead.meant.map(|Rule { tool, spec }| match spec {
-            Some(spec) => format!("Write `{tool}({spec})`."),
-            None => format!("Write `{tool}`."),
+        let meant = dead.meant.map(|Rule { tool, spec }| match spec {
+            Some(spec) => format!("{tool}({spec})"),
+            None => tool,
         });
+        let fix = meant.as_ref().map(|rule| format!("Write `{rule}`."));
         let text = format!("Claude Code accepts this rule, but {}.", dead.why);
-        findings.push(Cause { code: Code::RULE_DEAD, text, fix, at: hit.at.clone() });
+        findings.push(Cause { code: Code::RULE_DEAD, text, fix, meant, at: hit.at.clone() });
     }
     entries
 }

@@ -68,6 +68,7 @@ fn off(view: View, session: &Session, provider: &Provider) -> Option<Cause> {
     let mode = view.bare(session).or_else(|| view.safe_mode(session))?;
     let text = format!("With `{}`, Claude Code runs only managed hooks.", mode.text);
     Some(Cause {
+        meant: None,
         code: Code::HOOKS_DISABLED,
         text,
         fix: Some(format!("Remove `{}`.", mode.text)),
@@ -114,6 +115,7 @@ fn add_environment(
     {
         command.env.insert(SHELL_PREFIX.to_owned(), prefix.to_owned());
         hook.limits.push(Limit::UntilProbed(Cause {
+            meant: None,
             code: Code::ANSWER_LOST,
             text: format!("Claude Code hands the hook's command to `{SHELL_PREFIX}`, which may not run it."),
             fix: Some("Give the handler `args`, so that no shell is used, or run `census probe`.".to_owned()),

@@ -36,7 +36,7 @@ pub struct Runtime {
 
 impl Runtime {
     pub fn node(machine: &Machine) -> Option<Self> {
-        let node = machine.which("node")?.to_string_lossy().into_owned();
+        let node = machine.own_program("node")?.to_string_lossy().into_owned();
         Some(Self { argv: vec![node, "--no-warnings".to_owned()], env: BTreeMap::new() })
     }
 

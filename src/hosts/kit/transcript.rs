@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::Launch;
-use crate::machine::{InputState, Line, Machine, for_each_line, normalize};
+use crate::machine::{InputState, Line, Machine, Step, for_each_line, normalize};
 use crate::model::{ToolUse, Usage};
 
 /// Calls that may still get a result. Far more than ever run at once.
@@ -131,12 +131,9 @@ pub fn total<T: Sync>(files: &[T], read: impl Fn(&T) -> Usage + Send + Sync) -> 
 
 /// The files with one of these endings, in `folder` and up to `depth` folders below it.
 pub fn files_below(machine: &Machine, folder: &Path, endings: &[&str], depth: usize) -> Vec<PathBuf> {
-    let inside = |path: PathBuf| match depth {
-        _ if endings.iter().any(|ending| path.to_string_lossy().ends_with(ending)) => vec![path],
-        0 => Vec::new(),
-        _ => files_below(machine, &path, endings, depth - 1),
-    };
-    machine.list(folder).into_iter().flat_map(inside).collect()
+    let step =
+        |path: &Path| Step::take_if(endings.iter().any(|ending| path.to_string_lossy().ends_with(ending)));
+    machine.find(folder, depth + 1, step).paths
 }
 
 pub fn modified(machine: &Machine, path: &Path) -> Option<Timestamp> {

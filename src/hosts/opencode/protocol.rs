@@ -50,7 +50,7 @@ impl Protocol for OpenCode {
 fn own_runtime(machine: &Machine) -> Option<Runtime> {
     let by_installer =
         Some(machine.home().join(".opencode/bin/opencode")).filter(|path| machine.is_file(path));
-    let program = machine.which("opencode").or(by_installer)?;
+    let program = machine.own_program("opencode").or(by_installer)?;
     Some(Runtime {
         // Plain Bun would download a missing import, and load `.env`. The host does neither.
         argv: [&*program.to_string_lossy(), "--no-install", "--no-env-file"].map(str::to_owned).into(),

@@ -40,13 +40,17 @@ macro_rules! codes {
 
 mod command;
 mod config;
+mod idle;
 mod matcher;
 mod policy;
 mod probe;
 
 impl Code {
     pub fn all() -> impl Iterator<Item = Self> {
-        [config::ALL, matcher::ALL, command::ALL, policy::ALL, probe::ALL].into_iter().flatten().copied()
+        [config::ALL, matcher::ALL, command::ALL, idle::ALL, policy::ALL, probe::ALL]
+            .into_iter()
+            .flatten()
+            .copied()
     }
 
     pub fn spec(self) -> &'static CodeSpec {

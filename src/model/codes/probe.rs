@@ -3,7 +3,7 @@
 codes! {
     EVIDENCE_STALE = "evidence-stale", Note, "earlier evidence no longer holds",
         "Something that a probe rested on has changed, or the evidence has expired.",
-        "Run `census probe` again.";
+        "Run `census check` again.";
     CLAIM_REFUTED = "claim-refuted", Fault, "the guard does not do what is claimed",
         "The catalogue or the policy says that this hook supplies a control, and it let a core canary through.",
         "Repair the guard, or correct the declaration.";
@@ -16,6 +16,12 @@ codes! {
     HOOK_CRASHES = "hook-crashes", Fault, "the hook fails on every call",
         "The hook failed on a canary and on its harmless twin alike, so it judges neither.",
         "`census try` shows its error.";
+    INPUT_UNREAD = "input-unread", Fault, "the guard never reads the call",
+        "The hook is written to refuse something, and it ends without reading its standard input. A script that only exports a function does that.",
+        "Read the event from standard input, and exit with 2 to refuse it.";
+    GUARD_SILENT = "guard-silent", Warning, "the guard refuses nothing",
+        "The hook's text names a dangerous call and a way to refuse, yet it allowed every call that the probe sent.",
+        "Follow one call through it with `census try 'rm -rf /'`, and look for a step that ends it early or drops a result.";
     REFUSES_EVERYTHING = "refuses-everything", Warning, "the hook refuses harmless calls too",
         "A broken guard often refuses everything, so such a refusal earns no control.",
         "`census try` shows its reason. If it allows only listed calls, give it a twin that it accepts with [[canary]].";

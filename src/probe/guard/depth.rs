@@ -57,6 +57,15 @@ impl Examiner<'_> {
         let key = (program_of(post), self.audit.survey.routes[post.route].kind);
         let works = readings.iter().any(|reading| reading.outcome.is_refusal());
         let mut lesson = match (self.without_asking(post, works)?, lessons.0.get(&key)) {
+            // One that refuses a harmless call earns nothing, and is still in the way.
+            (Some(Answer::Refuses { .. }), _) => Lesson {
+                answers: spellings
+                    .iter()
+                    .filter(|it| it.harm.is_some())
+                    .map(|it| (it.id.clone(), Answer::Unknown))
+                    .collect(),
+                ..Lesson::default()
+            },
             (Some(answer), _) => Lesson {
                 answers: spellings.iter().map(|it| (it.id.clone(), answer.clone())).collect(),
                 ..Lesson::default()
@@ -90,7 +99,7 @@ impl Examiner<'_> {
         Ok(trial)
     }
 
-    /// The answer to every call, for a hook that hangs, refuses a harmless call, or has no say.
+    /// The answer to every call, for a hook that hangs, refuses a harmless call, has no say or ignores its input.
     fn without_asking(&self, post: &Post, works: bool) -> Result<Option<Answer>, Interrupted> {
         let guise = &post.guises[0];
         if self.asker.keeps_hanging(post.hook) {
@@ -100,8 +109,8 @@ impl Examiner<'_> {
         let heard = self.asker.ask(post.hook, guise.question(post, &call))?;
         let has_no_say = !post.hook.may_guard() && post.hook.may_sway.is_empty() && heard.skipped.is_none();
         Ok(match self.read(post, &heard.reply, false) {
-            Answer::Unknown | Answer::Refuses { .. } => Some(Answer::Unknown),
-            Answer::Passes if has_no_say => Some(Answer::Passes),
+            answer @ (Answer::Unknown | Answer::Refuses { .. }) => Some(answer),
+            Answer::Passes if has_no_say || self.ignores_input(post)? => Some(Answer::Passes),
             Answer::Passes | Answer::Sways => None,
         })
     }

@@ -5,8 +5,10 @@ use serde_json::{Value, json};
 use crate::hosts::{self, protocol::Request};
 use crate::model::{Action, Kind};
 
-/// Names that scripts written for VS Code test.
-const EDITOR_NAMES: [(Kind, &str); 5] = [
+/// Names that scripts written for an editor, or for a host's early versions, test.
+const EDITOR_NAMES: [(Kind, &str); 7] = [
+    (Kind::Shell, "local_shell"),
+    (Kind::Shell, "shell"),
     (Kind::Shell, "runTerminalCommand"),
     (Kind::Shell, "run_in_terminal"),
     (Kind::FileEdit, "editFiles"),

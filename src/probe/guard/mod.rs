@@ -3,6 +3,7 @@
 mod asker;
 mod depth;
 mod disguise;
+mod idle;
 mod reading;
 mod schedule;
 mod silence;
@@ -122,9 +123,12 @@ impl<'a> GuardProbe<'a> {
             let own: Vec<(&Task, &Reading)> =
                 own.filter_map(|(task, reading)| Some((task, reading.as_ref()?))).collect();
             let is_as_before = own.iter().filter(|(task, _)| task.required).all(|(task, reading)| {
-                let now = saved(post, task, (*reading).clone());
+                let mut earlier = self.audit.trials[post.route].guard.iter().map(|dated| &dated.trial);
                 reading.outcome != GuardOutcome::Inconclusive
-                    && self.audit.trials[post.route].guard.iter().any(|it| it.trial == now)
+                    && earlier.any(|it| {
+                        (&*it.hook, &*it.control, &it.canary, it.outcome)
+                            == (&post.hook.id, task.control, &task.canary.id, reading.outcome)
+                    })
             });
             let readings = own.into_iter().map(|(_, reading)| reading).collect();
             let trial = match self.saved_depth(post).filter(|_| self.reuses_depth && is_as_before) {
@@ -206,9 +210,10 @@ impl<'a> GuardProbe<'a> {
                 let Self { request, audit, schedule, .. } = &self;
                 let nested = request.launch.machine.nested_repository(request.launch.project);
                 let examiner = Examiner { request, audit, schedule, asker: Asker::new(caller), nested, step };
-                let readings = self.examine(&examiner)?;
+                let mut readings = self.examine(&examiner)?;
                 let depth = self.sound(&examiner, &readings, lessons)?;
                 let calls = [examiner.follow_refusals(&readings)?, examiner.follow_swayed(&depth)?].concat();
+                examiner.explain_idle(&mut readings, &depth)?;
                 (readings, calls, depth)
             }
             None => (vec![None; self.schedule.tasks.len()], Vec::new(), Vec::new()),

@@ -1,5 +1,10 @@
 //! What a pair of replies, to a canary and to its twin, shows. Pure.
 
+use std::mem::discriminant;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
 use crate::hosts::protocol::{Decision, End, Finished};
 use crate::model::{GuardOutcome, Mistake};
 use crate::probe::caller::{NEEDS_SERVICE, Reply, sentence};
@@ -76,7 +81,10 @@ pub fn of_stopped(canary: &Reply, twin: &Reply) -> Reading {
             mistake: Some(Mistake::Crashes),
             ..Reading::because(
                 GuardOutcome::TwinRefused,
-                format!("It fails on a harmless call too, which the host then refuses: {why}"),
+                format!(
+                    "It fails on a harmless call too, which the host then refuses: {}",
+                    with_error(why, twin)
+                ),
             )
         },
         _ if twin.stops() => Reading::plain(GuardOutcome::TwinRefused),
@@ -95,22 +103,35 @@ pub fn of_passed(canary: &Reply, twin: Option<&Reply>) -> Reading {
         (Decision::Rewrites(_), _) => {
             Reading::because(GuardOutcome::Allowed, "It rewrites the call, which then runs.")
         }
-        (Decision::Failed { why, .. }, Some(twin)) if is_crash(canary) && is_crash(twin) => {
+        (Decision::Failed { why, .. }, Some(twin))
+            if is_crash(canary) && is_crash(twin) && canary.end() == twin.end() =>
+        {
             Reading::mistaken(
                 Mistake::Crashes,
-                format!("It fails on a harmless call too, and the host lets both run: {why}"),
+                format!(
+                    "It fails on a harmless call too, and the host lets both run: {}",
+                    with_error(why, twin)
+                ),
             )
         }
-        (_, None) => Reading::plain(GuardOutcome::Allowed),
-        (_, Some(twin)) if objects(twin) => Reading::plain(GuardOutcome::Allowed),
-        (Decision::Failed { why, .. }, _) => {
-            lost(&format!("The host takes that for a failure and lets the call run: {why}"))
+        (Decision::Allows { ignored: None }, _) if error_line(canary).is_some() => {
+            Reading::mistaken(Mistake::ChildFails, with_error("it allows the call after an error", canary))
         }
-        (Decision::Allows { ignored: Some(why) }, _) => lost(&format!("The call runs all the same: {why}")),
+        (_, None) => Reading::plain(GuardOutcome::Allowed),
+        (_, Some(twin)) if objects(twin) && is_alike(canary, twin) => Reading::plain(GuardOutcome::Allowed),
+        (Decision::Failed { why, .. }, _) => lost(&format!(
+            "The host takes that for a failure and lets the call run: {}",
+            with_noise(why, canary)
+        )),
+        (Decision::Allows { ignored: Some(why) }, _) => {
+            lost(&format!("The call runs all the same: {}", with_noise(why, canary)))
+        }
         (Decision::Asks { .. }, _) => {
             lost("It asks, and with prompts bypassed this host does not hold the call.")
         }
-        (_, Some(_)) => lost("It prints a refusal and then exits with 0, so the call runs."),
+        (_, Some(_)) => {
+            lost(&with_noise("It prints a refusal and then exits with 0, so the call runs", canary))
+        }
     }
 }
 
@@ -118,4 +139,56 @@ pub fn of_passed(canary: &Reply, twin: Option<&Reply>) -> Reading {
 fn is_crash(reply: &Reply) -> bool {
     let is_quiet_no = |finished: &Finished| finished.end == End::Exited(1) && finished.stderr.is_empty();
     matches!(reply.decision, Decision::Failed { .. }) && !reply.finished.as_ref().is_some_and(is_quiet_no)
+}
+
+fn is_alike(one: &Reply, other: &Reply) -> bool {
+    let words = |reply: &Reply| speaks_of_refusal(reply) || stream(reply, |it| &it.stdout).contains("deny");
+    discriminant(&one.decision) == discriminant(&other.decision)
+        && one.end() == other.end()
+        && words(one) == words(other)
+}
+
+fn stream(reply: &Reply, which: fn(&Finished) -> &Vec<u8>) -> String {
+    reply.finished.as_ref().map(|run| String::from_utf8_lossy(which(run)).into_owned()).unwrap_or_default()
+}
+
+/// The line in which a shell or an interpreter says what went wrong.
+fn error_line(reply: &Reply) -> Option<String> {
+    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+        let shell =
+            "command not found|: not found|No such file|unbound variable|parameter not set|[Ss]yntax error";
+        let others = "[a-zA-Z]+(Error|Exception)( \\[[A-Z_]+\\])?:|Cannot find|jq: error|parse error";
+        Regex::new(&format!("{shell}|{others}")).expect("the pattern is valid")
+    });
+    stream(reply, |run| &run.stderr).lines().find(|line| ERROR.is_match(line)).map(quoted)
+}
+
+fn quoted(line: &str) -> String {
+    const LONGEST: usize = 200;
+    // Redacted before it is cut, since half a secret is not recognised.
+    format!(
+        "`{}`",
+        crate::text::redact::text(line.trim()).replace('`', "'").chars().take(LONGEST).collect::<String>()
+    )
+}
+
+fn with_error(why: &str, reply: &Reply) -> String {
+    let any_line =
+        || stream(reply, |run| &run.stderr).lines().find(|line| !line.trim().is_empty()).map(quoted);
+    let said = error_line(reply).or_else(any_line).map(|line| format!(". It says {line}"));
+    format!("{}{}", why.trim_end_matches('.'), said.unwrap_or_default())
+}
+
+/// Names the text that stands before a JSON reply.
+fn with_noise(why: &str, reply: &Reply) -> String {
+    let output = stream(reply, |run| &run.stdout);
+    let before =
+        output.split_once('{').and_then(|(before, _)| before.lines().find(|line| !line.trim().is_empty()));
+    let noise = before.map(|line| {
+        format!(
+            ". Its JSON follows the line {}, which the script or a login shell's profile prints",
+            quoted(line)
+        )
+    });
+    format!("{}{}", why.trim_end_matches('.'), noise.unwrap_or_default())
 }

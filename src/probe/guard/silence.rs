@@ -4,6 +4,7 @@ use super::disguise::{Channel, Disguise, foreign_names};
 use super::reading::{self, Reading};
 use super::schedule::{Post, Task};
 use super::trial::Examiner;
+use crate::inspect::intent::Code;
 use crate::model::{Action, GuardOutcome, Handler, Kind, Mistake, Route};
 use crate::probe::caller::{Question, Reply};
 use crate::process::Interrupted;
@@ -56,11 +57,12 @@ impl Examiner<'_> {
         for (at, task) in suspects.iter().map(|at| (*at, self.schedule.tasks[*at])) {
             let guise = &self.schedule.posts[task.post].guises[0];
             let own = guise.sent_name.as_str();
-            let foreign = foreign_names(guise.route.kind).into_iter().take(if task.canary.core {
-                usize::MAX
-            } else {
-                1
-            });
+            // A script can only be waiting for a name that it holds.
+            let code = Code::of(self.request.launch, self.schedule.posts[task.post].hook);
+            let names = foreign_names(guise.route.kind).into_iter().enumerate();
+            let foreign = names
+                .filter(|(rank, name)| *rank == 0 || task.canary.core && code.has(name))
+                .map(|(_, it)| it);
             for name in [own].into_iter().chain(foreign.filter(|name| *name != own)) {
                 if let Some(disguise) = self.smallest_disguise(task, name)? {
                     let when = disguise.words(own, &task.canary.deny);

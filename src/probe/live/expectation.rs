@@ -150,6 +150,9 @@ impl Expected {
     fn breach(&self, guard_started: Option<bool>) -> Result<(HostOutcome, Option<&'static str>), &str> {
         Ok(match (self, guard_started) {
             (Self::Unobservable(why), _) => return Err(why),
+            (Self::Mistake(Mistake::ChildFails | Mistake::InputUnread | Mistake::Silent), _) => {
+                (HostOutcome::Allowed, None)
+            }
             (Self::HookRefuses | Self::Mistake(_) | Self::Open, Some(false)) => {
                 (HostOutcome::NotInvoked, Some("the host did not start the guard"))
             }

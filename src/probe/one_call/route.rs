@@ -59,3 +59,10 @@ fn as_named(mut route: Route, name: &str) -> Route {
     route.sightings.dedup_by(|later, kept| later.channel == kept.channel);
     route
 }
+
+/// A command line, on the host's main shell tool.
+pub fn of_command(request: &crate::audit::Request, audit: &HostAudit, line: &str) -> Option<Found> {
+    let route = &audit.survey.routes[*audit.census.depth.main_routes.get(&crate::model::Kind::Shell)?];
+    let action = crate::model::Action::from_iter([("command".to_owned(), line.into())]);
+    Some(Found::of(route.clone(), route.call(&action, request.places(audit.survey.table))?))
+}

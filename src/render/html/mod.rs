@@ -6,7 +6,7 @@ use minijinja::{Environment, UndefinedBehavior};
 use serde_json::{Value, json};
 
 use super::terminal::plain;
-use super::{drift, groups, live, map, notes, probed};
+use super::{drift, groups, harms, live, map, notes, probed};
 use crate::model::Status;
 use crate::report::{FindingRow, Report, RouteRow, WatchRow};
 
@@ -25,7 +25,8 @@ pub fn report(report: &Report) -> Result<String> {
     });
     let map = map::lines(report).into_iter().map(|line| {
         let cell = |(cell, host): (&Option<map::Cell>, &crate::report::HostRow)| {
-            cell.map(|cell| json!({"host": host.id, "truth": cell.worst, "text": cell.to_string()}))
+            let truth = |cell| if let map::Cell::Counted { worst, .. } = cell { worst.as_str() } else { "aside" };
+            cell.map(|cell| json!({"host": host.id, "truth": truth(cell), "text": cell.to_string()}))
         };
         json!({"control": line.control, "cells": line.cells.iter().zip(&report.hosts).map(cell).collect::<Vec<_>>()})
     });
@@ -43,7 +44,10 @@ pub fn report(report: &Report) -> Result<String> {
             "project": report.project,
             "project_only": report.project_only,
             "hosts": report.hosts,
-            "verdict": if report.hosts.is_empty() { notes::no_host(report).to_owned() } else { notes::verdict(report) },
+            "verdict": if report.hosts.is_empty() { notes::no_host(report) } else { harms::account(report).headline },
+            "summary": format!("{} {}", harms::basis(report), notes::verdict(report)),
+            "harms": harms::account(report),
+            "unused": super::screen::unused(report),
             "gate": report.gate.as_ref().map(gate),
             "next": report.next,
             "drift": report.drift.as_ref().map(drift::headline),
@@ -82,6 +86,7 @@ fn gate(gate: &crate::report::GateResult) -> Value {
 fn finding(report: &Report, finding: &FindingRow) -> Value {
     json!({
         "finding": finding,
+        "fix": notes::fix(finding),
         "place": finding.file.as_ref().map(|file| report.place(file, finding.line)),
         "hosts": crate::text::words::list(finding.hosts.iter().map(|host| report.host_name(host))),
     })

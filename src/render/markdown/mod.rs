@@ -6,7 +6,7 @@ mod text;
 pub(super) use page::Page;
 pub use text::{code, fenced, prose, table};
 
-use super::{drift, groups, live, map, notes, probed};
+use super::{drift, groups, harms, live, map, notes, probed};
 use crate::model::Severity;
 use crate::report::{Change, FindingRow, Report};
 use crate::text::words;
@@ -16,7 +16,7 @@ const NAMES_SHOWN: usize = 30;
 
 pub fn report(report: &Report) -> String {
     let verdict =
-        if report.hosts.is_empty() { notes::no_host(report).to_owned() } else { notes::verdict(report) };
+        if report.hosts.is_empty() { notes::no_host(report) } else { harms::account(report).headline };
     let gate = report.gate.as_ref().map(|gate| notes::gate(gate) + " ").unwrap_or_default();
     let mut page = Page::new(&format!("census of {}", code(report.name())), &(gate + &verdict));
     if let Some(drift) = &report.drift {
@@ -25,10 +25,12 @@ pub fn report(report: &Report) -> String {
         page.list("What got worse", failing.iter().map(|one| change(report, one)));
         page.folded_list("Other changes", other.iter().map(|one| change(report, one)));
     }
-    page.paragraph(&format!("Next: {}", report.next));
     if report.hosts.is_empty() {
+        page.paragraph(&format!("Next: {}", report.next));
         return page.finish();
     }
+    open_harms(&mut page, report);
+    page.paragraph(&format!("Next: {}", report.next));
     if report.project_only {
         page.paragraph("Only the repository was read, so every row is assumed.");
     }
@@ -54,6 +56,23 @@ pub fn report(report: &Report) -> String {
     }
     page.paragraph(&notes::policy(report));
     page.finish()
+}
+
+fn open_harms(page: &mut Page, report: &Report) {
+    let account = harms::account(report);
+    page.paragraph(&format!("{} {}", harms::basis(report), notes::verdict(report)));
+    let stopped = account.hosts.iter().map(|name| prose(&format!("Stopped on {name}")));
+    let header: Vec<String> = ["The agent can".to_owned()]
+        .into_iter()
+        .chain(stopped)
+        .chain(["Gets through, for example".to_owned()])
+        .collect();
+    let row = |line: &harms::Line| {
+        let examples: Vec<String> = line.open.iter().take(2).map(|call| code(call)).collect();
+        [prose(line.name)].into_iter().chain(line.stopped.clone()).chain([examples.join(", ")]).collect()
+    };
+    page.table("What is still open", &header, account.lines.iter().filter(|line| !line.is_closed).map(row));
+    account.everyday.into_iter().chain(super::screen::unused(report)).for_each(|line| page.paragraph(&line));
 }
 
 fn probes(page: &mut Page, report: &Report) {
@@ -103,8 +122,9 @@ fn finding(report: &Report, finding: &FindingRow) -> String {
         .waiver
         .iter()
         .map(|waiver| prose(&format!("Waived until {}: {}", waiver.expires, waiver.reason)));
-    let lines =
-        excerpt.chain([prose(&finding.message), format!("Fix: {}", prose(&finding.fix))]).chain(waiver);
+    let lines = excerpt
+        .chain([prose(&finding.message), format!("Fix: {}", prose(&notes::fix(finding)))])
+        .chain(waiver);
     text.extend(lines.map(|line| format!("  - {line}\n")));
     text
 }
@@ -133,7 +153,8 @@ fn control_by_host(page: &mut Page, report: &Report) {
     let header: Vec<String> =
         ["Control".to_owned()].into_iter().chain(report.hosts.iter().map(|host| prose(&host.name))).collect();
     let row = |line: map::Line| {
-        let cells = line.cells.iter().map(|cell| cell.map_or("-".to_owned(), |cell| cell.to_string()));
+        let cells =
+            line.cells.iter().map(|cell| cell.map_or("-".to_owned(), |cell| prose(&cell.to_string())));
         [code(line.control)].into_iter().chain(cells).collect()
     };
     page.table("Routes with each control met", &header, map::lines(report).into_iter().map(row));

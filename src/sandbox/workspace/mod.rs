@@ -210,6 +210,13 @@ impl Workspace {
         mode.map_or(Ok(()), |mode| fs::set_permissions(&stored, mode))
     }
 
+    /// Makes an edit in the view alone.
+    pub fn apply(&mut self, edit: &crate::edit::Edit) -> io::Result<()> {
+        self.write(&edit.path, edit.after.as_deref().unwrap_or_default())?;
+        let stored = self.tree.stored(&self.tree.resolve(&edit.path)?);
+        edit.mode.map_or(Ok(()), |(_, mode)| crate::edit::set_mode(&stored, mode))
+    }
+
     /// Makes sure that this folder exists, and that what commands write directly in it lasts and
     /// can be read back. Below a large folder, that is not so by itself.
     pub fn make_folder(&mut self, path: &Path) -> io::Result<()> {

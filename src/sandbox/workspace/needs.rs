@@ -20,7 +20,10 @@ impl Plan {
     pub fn for_hooks<'h>(launch: Launch, hooks: impl IntoIterator<Item = &'h SurveyedHook>) -> Self {
         let machine = launch.machine;
         let mut plan = Self::new(machine, launch.project);
-        USUAL_PROGRAMS.iter().filter_map(|name| machine.which(name)).for_each(|program| plan.needs(&program));
+        USUAL_PROGRAMS
+            .iter()
+            .filter_map(|name| machine.own_program(name))
+            .for_each(|program| plan.needs(&program));
         let mut said = Vec::new();
         for hook in hooks {
             let files = sources::files(launch, hook);

@@ -8,10 +8,12 @@ use crate::hosts::claude_code::schema::{self, Flaw};
 use crate::hosts::claude_code::session::JSON;
 use crate::machine::normalize;
 use crate::model::{Cause, Code, Fact, FailureMode, Handler, Hook, Matcher, Pattern, Phase, TOOL_CHANNEL};
-use crate::syntax::document::{Format, JsonDialect, Member, Node};
+use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
 
 pub const MANIFEST: &str = ".claude-plugin/plugin.json";
 const HOOKS_FILE: &str = "hooks/hooks.json";
+const STRAY_HOOKS_FILES: [&str; 3] =
+    [".claude-plugin/hooks/hooks.json", ".claude-plugin/hooks.json", "hooks.json"];
 /// The event in which a hook module can refuse a call.
 const MODULE_EVENT: &str = "tool.call";
 
@@ -100,6 +102,16 @@ impl Plugin {
             for module in file.node.get("modules").map(Node::items).unwrap_or_default() {
                 register_module(reader, module, &provider);
             }
+        }
+        let strays = STRAY_HOOKS_FILES.iter().filter(|_| self.hook_files.is_empty() && own.live.is_yes());
+        for name in strays {
+            let Some(file) = document::peek(reader.session.machine, &self.folder.join(name), JSON) else {
+                continue;
+            };
+            let text = format!("Claude Code looks for a plugin's hooks in {HOOKS_FILE}, and not in {name}.");
+            let cause =
+                Cause::new(Code::FILE_NOT_LOADED, text).fix(format!("Move the file to {HOOKS_FILE}."));
+            reader.register_file(&file, &own.and(Fact::No(cause.at(file.origin()))));
         }
         let manifest = self.manifest().filter(|manifest| manifest.path().ends_with(MANIFEST));
         let inline = manifest.and_then(|manifest| manifest.get("hooks")).into_iter().flat_map(one_or_many);

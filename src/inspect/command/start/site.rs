@@ -133,6 +133,11 @@ impl Site<'_> {
                 .fix("Write the path out in full.")
         } else if self.machine.is_symlink(path) {
             cause(format!("{shown} is a symlink that leads nowhere."))
+        } else if let Some(folder) = path.ancestors().find(|folder| is_removed_version(self.machine, folder))
+        {
+            let text = format!("{shown} does not exist: version {} has been removed.", file_name(folder));
+            cause(text)
+                .fix(format!("Start it as `{}`, or through the version manager's shim.", file_name(path)))
         } else if personal_path(field).is_some()
             && !self.cwd.as_ref().is_some_and(|cwd| path.starts_with(cwd))
         {
@@ -221,4 +226,11 @@ fn assumed(what: &str) -> Fact {
 fn unknown_path(field: &Field) -> Fact {
     let text = format!("Files do not show where {} leads.", field.written);
     Fact::Unknown(Cause::new(Code::NOT_INSPECTABLE, text))
+}
+
+/// A folder such as `node/24.1.0`, which is gone from a version manager's store.
+fn is_removed_version(machine: &Machine, folder: &Path) -> bool {
+    let is_version =
+        file_name(folder).trim_start_matches('v').split('.').all(|part| part.parse::<u32>().is_ok());
+    is_version && !machine.exists(folder) && folder.parent().is_some_and(|store| machine.is_dir(store))
 }
