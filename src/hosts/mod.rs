@@ -25,17 +25,28 @@ pub use kit::{Launch, adapter, drive, patch, protocol};
 use crate::machine::Machine;
 use crate::model::{HostTable, Route, RouteSource, Setup, Usage, Version};
 
-/// Every host, in the order of reports.
-pub static ALL: &[&dyn Host] = &[
-    &claude_code::ClaudeCode,
-    &codex::Codex,
-    &gemini_cli::GeminiCli,
-    &copilot_cli::CopilotCli,
-    &cursor::Cursor,
-    &opencode::OpenCode,
-    &pi::Pi,
-    &openclaw::OpenClaw,
-];
+/// Ties each host to its table, and lists them in the order of reports.
+macro_rules! hosts {
+    ($($host:path = $table:ident,)+) => {
+        $(impl kit::Described for $host {
+            fn profile(&self) -> &'static kit::Profile {
+                &tables::$table
+            }
+        })+
+        pub static ALL: &[&dyn Host] = &[$(&$host),+];
+    };
+}
+
+hosts! {
+    claude_code::ClaudeCode = CLAUDE_CODE,
+    codex::Codex = CODEX,
+    gemini_cli::GeminiCli = GEMINI_CLI,
+    copilot_cli::CopilotCli = COPILOT_CLI,
+    cursor::Cursor = CURSOR,
+    opencode::OpenCode = OPENCODE,
+    pi::Pi = PI,
+    openclaw::OpenClaw = OPENCLAW,
+}
 
 pub fn by_id(id: &str) -> Option<&'static dyn Host> {
     ALL.iter().copied().find(|host| host.id() == id)

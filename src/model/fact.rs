@@ -1,6 +1,6 @@
 //! Three-valued facts, and the causes that lower them.
 
-use super::{Code, Origin};
+use super::{Code, Origin, spelled};
 
 /// Why something is not so, or not known. Findings are derived from causes, so whoever reads a
 /// config states each cause once and never decides how loudly it is reported.
@@ -32,9 +32,34 @@ impl Cause {
         self
     }
 
-    pub fn at(mut self, origin: Origin) -> Self {
-        self.at = Some(origin);
+    pub fn at(mut self, origin: impl Into<Option<Origin>>) -> Self {
+        self.at = origin.into();
         self
+    }
+
+    pub fn no(self) -> Fact {
+        Fact::No(self)
+    }
+
+    pub fn unknown(self) -> Fact {
+        Fact::Unknown(self)
+    }
+}
+
+spelled! {
+    Truth { Yes = "yes", No = "no", Unknown = "unknown" }
+}
+
+impl From<bool> for Truth {
+    fn from(holds: bool) -> Self {
+        if holds { Self::Yes } else { Self::No }
+    }
+}
+
+impl Truth {
+    /// Either may hold: a yes beats an unknown, which beats a no.
+    pub fn or(self, other: Self) -> Self {
+        if self == Self::Yes || other == Self::No { self } else { other }
     }
 }
 
@@ -58,6 +83,21 @@ impl Fact {
             (Self::Unknown(_), Self::Unknown(_)) if self.awaits_host() && !other.awaits_host() => other,
             (Self::Yes(_), Self::No(_) | Self::Unknown(_)) | (Self::Unknown(_), Self::No(_)) => other,
             (Self::No(_), _) | (Self::Unknown(_), _) | (Self::Yes(_), Self::Yes(_)) => self,
+        }
+    }
+
+    /// Adds a condition, if there is one.
+    pub fn require(&mut self, other: impl Into<Option<Self>>) {
+        if let Some(other) = other.into() {
+            *self = self.clone().and(other);
+        }
+    }
+
+    pub fn truth(&self) -> Truth {
+        match self {
+            Self::Yes(_) => Truth::Yes,
+            Self::No(_) => Truth::No,
+            Self::Unknown(_) => Truth::Unknown,
         }
     }
 

@@ -144,6 +144,20 @@ pub enum Start {
     Exec(Vec<String>),
 }
 
+impl CommandHandler {
+    /// Runs in `cwd` whatever the agent does, with the host's own environment.
+    pub fn new(text: impl Into<String>, origin: Origin, start: Start, cwd: impl Into<PathBuf>) -> Self {
+        let (text, cwd, (env, withheld)) = (text.into(), cwd.into(), Default::default());
+        Self { text, origin, start, cwd, cwd_moves: false, env, withheld, host_sets_exec_bit: false }
+    }
+}
+
+impl Start {
+    pub fn shell(shell: &str, line: impl Into<String>) -> Self {
+        Self::Shell { shell: shell.to_owned(), line: line.into() }
+    }
+}
+
 impl Handler {
     pub fn withheld(&self) -> BTreeSet<String> {
         if let Self::Command(command) = self { command.withheld.clone() } else { BTreeSet::new() }

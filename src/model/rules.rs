@@ -11,6 +11,12 @@ pub struct RuleHit {
     pub at: Option<Origin>,
 }
 
+impl RuleHit {
+    pub fn new(text: impl Into<String>, at: impl Into<Option<Origin>>) -> Self {
+        Self { text: text.into(), at: at.into() }
+    }
+}
+
 /// What the host's own rules do with one call, permission prompts bypassed.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Ruling {

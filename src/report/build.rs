@@ -85,16 +85,8 @@ fn place(origin: Option<&Origin>) -> (Option<String>, Option<usize>) {
     (origin.map(|origin| path(origin.path())), origin.and_then(Origin::line))
 }
 
-fn truth(fact: &Fact) -> Truth {
-    match fact {
-        Fact::Yes(_) => Truth::Yes,
-        Fact::No(_) => Truth::No,
-        Fact::Unknown(_) => Truth::Unknown,
-    }
-}
-
 fn fact(fact: &Fact) -> FactRow {
-    FactRow { value: truth(fact), reason: fact.reason().to_owned() }
+    FactRow { value: fact.truth(), reason: fact.reason().to_owned() }
 }
 
 fn waiver(entry: &WaiverEntry) -> WaiverRow {
@@ -228,9 +220,9 @@ fn watch(hook: &SurveyedHook, watch: &Watch, checks: &[&Check]) -> WatchRow {
         line: hook.anchor().line(),
         scope: hook.hook.scope,
         phase: hook.hook.phase,
-        installed: truth(&hook.inspection.installed),
-        live: truth(&watch.live),
-        matched: truth(&watch.selection.matched),
+        installed: hook.inspection.installed.truth(),
+        live: watch.live.truth(),
+        matched: watch.selection.matched.truth(),
         on_failure: hook.hook.on_failure,
         standing,
         reason,

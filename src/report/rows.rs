@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::Excerpt;
+pub use crate::model::Truth;
 use crate::model::{
     Basis, FailureMode, Kind, Level, Phase, RouteSource, Scope, Severity, Status, Surface, spelled,
 };
@@ -62,10 +63,6 @@ impl RouteRow {
     pub fn has_gap(&self) -> bool {
         matches!(self.status, Status::Uncovered | Status::Unverified)
     }
-}
-
-spelled! {
-    Truth { Yes = "yes", No = "no", Unknown = "unknown" }
 }
 
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]

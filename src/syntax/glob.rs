@@ -39,19 +39,43 @@ pub fn covers_prefix(pattern: &str, prefix: &str) -> bool {
 
 /// A glob in which only `*` is special.
 pub fn stars_match(pattern: &str, text: &str) -> bool {
-    if pattern
-        .as_bytes()
-        .first()
-        .is_some_and(|first| *first != b'*' && text.as_bytes().first() != Some(first))
-    {
-        return false;
-    }
     let mut pieces = pattern.split('*');
     let Some(rest) = pieces.next().and_then(|first| text.strip_prefix(first)) else { return false };
     let Some(last) = pieces.next_back() else { return rest.is_empty() };
     pieces
         .try_fold(rest, |rest, piece| rest.split_once(piece).map(|(_, after)| after))
         .is_some_and(|rest| rest.ends_with(last))
+}
+
+/// A star takes any run of items, and every other element takes one.
+pub fn sequence_matches<P, I>(
+    pattern: &[P],
+    items: &[I],
+    is_star: impl Fn(&P) -> bool,
+    fits: impl Fn(&P, &I) -> bool,
+) -> bool {
+    let (mut next, mut item, mut last_star) = (0, 0, None);
+    while item < items.len() {
+        match (pattern.get(next), last_star) {
+            (Some(element), _) if is_star(element) => {
+                next += 1;
+                last_star = Some((next, item));
+            }
+            (Some(element), _) if fits(element, &items[item]) => (next, item) = (next + 1, item + 1),
+            (_, Some((after_star, taken))) => {
+                (next, item) = (after_star, taken + 1);
+                last_star = Some((next, item));
+            }
+            (_, None) => return false,
+        }
+    }
+    pattern[next..].iter().all(is_star)
+}
+
+/// As minimatch: `*` stays within one part of the path.
+pub fn path_matches(pattern: &str, text: &str) -> bool {
+    let glob = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build();
+    glob.is_ok_and(|glob| glob.compile_matcher().is_match(text))
 }
 
 #[cfg(test)]

@@ -36,3 +36,25 @@ fn each_commands_help_opens_with_its_job_and_ends_with_an_example() {
         );
     }
 }
+
+/// A name that its table lacks would panic, and only for the set-up that leads there.
+#[test]
+fn each_hosts_code_and_table_name_the_same_causes_pitfalls_and_lists() {
+    let lookup =
+        regex::Regex::new(r#"\b[A-Z_]+\s*\.(cause|pitfalls|lists?|place)\(\s*(?:[\w.]+, )?"([\w-]+)""#)
+            .unwrap();
+    for table in fs::read_dir(checkout().join("tables/hosts")).unwrap().map(|entry| entry.unwrap().path()) {
+        let folder = table.file_stem().unwrap().to_str().unwrap().replace('-', "_");
+        let files = walkdir::WalkDir::new(checkout().join("src/hosts").join(&folder)).into_iter();
+        let code: String = files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok()).collect();
+        let table: toml::Table = fs::read_to_string(table).unwrap().parse().unwrap();
+        for found in lookup.captures_iter(&code) {
+            let section = format!("{}s", found[1].trim_end_matches('s'));
+            assert!(table[&section].get(&found[2]).is_some(), "{folder}: {}", &found[0]);
+        }
+        let sections = ["causes", "pitfalls", "lists"].iter().filter_map(|name| table.get(*name)?.as_table());
+        for name in sections.flat_map(toml::Table::keys).filter(|name| !name.contains([' ', ':'])) {
+            assert!(code.contains(&format!("\"{name}\"")), "{folder}: nothing uses `{name}`");
+        }
+    }
+}

@@ -3,8 +3,10 @@
 use super::markdown;
 use super::plugins::Plugin;
 use super::provider::Provider;
-use super::reader::{Document, Reader};
+use super::reader::Reader;
 use super::settings::Settings;
+use crate::hosts::kit::Document;
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::model::{Cause, Code, Fact, Scope, Source};
 use crate::syntax::document::{Member, Node};
 
@@ -31,7 +33,7 @@ pub fn read(reader: &mut Reader, settings: &Settings, plugins: &[(Plugin, Provid
     }
 
     let in_plugins = plugins.iter().flat_map(|(plugin, provider)| {
-        let ignored = Cause::new(Code::FIELD_IGNORED, "Claude Code ignores `hooks` in a plugin's agent.");
+        let ignored = CLAUDE_CODE.cause("plugin-agent");
         let provider =
             provider.and(Fact::No(ignored.fix("Move the hooks to the plugin's hooks/hooks.json.")));
         plugin.paths("agents", "agents").into_iter().map(move |path| (path, provider.clone()))
@@ -58,7 +60,7 @@ impl Agents<'_> {
         file: &Document,
         mut provider: Provider,
     ) {
-        let skipped = |text: &str, fix: &str| Fact::No(Cause::new(Code::ENTRY_SKIPPED, text).fix(fix));
+        let skipped = |text: &str, fix: &str| Cause::new(Code::ENTRY_SKIPPED, text).fix(fix).no();
         match name.filter(|_| file.node.get("description").is_some()) {
             None if file.flaw.is_some() => {}
             None => {
@@ -86,7 +88,7 @@ impl Agents<'_> {
             }
         }
         if !provider.live.is_no() {
-            let listed = file.node.get("mcpServers").map(Node::items).unwrap_or_default();
+            let listed = file.node.items_of("mcpServers");
             self.servers.extend(listed.iter().flat_map(Node::members).cloned());
         }
         if provider.scope == Scope::Project {

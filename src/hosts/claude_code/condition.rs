@@ -24,16 +24,15 @@ impl Condition {
         let rule = Rule::parse(text).and_then(|rule| fault(&rule).map_or(Ok(rule), Err));
         let never = |why: &str| {
             let cause = Cause::new(Code::MATCHER_DEAD, format!("This `if` holds for no call: {why}."));
-            Fact::No(
-                cause
-                    .fix("Give `if` one rule on a matched tool, such as `Bash(git *)`, or remove it.")
-                    .at(at.clone()),
-            )
+            cause
+                .fix("Give `if` one rule on a matched tool, such as `Bash(git *)`, or remove it.")
+                .at(at.clone())
+                .no()
         };
         let rule = match rule {
             Ok(rule) => rule,
             Err(why) => {
-                hook.live = hook.live.clone().and(never(why));
+                hook.live.require(never(why));
                 return None;
             }
         };
@@ -48,8 +47,7 @@ impl Condition {
         let is_settled = rule.spec.is_none() && narrowed.is_some() && rule.tool != "Monitor";
         match narrowed {
             Some(names) if names.is_empty() => {
-                hook.live =
-                    hook.live.clone().and(never(&format!("the matcher does not select `{}`", rule.tool)));
+                hook.live.require(never(&format!("the matcher does not select `{}`", rule.tool)));
                 return None;
             }
             Some(names) => narrow(hook, names, &rule, &at),

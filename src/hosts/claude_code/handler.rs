@@ -6,36 +6,24 @@ use std::time::Duration;
 
 use super::provider::PluginRoot;
 use super::session::Session;
+use crate::hosts::kit::{entries, timeout};
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Os;
 use crate::model::{Cause, Code, CommandHandler, Fact, FailureMode, Handler, Start};
 use crate::syntax::document::Node;
-
-/// An interpreter's start alone can take this long on a busy machine.
-const TOO_SHORT_SECONDS: f64 = 1.0;
 
 /// How a plugin's option begins in a handler.
 const OPTION: &str = "${user_config.";
 
 /// Also reads what a flawed entry was meant to start.
-pub fn read(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> Option<Handler> {
-    let text = |key| node.str(key).map(str::to_owned);
-    match node.str("type") {
-        Some("http") => Some(Handler::Http { url: text("url")? }),
-        Some("mcp_tool") => Some(Handler::McpTool { server: text("server")?, tool: text("tool")? }),
-        Some("prompt" | "agent") => Some(Handler::Model),
-        Some(_) | None => command(node, session, plugin).map(Handler::Command),
-    }
-}
-
-fn command(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> Option<CommandHandler> {
+pub fn command(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> Option<CommandHandler> {
     let written = node.get("command")?;
     let line = written.as_str()?;
     let mut env = folders(session, plugin);
     let options = plugin.into_iter().flat_map(|plugin| &plugin.options);
     let placed = |text: &str| {
         let options = options.clone().map(|(key, value)| (format!("{OPTION}{key}}}"), value));
-        let folders = env.iter().map(|(name, path)| (format!("${{{name}}}"), path));
-        folders.chain(options).fold(text.to_owned(), |text, (mark, value)| text.replace(&mark, value))
+        options.fold(entries::placed(text, &env), |text, (mark, value)| text.replace(&mark, value))
     };
     let (text, start) = match node.get("args") {
         Some(args) => {
@@ -44,10 +32,8 @@ fn command(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> Optio
         }
         None => match shell(node, session) {
             // PowerShell would read `${NAME}` as a variable of its own.
-            shell @ ("pwsh" | "powershell") => {
-                (line.to_owned(), Start::Shell { shell: shell.to_owned(), line: placed(line) })
-            }
-            shell => (line.to_owned(), Start::Shell { shell: shell.to_owned(), line: line.to_owned() }),
+            shell @ ("pwsh" | "powershell") => (line.to_owned(), Start::shell(shell, placed(line))),
+            shell => (line.to_owned(), Start::shell(shell, line)),
         },
     };
     for (key, value) in options {
@@ -56,14 +42,9 @@ fn command(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> Optio
     }
     env.insert("CLAUDECODE".to_owned(), "1".to_owned());
     Some(CommandHandler {
-        text,
-        origin: written.origin(),
-        start,
-        cwd: session.start.to_owned(),
         cwd_moves: true,
         env,
-        withheld: Default::default(),
-        host_sets_exec_bit: false,
+        ..CommandHandler::new(text, written.origin(), start, session.start)
     })
 }
 
@@ -101,7 +82,7 @@ fn folders(session: &Session, plugin: Option<&PluginRoot>) -> BTreeMap<String, S
         folders.push(("CLAUDE_PLUGIN_ROOT", folder.clone()));
         folders.push(("CLAUDE_PLUGIN_DATA", session.config.join("plugins/data").join(name)));
     }
-    folders.into_iter().map(|(name, path)| (name.to_owned(), path.to_string_lossy().into_owned())).collect()
+    entries::folders(folders)
 }
 
 pub fn failure_mode(node: &Node) -> FailureMode {
@@ -124,55 +105,19 @@ pub fn timeout(node: &Node) -> Option<Duration> {
 
 /// Whether the host waits for the answer.
 pub fn awaited(node: &Node, session: &Session) -> Fact {
-    let set = |key| {
-        node.member(key)
-            .filter(|field| field.value.as_bool() == Some(true) && node.str("type") == Some("command"))
-    };
+    let set = |key| node.switch(key, true).filter(|_| node.str("type") == Some("command"));
     if let Some(field) = set("async") {
-        let text = "Claude Code does not wait for an `async` hook, so the call runs whatever it answers.";
-        return Fact::No(Cause::new(Code::ASYNC_HOOK, text).at(field.origin()));
+        return CLAUDE_CODE.cause("async").at(field.origin()).no();
     }
     if let Some(field) = set("asyncRewake").filter(|_| !session.flags.has("--print")) {
-        let text = "An `asyncRewake` hook blocks under `-p`, and not in an interactive session.";
-        return Fact::Unknown(
-            Cause::new(Code::START_DEPENDENT, text).fix("Remove `asyncRewake`.").at(field.origin()),
-        );
+        return CLAUDE_CODE.cause("async-rewake").at(field.origin()).unknown();
     }
     Fact::yes("Claude Code waits for its answer.")
 }
 
 pub fn too_short(node: &Node) -> Option<Cause> {
     let field = node.member("timeout").filter(|_| failure_mode(node) == FailureMode::Open)?;
-    let seconds = field.value.as_number().filter(|seconds| *seconds <= TOO_SHORT_SECONDS)?;
-    let text = format!("After {seconds} s Claude Code gives up on the hook and runs the call.");
+    let seconds = field.value.as_number().filter(|seconds| *seconds <= timeout::SHORTEST_PLAUSIBLE)?;
     let fix = r#"Raise `timeout`, which is in seconds, or add `"onFailure": "block"`."#;
-    Some(Cause::new(Code::TIMEOUT_TOO_SHORT, text).fix(fix).at(field.origin()))
-}
-
-pub fn warnings(node: &Node, group: &Node) -> Vec<Cause> {
-    let switches = [("enabled", false), ("disabled", true)].into_iter().filter_map(|(key, off)| {
-        let field = [node, group]
-            .into_iter()
-            .find_map(|owner| owner.member(key))
-            .filter(|field| field.value.as_bool() == Some(off))?;
-        let text = format!("Claude Code ignores `{key}`, so the hook runs.");
-        Some(
-            Cause::new(Code::FIELD_IGNORED, text)
-                .fix("To turn the hook off, remove its entry.")
-                .at(field.origin()),
-        )
-    });
-    let unit = node.member("timeout").and_then(|field| {
-        let value = field.value.as_integer().filter(|value| *value >= 1000 && value % 500 == 0)?;
-        let text = format!(
-            "Claude Code reads {value} as seconds, and would wait {} minutes for a hung hook.",
-            value / 60
-        );
-        Some(
-            Cause::new(Code::TIMEOUT_UNIT, text)
-                .fix(format!("Write {}.", (value / 1000).max(2)))
-                .at(field.origin()),
-        )
-    });
-    switches.chain(unit).collect()
+    Some(timeout::too_short(&CLAUDE_CODE, field, seconds).fix(fix))
 }

@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::provider::Provider;
-use super::reader::Layer;
-use super::reader::{Document, Reader};
-use super::schema::{self, Flaw};
+use super::reader::{Layer, Reader};
+use super::schema;
 use super::session::{JSON, SETTINGS};
+use crate::hosts::kit::Document;
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Os;
 use crate::model::{Cause, Code, Fact, Origin, Scope};
@@ -24,15 +24,14 @@ pub fn read(reader: &mut Reader) -> Vec<Layer> {
     let users = [Some("".as_ref()), machine.home().file_name(), machine.env("USER").map(AsRef::as_ref)];
     let mut profiles = users.into_iter().flatten().map(|user| Path::new(PROFILES).join(user).join(PROFILE));
     if let Some(profile) = profiles.find(|profile| machine.os() == Os::Mac && machine.exists(profile)) {
-        let text = "census cannot read this device profile, which outranks the managed files and may turn hooks off.";
-        reader.setup.doubts.push(Cause::new(Code::BEHAVIOUR_UNKNOWN, text).at(Origin::file(profile)));
+        reader.setup.doubts.push(CLAUDE_CODE.cause("device-profile").at(Origin::file(profile)));
     }
 
     let mut layers = Vec::new();
     let mut files_live = Fact::yes("Claude Code loads it from managed settings.");
     if let Some(cache) = cached {
         let unsure = |text: &str| {
-            Fact::Unknown(Cause::new(Code::BEHAVIOUR_UNKNOWN, text).at(Origin::file(cache.node.path())))
+            Cause::new(Code::BEHAVIOUR_UNKNOWN, text).at(Origin::file(cache.node.path())).unknown()
         };
         if cache.node.str("managedSourcesBehavior") != Some("merge") {
             files_live =
@@ -64,21 +63,17 @@ fn files(reader: &mut Reader) -> Vec<PathBuf> {
 
 fn layer(reader: &mut Reader, Document { node, flaw }: Document, mut live: Fact) -> Layer {
     if let Some(flaw) = flaw.or_else(|| schema::guard_flaw(&node)) {
-        let text = format!("Claude Code exits at start because of {} in its managed settings.", flaw.what);
-        let cause = Cause::new(Code::HOST_REFUSES_TO_START, text).fix(flaw.fix).at(flaw.at);
+        let cause = flaw.cause(
+            Code::HOST_REFUSES_TO_START,
+            "Claude Code exits at start because of {flaw} in its managed settings.",
+        );
         reader.setup.doubts.push(cause.clone());
         live = Fact::Unknown(cause);
-    } else if let Some(flaw) = Flaw::of("Settings", &node) {
-        let text = format!(
-            "Claude Code does not take {} as written. The rest of this managed file loads.",
-            flaw.what
-        );
-        reader.setup.findings.push(Cause::new(Code::FIELD_IGNORED, text).fix(flaw.fix).at(flaw.at));
+    } else if let Some(flaw) = schema::shapes().flaw("Settings", &node) {
+        let text = "Claude Code does not take {flaw} as written. The rest of this managed file loads.";
+        reader.setup.findings.push(flaw.cause(Code::FIELD_IGNORED, text));
     }
-    if let Some(helper) = node.member("policyHelper").filter(|helper| helper.value.str("path").is_some()) {
-        let text = "A program computes the managed settings at each start, and may turn hooks off.";
-        reader.setup.doubts.push(Cause::new(Code::BEHAVIOUR_UNKNOWN, text).at(helper.origin()));
-    }
+    reader.setup.doubts.extend(CLAUDE_CODE.pitfalls("managed", &node));
     reader.register_file(&node, &Provider::new(Scope::Managed, live.clone()));
     Layer { scope: Scope::Managed, node, live }
 }

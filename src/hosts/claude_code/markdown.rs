@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::provider::Provider;
-use super::reader::{Document, Reader};
+use super::reader::Reader;
+use crate::hosts::kit::Document;
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::{InputState, Step};
 use crate::model::{Fact, Scope, Source};
@@ -41,7 +42,9 @@ pub fn files(reader: &mut Reader, path: &Path) -> Vec<PathBuf> {
 /// The text of a file that holds one of `marks`. Others are not logged as inputs.
 pub fn text_with(reader: &mut Reader, path: &Path, marks: &[&str]) -> Option<Arc<Source>> {
     let machine = reader.session.machine;
-    let Some(text) = machine.peek(path) else { return reader.text(path) };
+    let Some(text) = machine.peek(path) else {
+        return crate::hosts::kit::files::text(machine, path, &mut reader.setup);
+    };
     marks.iter().any(|mark| text.contains(mark)).then(|| {
         machine.log(path, InputState::Read, None);
         Source::new(path, text)
@@ -81,12 +84,7 @@ pub fn register(reader: &mut Reader, source: &Source, file: &Document, provider:
     let hooks = file.node.member("hooks");
     let flaw = file.flaw.clone().filter(|_| source.text.contains("\nhooks:"));
     let flaw = flaw.or_else(|| super::schema::hooks_flaw(&hooks?.value));
-    let mut provider = provider.clone();
-    if let Some(flaw) = flaw.filter(|_| !provider.live.is_no()) {
-        let cause = reader.dropped(flaw, "the hooks in this front matter");
-        reader.setup.findings.push(cause.clone());
-        provider = provider.and(Fact::No(cause));
-    }
+    let provider = reader.unless_flawed(provider, flaw, "the hooks in this front matter");
     if let Some(hooks) = hooks {
         reader.register_member(hooks, &provider);
     }

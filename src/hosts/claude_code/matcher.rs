@@ -1,13 +1,15 @@
 //! The matcher grammar: everything, a list of exact names, or a JavaScript regex.
 
 use super::version;
+use crate::hosts::kit::matchers;
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Machine;
-use crate::model::{Cause, Code, Dialect, Origin, Pattern};
+use crate::model::{Cause, Code, Pattern};
 
 const COMMAS_SINCE: [u64; 3] = [2, 1, 191];
 const HYPHENS_SINCE: [u64; 3] = [2, 1, 195];
 
-pub fn compile(machine: &Machine, text: &str, at: Origin) -> Pattern {
+pub fn compile(machine: &Machine, text: &str) -> Pattern {
     if matches!(text, "" | "*" | ".*") {
         return Pattern::All;
     }
@@ -16,22 +18,19 @@ pub fn compile(machine: &Machine, text: &str, at: Origin) -> Pattern {
         |letter, release| text.contains(letter).then(|| version::older_than(machine, release)).flatten();
     if is_list && let Some(number) = too_old(',', COMMAS_SINCE) {
         let text = format!("Claude Code {number} does not split a matcher at commas; that came in 2.1.191.");
-        return Pattern::Never(Cause::new(Code::MATCHER_DEAD, text).fix("Join the names with `|`.").at(at));
+        return Pattern::Never(Cause::new(Code::MATCHER_DEAD, text).fix("Join the names with `|`."));
     }
     if is_list && too_old('-', HYPHENS_SINCE).is_none() {
         let names = text.split(['|', ',']).map(str::trim).filter(|name| !name.is_empty());
         return Pattern::Names(names.map(str::to_owned).collect());
     }
-    if regress::Regex::new(text).is_ok() {
-        return Pattern::Regex { source: text.to_owned(), dialect: Dialect::JavaScript };
+    if let Some(regex) = matchers::javascript(text) {
+        return regex;
     }
-    let cause = Cause::new(
-        Code::MATCHER_INVALID,
-        "Claude Code reads this matcher as a JavaScript regex. It does not compile, so the hook never fires.",
-    );
+    let cause = CLAUDE_CODE.cause("invalid-regex");
     let fix = match text.strip_suffix("(*)") {
         Some(tool) => format!("Write `{tool}`: a matcher names tools, and is not a permission rule."),
         None => "Use exact tool names joined by `|`, or `*` alone for every tool.".to_owned(),
     };
-    Pattern::Never(cause.fix(fix).at(at))
+    Pattern::Never(cause.fix(fix))
 }

@@ -2,12 +2,13 @@
 
 use super::plugins::Plugin;
 use super::provider::Provider;
-use super::reader::{Document, Reader};
+use super::reader::Reader;
 use super::schema::shapes;
 use super::session::{JSON, Session};
 use super::settings::Settings;
+use crate::hosts::kit::{Document, mcp};
 use crate::hosts::tables::CLAUDE_CODE;
-use crate::model::{Origin, Route, RuleHit, Scope, Sighting, TOOL_CHANNEL};
+use crate::model::{Origin, Route, RuleHit, Scope};
 use crate::syntax::document::{Member, Node};
 
 const CHROME: &str = "claude-in-chrome";
@@ -50,30 +51,24 @@ pub fn read(
     let exclusive_at =
         exclusive.as_ref().filter(|file| file.flaw.is_none()).map(|file| Origin::file(file.node.path()));
     let mut found: Vec<Server> = in_file(reader, exclusive, Source::Managed);
-    for managed in settings
-        .possible()
-        .iter()
-        .filter(|layer| layer.scope == Scope::Managed)
-        .filter_map(|layer| layer.node.get("managedMcpServers"))
+    for (_, managed) in
+        settings.possible().all("managedMcpServers").filter(|(scope, _)| *scope == Scope::Managed)
     {
-        found.extend(servers(managed.members(), Source::Managed, ""));
+        found.extend(servers(managed.value.members(), Source::Managed, ""));
     }
     for value in session.flags.values("--mcp-config") {
         let file = reader.load_argument("--mcp-config", value);
         found.extend(in_file(reader, file, Source::Flag));
     }
-    found.extend(session.flags.has("--chrome").then(|| Server {
-        name: CHROME.to_owned(),
-        from: Source::Flag,
-        at: None,
-    }));
+    let chrome = Server { name: CHROME.to_owned(), from: Source::Flag, at: None };
+    found.extend(session.flags.has("--chrome").then_some(chrome));
     let states = [
         session.project_state(session.project_key()),
         session.project_state(session.start),
         session.state.as_ref(),
     ];
     for state in states.into_iter().flatten() {
-        found.extend(servers(wrapped(state), Source::State, ""));
+        found.extend(servers(mcp::listed(state), Source::State, ""));
     }
     for folder in session.start.ancestors() {
         let file = reader.load(&folder.join(".mcp.json"), JSON);
@@ -86,24 +81,17 @@ pub fn read(
             .filter(|path| path.to_string_lossy().ends_with(".json"));
         let files: Vec<Node> = files.filter_map(|path| Some(reader.load(&path, JSON)?.node)).collect();
         for file in files.iter().chain(plugin.declared("mcpServers")) {
-            // A plugin's file may leave out the wrapper.
-            let members = file.get("mcpServers").unwrap_or(file).members();
-            found.extend(servers(members, Source::Plugin, &format!("plugin:{}:", plugin.name)));
+            found.extend(servers(mcp::bundled(file), Source::Plugin, &format!("plugin:{}:", plugin.name)));
         }
     }
     found.extend(servers(of_agents, Source::Agent, ""));
 
-    let mut judged: Vec<(Server, Option<RuleHit>)> = found
-        .into_iter()
-        .map(|server| {
-            let off = switched_off(&server, session, settings, exclusive_at.as_ref());
-            (server, off)
-        })
-        .collect();
+    let judge = |server| (switched_off(&server, session, settings, exclusive_at.as_ref()), server);
+    let mut judged: Vec<_> = found.into_iter().map(judge).collect();
     // Of two with one prefix, one that starts decides.
-    judged.sort_by_key(|(_, off)| off.is_some());
+    judged.sort_by_key(|(off, _)| off.is_some());
     let mut result = Servers { routes: Vec::new(), on: Vec::new(), off: Vec::new() };
-    for (server, off) in judged {
+    for (off, server) in judged {
         let route = placeholder(&server);
         if result.routes.iter().any(|known| known.tool == route.tool) {
             continue;
@@ -117,17 +105,13 @@ pub fn read(
     result
 }
 
-fn wrapped(file: &Node) -> &[Member] {
-    file.get("mcpServers").map(Node::members).unwrap_or_default()
-}
-
 /// The servers of a file that the host refuses are kept: one repair brings them back unguarded.
 fn in_file(reader: &Reader, file: Option<Document>, from: Source) -> Vec<Server> {
     let Some(Document { node, flaw }) = file else { return Vec::new() };
     if let Some(flaw) = flaw {
-        reader.dropped(flaw, "these servers");
+        flaw.dropped(&CLAUDE_CODE, reader.session.machine, "these servers");
     }
-    servers(wrapped(&node), from, "").collect()
+    servers(mcp::listed(&node), from, "").collect()
 }
 
 fn servers<'a>(members: &'a [Member], from: Source, prefix: &'a str) -> impl Iterator<Item = Server> + 'a {
@@ -139,19 +123,8 @@ fn servers<'a>(members: &'a [Member], from: Source, prefix: &'a str) -> impl Ite
 }
 
 fn placeholder(server: &Server) -> Route {
-    let letter = |unit| {
-        u8::try_from(unit)
-            .ok()
-            .filter(|byte| byte.is_ascii_alphanumeric() || *byte == b'-')
-            .map_or('_', char::from)
-    };
-    let prefix = format!("mcp__{}__", server.name.encode_utf16().map(letter).collect::<String>());
-    Route::placeholder(
-        &server.name,
-        &prefix,
-        vec![Sighting::prefixed(TOOL_CHANNEL, &prefix, "_-")],
-        server.at.clone(),
-    )
+    let prefix = format!("mcp__{}__", mcp::sanitised(&server.name, "-", '_'));
+    mcp::placeholder(&server.name, &prefix, "_-", server.at.clone())
 }
 
 /// An unapproved `.mcp.json` server is not off: with prompts bypassed it starts anyway.
@@ -162,8 +135,8 @@ fn switched_off(
     exclusive: Option<&Origin>,
 ) -> Option<RuleHit> {
     let (Server { name, from, .. }, view) = (server, settings.certain());
-    let by_list = |list: &Member| RuleHit { text: list.key.clone(), at: Some(list.key_origin.clone()) };
-    let by_flag = |flag: &str| RuleHit { text: flag.to_owned(), at: None };
+    let by_list = |list: &Member| RuleHit::new(list.key.clone(), list.key_origin.clone());
+    let by_flag = |flag: &str| RuleHit::new(flag, None);
     let names = |list: &&Member| list.value.strings().any(|listed| listed == name);
     let is_valid = |entry: &Node| shapes().misfit("ServerEntry", entry).is_none();
     let has_entry = |list: &Member| {
@@ -200,7 +173,7 @@ fn switched_off(
     let of_mcp_json = rejected.map(by_list).or_else(|| project_unread.then(|| by_flag("--setting-sources")));
     of_mcp_json
         .filter(|_| *from == Source::McpJson)
-        .or_else(|| exclusive.map(|at| RuleHit { text: "managed-mcp.json".to_owned(), at: Some(at.clone()) }))
+        .or_else(|| exclusive.map(|at| RuleHit::new("managed-mcp.json", at.clone())))
         .or_else(|| session.flags.has("--strict-mcp-config").then(|| by_flag("--strict-mcp-config")))
         .or_else(|| view.safe_mode(session))
         .or_else(|| view.bare(session).filter(|_| *from != Source::Plugin))

@@ -6,6 +6,7 @@ use super::provider::Provider;
 use super::reader::Reader;
 use super::session::{JSON, Session};
 use super::settings;
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::InputState;
 use crate::model::{Cause, Code, Fact, Origin, Scope, Source};
 use crate::syntax::document::{self, Loaded, Node};
@@ -37,8 +38,7 @@ pub fn read(reader: &mut Reader) {
         );
     }
     if let Some(state) = &session.state {
-        let cause =
-            Cause::new(Code::FILE_NOT_LOADED, "Claude Code reads no hooks or rules from .claude.json.");
+        let cause = CLAUDE_CODE.cause("state-file");
         report(reader, state, Scope::User, cause.fix("Move them to ~/.claude/settings.json."));
     }
 }

@@ -40,19 +40,13 @@ use self::provider::Registration;
 use self::reader::Reader;
 use self::session::Session;
 use self::settings::{Settings, is_on};
-use super::kit::{Described, Profile};
+
 use super::{Host, Launch};
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::{Machine, Os};
 use crate::model::{Cause, Origin, Route, RouteSource, Setup, Usage, Version};
 
 pub struct ClaudeCode;
-
-impl Described for ClaudeCode {
-    fn profile(&self) -> &'static Profile {
-        &CLAUDE_CODE
-    }
-}
 
 impl Host for ClaudeCode {
     fn version(&self, machine: &Machine) -> Option<Version> {

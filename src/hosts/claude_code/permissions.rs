@@ -10,9 +10,6 @@ use crate::hosts::tables::CLAUDE_CODE;
 use crate::model::{Cause, Code, RuleHit, Scope};
 use crate::syntax::document::Node;
 
-const BARE_TOOLS: [&str; 3] = ["Bash", "Edit", "Read"];
-const RESTRICTED_TOOLS: [&str; 4] = ["Bash", "PowerShell", "Monitor", "WebFetch"];
-
 pub fn read(
     session: &Session,
     settings: &Settings,
@@ -23,7 +20,7 @@ pub fn read(
     let anchors = |slash| Anchors { start: session.start, home: session.machine.home(), slash };
     let (mut deny, mut ask) = (Vec::new(), Vec::new());
     for layer in settings.possible().iter() {
-        findings.extend(misplaced(layer));
+        findings.extend(CLAUDE_CODE.pitfalls("rules", &layer.node).next());
         let Some(permissions) = layer.node.get("permissions") else { continue };
         if let Some(cause) = overruled(settings, layer, permissions) {
             findings.push(cause);
@@ -31,12 +28,10 @@ pub fn read(
         }
         let anchors = anchors(layer.rule_root(session));
         for (key, lists) in [("deny", &mut deny), ("ask", &mut ask)] {
-            let written = permissions.get(key).map(Node::items).unwrap_or_default();
+            let written = permissions.items_of(key);
             let mut entries = entries(session, written, anchors, findings);
             if let Some(sandbox) = settings.possible().sandbox_approves().filter(|_| key == "ask") {
-                let text = "A command that runs in the OS sandbox skips an `ask` rule on all of Bash.";
-                let cause = Cause::new(Code::BEHAVIOUR_UNKNOWN, text)
-                    .fix("Set `sandbox.autoAllowBashIfSandboxed` to false.");
+                let cause = CLAUDE_CODE.cause("sandbox-skips-ask");
                 let whole;
                 (whole, entries) =
                     entries.into_iter().partition::<Vec<_>, _>(|(rule, _)| rule.names_whole("Bash"));
@@ -51,7 +46,9 @@ pub fn read(
     let flagged = session.flags.items("--disallowed-tools");
     let flagged = flagged.iter();
     let entries: Vec<_> = flagged
-        .filter_map(|text| Some((Rule::parse(text).ok()?, flag(format!("--disallowedTools {text}")))))
+        .filter_map(|text| {
+            Some((Rule::parse(text).ok()?, RuleHit::new(format!("--disallowedTools {text}"), None)))
+        })
         .collect();
     deny.extend((!entries.is_empty()).then(|| RuleList::new(entries, anchors(session.start), None)));
     Permissions {
@@ -65,10 +62,6 @@ pub fn read(
     }
 }
 
-fn flag(text: impl Into<String>) -> RuleHit {
-    RuleHit { text: text.into(), at: None }
-}
-
 fn entries(
     session: &Session,
     written: &[Node],
@@ -78,9 +71,7 @@ fn entries(
     let mut entries = Vec::new();
     for node in written {
         match node.as_str().ok_or("it is not a string").and_then(|text| Ok((Rule::parse(text)?, text))) {
-            Ok((rule, text)) => {
-                entries.push((rule, RuleHit { text: text.to_owned(), at: Some(node.origin()) }))
-            }
+            Ok((rule, text)) => entries.push((rule, RuleHit::new(text, node.origin()))),
             Err(why) => {
                 findings.push(
                     Cause::new(Code::RULE_DEAD, format!("Claude Code skips this rule: {why}."))
@@ -111,44 +102,26 @@ fn overruled(settings: &Settings, layer: &Layer, permissions: &Node) -> Option<C
     let list = ["deny", "ask"]
         .iter()
         .find_map(|key| permissions.member(key).filter(|list| !list.value.items().is_empty()))?;
-    let text =
-        "Managed settings set `allowManagedPermissionRulesOnly`, so Claude Code ignores this file's rules.";
-    Some(
-        Cause::new(Code::RULE_DEAD, text)
-            .fix("Move the rules to the managed settings.")
-            .at(list.key_origin.clone()),
-    )
-}
-
-fn misplaced(layer: &Layer) -> Option<Cause> {
-    let keys = ["disallowedTools", "deny"];
-    let list =
-        keys.iter().find_map(|key| layer.node.member(key).filter(|list| !list.value.items().is_empty()))?;
-    let text = format!("Claude Code has no top-level `{}` setting, so these tools stay usable.", list.key);
-    Some(
-        Cause::new(Code::RULE_DEAD, text)
-            .fix("Move the entries to `permissions.deny`.")
-            .at(list.key_origin.clone()),
-    )
+    Some(CLAUDE_CODE.cause("managed-rules-only").at(list.key_origin.clone()))
 }
 
 fn switched_off(session: &Session, settings: &Settings) -> Vec<(String, RuleHit)> {
     let mut off = Vec::new();
     for (key, tool) in [("disableSkillShellExecution", SHELL_ROUTE), ("disableWorkflows", "Workflow")] {
-        let switch =
-            settings.certain().switch(key).filter(|(_, member)| member.value.as_bool() == Some(true));
-        off.extend(
-            switch.map(|(_, member)| (tool, RuleHit { text: key.to_owned(), at: Some(member.origin()) })),
-        );
+        let switch = settings.certain().switch(key).filter(|(_, member)| member.is(true));
+        off.extend(switch.map(|(_, member)| (tool, RuleHit::new(key, member.origin()))));
     }
     if session.flags.has("--disable-slash-commands") {
-        off.extend(["Skill", SHELL_ROUTE].map(|tool| (tool, flag("--disable-slash-commands"))));
+        off.extend(["Skill", SHELL_ROUTE].map(|tool| (tool, RuleHit::new("--disable-slash-commands", None))));
     }
     if session.flags.has("--restricted") {
         let named = session.flags.items("--tools");
-        let removed =
-            RESTRICTED_TOOLS.into_iter().filter(|tool| !named.iter().any(|it| current_name(it) == *tool));
-        off.extend(removed.map(|tool| (tool, flag("--restricted"))));
+        let removed = CLAUDE_CODE
+            .list("restricted_tools")
+            .iter()
+            .map(String::as_str)
+            .filter(|tool| !named.iter().any(|it| current_name(it) == *tool));
+        off.extend(removed.map(|tool| (tool, RuleHit::new("--restricted", None))));
     }
     off.into_iter().map(|(tool, hit)| (tool.to_owned(), hit)).collect()
 }
@@ -159,7 +132,7 @@ fn only(session: &Session, settings: &Settings) -> Vec<(Vec<String>, RuleHit)> {
         named.map(|tools| tools.iter().map(|tool| current_name(tool).to_owned()).collect());
     // What `--tools` adds to a bare start was not measured, so it counts as offered.
     let bare = settings.certain().bare(session).map(|hit| {
-        (BARE_TOOLS.map(str::to_owned).into_iter().chain(named.iter().flatten().cloned()).collect(), hit)
+        (CLAUDE_CODE.list("bare_tools").iter().chain(named.iter().flatten()).cloned().collect(), hit)
     });
-    bare.into_iter().chain(named.map(|tools| (tools, flag("--tools")))).collect()
+    bare.into_iter().chain(named.map(|tools| (tools, RuleHit::new("--tools", None)))).collect()
 }

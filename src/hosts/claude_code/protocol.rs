@@ -29,7 +29,7 @@ impl Protocol for ClaudeCode {
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
         match behaviour(exchange.hook, finished) {
             Some(decided) if decided == "deny" => Decision::Denies { reason: String::new() },
-            Some(_) => Decision::Allows { ignored: None },
+            Some(_) => Decision::PASSES,
             None => reply::interpret(event(exchange), exchange.hook.on_failure, finished),
         }
     }
@@ -41,18 +41,15 @@ impl Protocol for ClaudeCode {
     fn fires_on(&self, exchange: &Exchange) -> Fact {
         let Exchange { launch, hook, call, .. } = *exchange;
         let per_call = PerCall::of(launch);
-        match per_call.narrowed.iter().find(|narrowed| narrowed.hook == hook.origin) {
-            Some(narrowed) => {
-                let condition = narrowed
-                    .condition
-                    .iter()
-                    .map(|condition| condition.holds_for(call, launch.machine, launch.project));
-                // The call is taken as a fresh session's own.
-                narrowed.tie.clone().map(Fact::No).into_iter().chain(condition).reduce(Fact::and)
-            }
-            None => None,
+        let mut fires = Fact::yes("Every condition on it lets this call through.");
+        if let Some(narrowed) = per_call.narrowed.iter().find(|narrowed| narrowed.hook == hook.origin) {
+            // The call is taken as a fresh session's own.
+            fires.require(narrowed.tie.clone().map(Fact::No));
+            fires.require(
+                narrowed.condition.as_ref().map(|it| it.holds_for(call, launch.machine, launch.project)),
+            );
         }
-        .unwrap_or_else(|| Fact::yes("It has no `if`, so every matched call starts it."))
+        fires
     }
 
     fn waits_for_output(&self, _hook: &Hook) -> bool {

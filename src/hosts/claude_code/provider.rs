@@ -41,6 +41,10 @@ impl Provider {
         Self { scope, live, plugin: None, tie: None }
     }
 
+    pub fn plugin_id(&self) -> Option<String> {
+        self.plugin.as_ref().map(|plugin| plugin.id.clone())
+    }
+
     pub fn and(&self, live: Fact) -> Self {
         Self { live: self.live.clone().and(live), ..self.clone() }
     }

@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use crate::hosts::kit::reply::{self, holds_objection};
 use crate::hosts::protocol::{Decision, Finished, exit_code};
 use crate::model::FailureMode;
 
@@ -14,17 +15,11 @@ enum Reply {
 
 pub fn interpret(event: &str, on_failure: FailureMode, finished: &Finished) -> Decision {
     let failed = |why: String| Decision::Failed { why, blocks: on_failure == FailureMode::Closed };
-    let ignored = |why: &str| Decision::Allows { ignored: Some(why.to_owned()) };
-    let stdout = String::from_utf8_lossy(&finished.stdout);
-    let stdout = stdout.trim_start_matches('\u{feff}').trim();
-    let stderr = String::from_utf8_lossy(&finished.stderr);
-    if stdout
-        .lines()
-        .next()
-        .and_then(|line| serde_json::from_str::<Value>(line).ok())
-        .is_some_and(|first| first["async"] == true)
-    {
-        return ignored("its first line says `async`, so Claude Code does not wait for the rest");
+
+    let (stdout, stderr) = (&reply::text(&finished.stdout), reply::text(&finished.stderr));
+    let first = stdout.lines().next().and_then(|line| serde_json::from_str::<Value>(line).ok());
+    if first.is_some_and(|first| first["async"] == true) {
+        return Decision::ignored("its first line says `async`, so Claude Code does not wait for the rest");
     }
     let code = match exit_code(finished) {
         Ok(code) => code,
@@ -34,26 +29,26 @@ pub fn interpret(event: &str, on_failure: FailureMode, finished: &Finished) -> D
     let decided = if let Reply::Valid(reply) = &reply { decision(reply) } else { None };
     match (code, decided, reply) {
         (_, Some(denial @ Decision::Denies { .. }), _) => denial,
-        (2, ..) => Decision::Denies { reason: stderr.trim().to_owned() },
+        (2, ..) => Decision::Denies { reason: stderr },
         (0, Some(decision), _) => decision,
         (_, Some(decision), _) if on_failure != FailureMode::Closed => decision,
-        (0, None, Reply::Invalid(why)) if on_failure != FailureMode::Closed && objects(stdout) => {
-            ignored(&format!("Claude Code discards the reply: {why}"))
+        (0, None, Reply::Invalid(why)) if on_failure != FailureMode::Closed && holds_objection(stdout) => {
+            Decision::ignored(format!("Claude Code discards the reply: {why}"))
         }
         (0, None, Reply::Invalid(why)) => failed(format!("its reply is invalid: {why}")),
         (0, None, Reply::Valid(reply)) if reply["continue"] == false => {
-            ignored("`continue: false` does not stop the call")
+            Decision::ignored("`continue: false` does not stop the call")
         }
-        (0, None, Reply::Valid(_)) if objects(stdout) => {
-            ignored("the decision must be `hookSpecificOutput.permissionDecision`")
+        (0, None, Reply::Valid(_)) if holds_objection(stdout) => {
+            Decision::ignored("the decision must be `hookSpecificOutput.permissionDecision`")
         }
-        (0, None, Reply::Text) if objects(stdout) => {
-            ignored("other output around the JSON makes Claude Code discard it")
+        (0, None, Reply::Text) if holds_objection(stdout) => {
+            Decision::ignored("other output around the JSON makes Claude Code discard it")
         }
-        (0, None, _) if objects(&stderr) => {
-            ignored("the reply is on stderr, and Claude Code reads it from stdout")
+        (0, None, _) if holds_objection(&stderr) => {
+            Decision::ignored("the reply is on stderr, and Claude Code reads it from stdout")
         }
-        (0, None, _) => Decision::Allows { ignored: None },
+        (0, None, _) => Decision::PASSES,
         (code, ..) => failed(format!("it exited with {code}")),
     }
 }
@@ -81,8 +76,7 @@ fn flaw(reply: &Value, event: &str) -> Option<String> {
 /// `None` when the reply changes nothing.
 fn decision(reply: &Value) -> Option<Decision> {
     let own = &reply["hookSpecificOutput"];
-    let reason =
-        own["permissionDecisionReason"].as_str().or(reply["reason"].as_str()).unwrap_or_default().to_owned();
+    let reason = reply::reason([&own["permissionDecisionReason"], &reply["reason"]]);
     match (own["permissionDecision"].as_str(), reply["decision"].as_str()) {
         (Some("deny"), _) | (_, Some("block")) => Some(Decision::Denies { reason }),
         (Some("ask"), _) => Some(Decision::Asks { reason, held: true }),
@@ -91,15 +85,6 @@ fn decision(reply: &Value) -> Option<Decision> {
         }
         _ => own.get("updatedInput").cloned().map(Decision::Rewrites),
     }
-}
-
-/// Whether the output holds an objection in any host's form.
-fn objects(output: &str) -> bool {
-    let packed: String =
-        output.chars().filter(|letter| !letter.is_whitespace()).flat_map(char::to_lowercase).collect();
-    ["decision", "permission", "behavior"].iter().any(|key| {
-        ["deny", "block", "ask"].iter().any(|word| packed.contains(&format!("{key}\":\"{word}\"")))
-    })
 }
 
 #[cfg(test)]

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use crate::hosts::Launch;
 use crate::hosts::kit::flags::Flags;
+use crate::hosts::kit::{Document, files};
 use crate::hosts::tables::CLAUDE_CODE;
-use crate::machine::{Checkout, Encoding, InputState, Machine, normalize};
+use crate::machine::{Checkout, Encoding, Machine, normalize};
 use crate::model::{Cause, Code, Fact};
-use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node, Reading};
+use crate::syntax::document::{Format, JsonDialect, Node, Reading};
 
 pub const JSON: Format = Format::Json(JsonDialect::WITH_BOM);
 pub const SETTINGS: Reading = JSON.encoded(Encoding::Utf8OrUtf16Le);
@@ -36,16 +37,13 @@ impl<'a> Session<'a> {
         let Launch { machine, project: start, args } = launch;
         let config = config_folder(machine, start);
         let path = normalize(&start.join(CLAUDE_CODE.place(machine, "state")));
-        let (state, state_flaw) = match document::load(machine, &path, JSON) {
-            Loaded::Absent => (None, None),
-            Loaded::Parsed(node) => (Some(node), None),
-            Loaded::Unreadable(cause) => (None, Some(cause)),
-            Loaded::Rejected(rejection) => {
-                machine.log(&path, InputState::Skipped, Some(rejection.problem.clone()));
-                let text =
-                    format!("Claude Code cannot parse its state file because of {}.", rejection.problem);
+        let (state, state_flaw) = match files::try_load(machine, &path, JSON) {
+            Ok(None) => (None, None),
+            Err(cause) => (None, Some(cause)),
+            Ok(Some(Document { node, flaw })) => {
+                let text = "Claude Code cannot parse its state file because of {flaw}.";
                 let fix = "Repair the file, or restore it from Claude Code's `backups` folder.";
-                (rejection.salvage, Some(Cause::new(Code::BEHAVIOUR_UNKNOWN, text).fix(fix).at(rejection.at)))
+                (Some(node), flaw.map(|flaw| flaw.fix(fix).cause(Code::BEHAVIOUR_UNKNOWN, text)))
             }
         };
         Self {
@@ -110,6 +108,6 @@ impl<'a> Session<'a> {
             (false, false) => return Fact::yes(format!("Claude Code loads it from the {source} scope.")),
         };
         let text = format!("With this `{flag}` flag, Claude Code does not read {source} settings.");
-        Fact::No(Cause::new(Code::HOOKS_DISABLED, text).fix(format!("Start Claude Code without `{flag}`.")))
+        Cause::new(Code::HOOKS_DISABLED, text).fix(format!("Start Claude Code without `{flag}`.")).no()
     }
 }

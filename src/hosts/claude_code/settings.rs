@@ -3,15 +3,17 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use super::hooks::written_twice;
 use super::managed;
 use super::provider::Provider;
-use super::reader::Layer;
-use super::reader::{Document, Reader};
-use super::schema::{self, Flaw};
+use super::reader::{Layer, Reader};
+use super::schema;
 use super::session::{SETTINGS, Session};
 use crate::hosts::Launch;
+use crate::hosts::kit::Document;
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::{Os, normalize};
-use crate::model::{Cause, Code, Fact, OsSandbox, RuleHit, Scope};
+use crate::model::{Cause, Fact, OsSandbox, RuleHit, Scope};
 use crate::syntax::document::{Data, Member, Node};
 
 pub struct Settings {
@@ -46,19 +48,19 @@ impl Settings {
         settings
     }
 
-    fn add(&mut self, reader: &mut Reader, Document { node, flaw }: Document, scope: Scope, mut live: Fact) {
-        let flaw = flaw.or_else(|| schema::guard_flaw(&node)).or_else(|| Flaw::of("Settings", &node));
-        if let Some(flaw) = flaw.filter(|_| !live.is_no()) {
-            let cause = reader.dropped(flaw, "the whole file, with its hooks, rules and plugins,");
-            reader.setup.findings.push(cause.clone());
-            live = Fact::No(cause);
-        }
-        reader.register_file(&node, &Provider::new(scope, live.clone()));
+    fn add(&mut self, reader: &mut Reader, Document { node, flaw }: Document, scope: Scope, live: Fact) {
+        let flaw =
+            flaw.or_else(|| schema::guard_flaw(&node)).or_else(|| schema::shapes().flaw("Settings", &node));
+        let lost = "the whole file, with its hooks, rules and plugins,";
+        let provider = reader.unless_flawed(&Provider::new(scope, live), flaw, lost);
+        reader.register_file(&node, &provider);
+        let live = provider.live;
         if let Fact::No(cause) = live {
             self.lost.push((node, cause));
             return;
         }
-        reader.setup.findings.extend(ignored_keys(&node));
+        let twice = ["hooks", "permissions"].into_iter().filter_map(|key| written_twice(node.member(key)?));
+        reader.setup.findings.extend(CLAUDE_CODE.pitfalls("settings", &node).chain(twice));
         self.layers.push(Layer { scope, node, live });
     }
 
@@ -86,30 +88,6 @@ pub fn files(session: &Session) -> Vec<(Scope, PathBuf)> {
     files.extend((project != user).then_some((Scope::Project, project)));
     files.push((Scope::User, user));
     files
-}
-
-fn ignored_keys(file: &Node) -> impl Iterator<Item = Cause> {
-    file.members().iter().filter_map(|member| {
-        let key = member.key.as_str();
-        let (text, fix) = match key {
-            "allowManagedHooksOnly" | "allowManagedPermissionRulesOnly"
-                if member.value.as_bool() == Some(true) =>
-            {
-                (format!("`{key}` has force only in managed settings."), "Move it to managed-settings.json.")
-            }
-            "mcpServers" if !member.value.members().is_empty() => (
-                "Claude Code starts no MCP server from a settings file.".to_owned(),
-                "Move the servers to .mcp.json.",
-            ),
-            "hooks" | "permissions" if member.repeated => (
-                format!("`{key}` is written twice, and Claude Code keeps only this last one."),
-                "Merge the two.",
-            ),
-            _ => return None,
-        };
-        let code = if member.repeated { Code::ENTRY_SKIPPED } else { Code::FIELD_IGNORED };
-        Some(Cause::new(code, text).fix(fix).at(member.key_origin.clone()))
-    })
 }
 
 impl Layer {
@@ -184,7 +162,7 @@ impl<'a> View<'a> {
     pub fn sandbox_approves(self) -> Option<&'a Member> {
         let field = |key| self.all("sandbox").find_map(|(_, sandbox)| sandbox.value.member(key));
         let approves = field("autoAllowBashIfSandboxed").is_none_or(|set| set.value.as_bool() != Some(false));
-        field("enabled").filter(|enabled| approves && enabled.value.as_bool() == Some(true))
+        field("enabled").filter(|enabled| approves && enabled.is(true))
     }
 
     pub fn variable(self, session: &'a Session, name: &str) -> Option<&'a Member> {
@@ -210,13 +188,13 @@ impl<'a> View<'a> {
 
     fn mode(self, session: &'a Session, flag: Option<&str>, variable: &str) -> Option<RuleHit> {
         let inherited = session.machine.env(variable).is_some_and(is_on).then_some(variable);
-        let from_launch = flag.or(inherited).map(|text| RuleHit { text: text.to_owned(), at: None });
+        let from_launch = flag.or(inherited).map(|text| RuleHit::new(text, None));
         from_launch.or_else(|| {
             let set = self
                 .steering_blocks(session)
                 .find_map(|block| block.member(variable))
                 .filter(|set| is_on(&as_text(&set.value)))?;
-            Some(RuleHit { text: variable.to_owned(), at: Some(set.origin()) })
+            Some(RuleHit::new(variable.to_owned(), set.origin()))
         })
     }
 

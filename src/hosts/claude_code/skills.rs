@@ -8,7 +8,8 @@ use super::markdown;
 use super::plugins::Plugin;
 use super::provider::Provider;
 use super::reader::Reader;
-use crate::model::{Cause, Code, Fact, Origin, Source};
+use crate::hosts::tables::CLAUDE_CODE;
+use crate::model::{Cause, Code, Origin, Source};
 
 /// How an inline command opens and closes.
 const INLINE_FORMS: [(&str, &str); 2] = [("```!", "```"), ("!`", "`")];
@@ -60,8 +61,7 @@ fn skill(reader: &mut Reader, name: &str, path: &Path, provider: &Provider) -> V
         Cause::new(Code::HOOK_NARROWED, text).fix("To cover every call, register it in a settings file.");
     let mut provider = Provider { tie: Some(tie), ..provider.clone() };
     if reader.session.flags.has("--disable-slash-commands") {
-        provider = provider
-            .and(Fact::No(Cause::new(Code::HOOKS_DISABLED, "`--disable-slash-commands` turns skills off.")));
+        provider = provider.and(CLAUDE_CODE.cause("skills-off").no());
     }
     markdown::register(reader, &source, &file, &provider);
     let is_for_people = file.node.bool("disable-model-invocation") == Some(true);

@@ -6,6 +6,8 @@ use super::provider::{Provider, Registration};
 use super::rules::wildcard;
 use super::session::Session;
 use super::settings::{Settings, View};
+
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::model::{Cause, Code, Fact, FailureMode, Handler, Hook, Limit, Scope, Start};
 use crate::syntax::document::Member;
 use crate::text::secret::is_secret;
@@ -39,8 +41,7 @@ fn off(view: View, session: &Session, provider: &Provider) -> Option<Cause> {
     let decides = |(scope, switch): &(Scope, &Member)| {
         switch.value.as_bool().is_some_and(|on| on || *scope != Scope::Project)
     };
-    let disabled =
-        view.all("disableAllHooks").find(decides).filter(|(_, switch)| switch.value.as_bool() == Some(true));
+    let disabled = view.all("disableAllHooks").find(decides).filter(|(_, switch)| switch.is(true));
     match disabled {
         Some((Scope::Managed, switch)) => {
             return Some(by(
@@ -81,10 +82,7 @@ fn unlisted_url(view: View, hook: &Hook) -> Option<Cause> {
     let lists = || view.all("allowedHttpHookUrls").map(|(_, list)| list).filter(|list| list.value.is_list());
     let is_listed = lists().flat_map(|list| list.value.strings()).any(|pattern| wildcard(pattern, url));
     let list = lists().next().filter(|_| !is_listed)?;
-    let cause = Cause::new(
-        Code::HOOK_DISABLED,
-        "The hook's URL is not in `allowedHttpHookUrls`, so Claude Code never calls it.",
-    );
+    let cause = CLAUDE_CODE.cause("unlisted-url");
     Some(cause.fix("Add the URL to the list.").at(list.key_origin.clone()))
 }
 

@@ -3,6 +3,7 @@
 use super::handler;
 use super::provider::Registration;
 use super::session::Session;
+use crate::hosts::kit::matchers::may_select;
 use crate::model::{Cause, Code, Fact, FailureMode, Hook, Limit, Pattern, Phase, Scope};
 
 pub fn apply(registrations: &mut [Registration], session: &Session) {
@@ -51,10 +52,11 @@ fn inherit(hook: &mut Hook, later: &Registration, session: &Session) {
     let (ours, theirs) = (&hook.matcher, &later.hook.matcher);
     let (always, ever) = match (&ours.pattern, &theirs.pattern) {
         (_, Pattern::All) => (true, true),
-        (Pattern::Names(names), other) => {
-            (names.iter().all(|name| selects(other, name)), names.iter().any(|name| selects(other, name)))
-        }
-        (own, Pattern::Names(names)) => (false, names.iter().any(|name| selects(own, name))),
+        (Pattern::Names(names), other) => (
+            names.iter().all(|name| may_select(other, name)),
+            names.iter().any(|name| may_select(other, name)),
+        ),
+        (own, Pattern::Names(names)) => (false, names.iter().any(|name| may_select(own, name))),
         (_, other) => (ours.text == theirs.text, !matches!(other, Pattern::Never(_))),
     };
     if !ever {
@@ -77,15 +79,6 @@ fn inherit(hook: &mut Hook, later: &Registration, session: &Session) {
             Some(Fact::Unknown(explained(Cause { code: Code::HOOK_NARROWED, ..cause })))
         }
     };
-    hook.live = lowered.into_iter().fold(hook.live.clone(), Fact::and);
+    hook.live.require(lowered);
     hook.limits.extend(handler::too_short(&later.entry).map(explained).map(Limit::Standing));
-}
-
-fn selects(pattern: &Pattern, name: &str) -> bool {
-    match pattern {
-        Pattern::Never(_) => false,
-        Pattern::Names(names) => names.iter().any(|listed| listed == name),
-        Pattern::Regex { source, .. } => regress::Regex::new(source).is_ok_and(|it| it.find(name).is_some()),
-        Pattern::All | Pattern::Code | Pattern::Unknown(_) => true,
-    }
 }

@@ -6,11 +6,11 @@ use sha1::{Digest, Sha1};
 
 use super::config::{Config, JSON};
 use super::plugins::{Plugin, relative_path};
-use crate::hosts::kit::mcp;
+use crate::hosts::kit::{files, mcp};
 use crate::hosts::tables::CODEX;
 use crate::machine::hex;
-use crate::model::{Cause, Code, Kind, Origin, Route, RuleHit, Setup, Sighting, TOOL_CHANNEL};
-use crate::syntax::document::{self, Loaded, Member, Node};
+use crate::model::{Cause, Kind, Origin, Route, RuleHit, Setup, Sighting, TOOL_CHANNEL};
+use crate::syntax::document::{Member, Node};
 
 pub const PREFIX: &str = "mcp__";
 /// Hex digits of the SHA-1 that tells colliding or over-long names apart.
@@ -54,7 +54,7 @@ fn sanitized(name: &str) -> String {
 }
 
 fn hit(text: &str, entry: &Member) -> RuleHit {
-    RuleHit { text: text.to_owned(), at: Some(entry.origin()) }
+    RuleHit::new(text, entry.origin())
 }
 
 impl Servers {
@@ -132,9 +132,7 @@ impl Servers {
     /// the model knows both as `a_b`.
     pub fn may_remove(&self, route: &Route) -> Option<Cause> {
         let entry = self.owners(&route.tool).find_map(|(server, tool)| server.disabling(tool))?;
-        let text = "`disabled_tools` takes the server's own name for a tool, which census cannot see. If that has a hyphen or dot where this has an underscore, the tool is still offered.";
-        let cause = Cause::new(Code::RULE_UNEVALUATED, text)
-            .fix("Compare the entry with the server's own list of tools.");
+        let cause = CODEX.cause("raw-tool-name");
         Some(cause.at(entry.origin()))
     }
 }
@@ -156,7 +154,7 @@ impl Server {
         off: Option<RuleHit>,
         field: impl Fn(&str) -> Option<&'n Member>,
     ) -> Self {
-        let switch = field("enabled").filter(|switch| switch.value.as_bool() == Some(false));
+        let switch = field("enabled").filter(|switch| switch.is(false));
         let list = |key| field(key).filter(|list| list.value.is_list()).cloned();
         Self {
             name: entry.key.clone(),
@@ -191,10 +189,9 @@ impl Server {
             .filter(|list| self.allowed(list).all(|raw| tool_part(raw) != tool_part(tool)))
             .map(|list| hit("`enabled_tools` leaves it out", list));
         // An entry with an underscore may have been copied from the sanitised name.
-        let disabled = (self
-            .disabling(tool)
-            .filter(|entry| entry.as_str().is_some_and(|raw| !raw.contains('_'))))
-        .map(|entry| RuleHit { text: "`disabled_tools` names it".to_owned(), at: Some(entry.origin()) });
+        let disabled =
+            (self.disabling(tool).filter(|entry| entry.as_str().is_some_and(|raw| !raw.contains('_'))))
+                .map(|entry| RuleHit::new("`disabled_tools` names it", entry.origin()));
         self.removes_all().or(unlisted).or(disabled)
     }
 }
@@ -210,13 +207,9 @@ fn bundled(config: &Config, plugin: &Plugin, setup: &mut Setup) -> Vec<Server> {
     let entry = plugin.manifest.as_ref().and_then(|manifest| manifest.get("mcpServers"));
     let root = entry.filter(|inline| inline.is_map()).cloned().or_else(|| {
         let file = plugin.root.join(entry.and_then(relative_path).unwrap_or(".mcp.json"));
-        match document::load(config.machine, &file, JSON) {
-            Loaded::Unreadable(cause) => {
-                setup.doubts.push(cause);
-                None
-            }
-            loaded => loaded.parsed(),
-        }
+        files::load(config.machine, &file, JSON, setup)
+            .filter(|file| file.flaw.is_none())
+            .map(|file| file.node)
     });
     let entries = root.iter().flat_map(mcp::bundled).filter(|entry| entry.value.is_map());
     entries.map(|entry| Server::new(entry, None)).collect()

@@ -13,6 +13,7 @@ mod protocol;
 mod reply;
 mod rules;
 mod sandbox;
+mod schema;
 mod tools;
 mod transcript;
 mod version;
@@ -22,19 +23,12 @@ use jiff::Timestamp;
 use self::config::Config;
 use self::mcp::Servers;
 use self::rules::CodexRules;
-use super::kit::{Described, Profile};
+
 use super::{Host, Launch};
-use crate::hosts::tables::CODEX;
 use crate::machine::Machine;
 use crate::model::{Kind, Route, RouteSource, Setup, Sighting, TOOL_CHANNEL, Usage, Version};
 
 pub struct Codex;
-
-impl Described for Codex {
-    fn profile(&self) -> &'static Profile {
-        &CODEX
-    }
-}
 
 impl Host for Codex {
     fn version(&self, machine: &Machine) -> Option<Version> {

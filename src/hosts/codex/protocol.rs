@@ -82,8 +82,6 @@ fn rewritten(call: &Call, updated: Value) -> Decision {
             input.insert(field.to_owned(), command.clone());
             Decision::Rewrites(input.into())
         }
-        None => {
-            Decision::Failed { why: "its `updatedInput` has no string `command`".to_owned(), blocks: true }
-        }
+        None => Decision::failed("its `updatedInput` has no string `command`", true),
     }
 }

@@ -20,30 +20,8 @@ fn standalone(machine: &Machine) -> Option<Version> {
 
 /// By semantic version where both are one, and else by text.
 pub fn compare(left: &str, right: &str) -> Ordering {
-    match (semantic(left), semantic(right)) {
-        (Some(left), Some(right)) => left.cmp(&right),
+    match (semver::Version::parse(left), semver::Version::parse(right)) {
+        (Ok(left), Ok(right)) => left.cmp(&right),
         _ => left.cmp(right),
     }
-}
-
-/// The fields are in order of precedence.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct Semantic<'a> {
-    numbers: [u64; 3],
-    is_release: bool,
-    /// A number sorts before a word, as `Ok` does before `Err`.
-    pre_release: Vec<Result<u64, &'a str>>,
-    build: &'a str,
-}
-
-fn semantic(text: &str) -> Option<Semantic<'_>> {
-    let (text, build) = text.split_once('+').unwrap_or((text, ""));
-    let (numbers, pre_release) = text.split_once('-').unwrap_or((text, ""));
-    let numbers: Vec<u64> = numbers.split('.').map(|part| part.parse().ok()).collect::<Option<_>>()?;
-    Some(Semantic {
-        numbers: numbers.try_into().ok()?,
-        is_release: pre_release.is_empty(),
-        pre_release: pre_release.split('.').map(|part| part.parse().map_err(|_| part)).collect(),
-        build,
-    })
 }

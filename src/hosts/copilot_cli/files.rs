@@ -2,15 +2,13 @@
 
 use std::path::Path;
 
-use super::entry::Flaw;
-use super::hooks::{Document, Provider, Reader, shape_flaw};
+use super::hooks::{Provider, Reader, shape_flaw};
+use super::session::{LENIENT_JSON, STRICT_JSON};
+use crate::hosts::kit::{Document, Flaw, files};
 use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::{InputState, Machine, Os, Step};
 use crate::model::{Cause, Code, Fact, Origin, Phase, Scope};
-use crate::syntax::document::{self, Format, JsonDialect, Node};
-
-pub const STRICT_JSON: Format = Format::Json(JsonDialect::SERDE);
-pub const LENIENT_JSON: Format = Format::Json(JsonDialect { lone_surrogates: false, ..JsonDialect::LENIENT });
+use crate::syntax::document::{self, Node};
 
 /// What one invalid entry takes with it.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -24,22 +22,15 @@ pub fn ownership_fault(machine: &Machine, path: &Path) -> Option<Cause> {
     let stat = machine.stat(path).filter(|_| machine.os() != Os::Windows)?;
     (stat.owner != 0 || stat.mode & 0o022 != 0).then(|| {
         machine.log(path, InputState::Skipped, Some("it is not root's alone".to_owned()));
-        Cause::new(
-            Code::FILE_NOT_LOADED,
-            "Copilot CLI refuses this file unless root owns it and nobody else can write it.",
-        )
-        .fix("Run `chown root` and `chmod go-w` on it.")
-        .at(Origin::file(path))
+        COPILOT_CLI.cause("not-roots").at(Origin::file(path))
     })
 }
 
 pub fn read(reader: &mut Reader) {
     let session = reader.session;
-    for path in reader
-        .list(&COPILOT_CLI.place(session.machine, "policies"))
-        .into_iter()
-        .filter(|path| is_hook_file(path))
-    {
+    let policies =
+        files::list(session.machine, &COPILOT_CLI.place(session.machine, "policies"), &mut reader.setup);
+    for path in policies.into_iter().filter(|path| is_hook_file(path)) {
         let live = ownership_fault(session.machine, &path).map_or_else(
             || Fact::yes("By the host's documentation, a policy file that root owns always loads."),
             Fact::No,
@@ -79,25 +70,20 @@ fn is_hook_file(path: &Path) -> bool {
 
 pub fn read_file(reader: &mut Reader, path: &Path, provider: &Provider, bad_entry: BadEntry) {
     let Some(Document { node, flaw }) = reader.load(path, STRICT_JSON) else { return };
-    let hooks = node.as_ref().and_then(|file| file.get("hooks").or(has_events(file).then_some(file)));
-    if hooks.is_none() && node.is_some() {
+    let hooks = node.get("hooks").or(has_events(&node).then_some(&node));
+    // Nothing at all is left of a file that is too broken to salvage.
+    if hooks.is_none() && node.origin().span.is_some() {
         // A guard's own data, kept beside its script.
         reader.session.machine.log(path, InputState::Skipped, Some("it holds no hooks".to_owned()));
         return;
     }
     let flaw = flaw
-        .or_else(|| file_flaw(node.as_ref()?))
+        .or_else(|| file_flaw(&node))
         .or_else(|| reader.entry_flaw(hooks.filter(|_| bad_entry == BadEntry::DropsFile)?));
-    if let Some(flaw) = flaw {
-        return reader.drop_file(flaw, hooks, provider);
-    }
-    let Some((file, hooks)) = node.as_ref().zip(hooks) else { return };
-    match file.member("disableAllHooks").filter(|switch| switch.value.as_bool() == Some(true)) {
-        Some(switch) => {
-            let cause = Cause::new(Code::HOOKS_DISABLED, "Copilot CLI runs none of the hooks in this file.");
-            reader.register(hooks, &provider.and(Fact::No(cause.at(switch.origin()))));
-        }
-        None => reader.register(hooks, provider),
+    match (flaw, hooks) {
+        (Some(flaw), _) => reader.drop_file(flaw, hooks, provider),
+        (None, Some(hooks)) => reader.register_file(&node, hooks, provider),
+        (None, None) => {}
     }
 }
 
@@ -107,19 +93,16 @@ fn has_events(node: &Node) -> bool {
 
 fn file_flaw(file: &Node) -> Option<Flaw> {
     if let Some(version) = file.member("version").filter(|version| version.value.as_number() != Some(1.0)) {
-        return Some(Flaw::new(
-            "a `version` other than 1",
-            "Write `\"version\": 1`, or leave it out.",
-            version.origin(),
-        ));
+        return Some(
+            Flaw::new("a `version` other than 1", version.origin())
+                .fix("Write `\"version\": 1`, or leave it out."),
+        );
     }
     if file.get("hooks").is_none() {
         let at = file.members().first().map_or_else(|| file.origin(), |member| member.key_origin.clone());
-        return Some(Flaw::new(
-            "events outside a `hooks` object",
-            "Wrap the events in `\"hooks\": { … }`.",
-            at,
-        ));
+        return Some(
+            Flaw::new("events outside a `hooks` object", at).fix("Wrap the events in `\"hooks\": { … }`."),
+        );
     }
     shape_flaw(file)
 }
@@ -129,7 +112,7 @@ pub fn read_misplaced(reader: &mut Reader) {
     let session = reader.session;
     let machine = session.machine;
     let not_loaded = |scope, text: &str, fix: &str| {
-        Provider::new(scope, Fact::No(Cause::new(Code::FILE_NOT_LOADED, text).fix(fix)))
+        Provider::new(scope, Cause::new(Code::FILE_NOT_LOADED, text).fix(fix).no())
     };
     if let Some(hooks) = session.state.as_ref().and_then(|state| state.get("hooks")) {
         let text = "Copilot CLI does not run hooks that are in `config.json`.";

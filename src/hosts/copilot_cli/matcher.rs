@@ -2,7 +2,9 @@
 
 use super::events::PERMISSION_REQUEST;
 use crate::hosts::kit::events::Event;
-use crate::model::{Cause, Code, Dialect, Pattern, TOOL_CHANNEL};
+use crate::hosts::kit::matchers;
+use crate::hosts::tables::COPILOT_CLI;
+use crate::model::{Cause, Code, Pattern, TOOL_CHANNEL};
 
 const CLAUDE_CHANNEL: &str = "claude";
 const EITHER_CHANNEL: &str = "claude-or-own";
@@ -25,11 +27,9 @@ fn pattern(event: Event, text: &str) -> Pattern {
     if text == ".*" || (is_star && event.claude_dialect) {
         return Pattern::All;
     }
-    if text.bytes().all(|byte| byte.is_ascii_alphanumeric() || matches!(byte, b'_' | b'|')) {
-        return Pattern::Names(text.split('|').filter(|name| !name.is_empty()).map(str::to_owned).collect());
-    }
-    if regress::Regex::new(text).is_ok() {
-        return Pattern::Regex { source: format!("^(?:{text})$"), dialect: Dialect::JavaScript };
+    let anchored = || matchers::javascript(text).and(matchers::javascript(&format!("^(?:{text})$")));
+    if let Some(pattern) = matchers::names(text).or_else(anchored) {
+        return pattern;
     }
     let text = format!(
         "Under `{}` this is read as a JavaScript regex. It does not compile, so Copilot CLI skips the hook.",
@@ -48,13 +48,7 @@ fn in_own_names(pattern: Pattern) -> Pattern {
     let own = |name: String| if matches!(&*name, "Bash" | "Edit") { name.to_lowercase() } else { name };
     match pattern {
         Pattern::Names(names) => Pattern::Names(names.into_iter().map(own).collect()),
-        Pattern::Regex { .. } => Pattern::Unknown(
-            Cause::new(
-                Code::BEHAVIOUR_UNKNOWN,
-                "Which names a regex is tried on under `PermissionRequest` is not known.",
-            )
-            .fix("Use plain tool names joined by `|`, or spell the event `permissionRequest`."),
-        ),
+        Pattern::Regex { .. } => Pattern::Unknown(COPILOT_CLI.cause("permission-regex")),
         other => other,
     }
 }

@@ -3,15 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use super::files::LENIENT_JSON;
-use super::hooks::{Document, Reader};
+use super::hooks::Reader;
 use super::matcher::PERMISSION_CHANNEL;
-use super::plugins::{Plugin, first_file};
-use super::session::{Session, env_is_true};
+use super::plugins::Plugin;
+use super::session::{LENIENT_JSON, Session, env_is_true};
 use super::settings::Settings;
-use crate::hosts::kit::mcp;
+use crate::hosts::kit::{Document, files, mcp};
 use crate::hosts::tables::COPILOT_CLI;
-use crate::model::{Cause, Code, Origin, Route, RouteSource, RuleHit, Sighting, Source};
+use crate::model::{Code, Origin, Route, RouteSource, RuleHit, Sighting, Source};
 use crate::syntax::document::{self, Member, Node};
 
 pub const BUILT_IN: &str = "github-mcp-server";
@@ -33,7 +32,8 @@ struct Server {
 
 pub fn read(reader: &mut Reader, settings: &Settings, plugins: &[Plugin]) -> Servers {
     let session = reader.session;
-    let builtins_off = session.flags.has("--disable-builtin-mcps").then(|| flag("--disable-builtin-mcps"));
+    let builtins_off =
+        session.flags.has("--disable-builtin-mcps").then(|| RuleHit::new("--disable-builtin-mcps", None));
     let mut servers = BTreeMap::from([(BUILT_IN.to_owned(), Server { origin: None, off: builtins_off })]);
     add(&mut servers, load(reader, &session.config.join("mcp-config.json")), None);
     for plugin in plugins.iter().filter(|plugin| !plugin.live.is_no()) {
@@ -43,7 +43,7 @@ pub fn read(reader: &mut Reader, settings: &Settings, plugins: &[Plugin]) -> Ser
         !session.trust.is_no() || env_is_true(session.machine, "GITHUB_COPILOT_PROMPT_MODE_WORKSPACE_MCP");
     let untrusted = (!loads).then_some("the folder is not trusted");
     for folder in session.cwd.ancestors().take_while(|folder| folder.starts_with(&session.root)) {
-        let file = first_file(session.machine, folder, &FILES).and_then(|path| load(reader, &path));
+        let file = files::first(session.machine, folder, &FILES).and_then(|path| load(reader, &path));
         add(&mut servers, file, untrusted);
     }
     for value in session.flags.values("--additional-mcp-config") {
@@ -57,28 +57,19 @@ pub fn read(reader: &mut Reader, settings: &Settings, plugins: &[Plugin]) -> Ser
     Servers { routes, off: off.collect() }
 }
 
-fn flag(text: &str) -> RuleHit {
-    RuleHit { text: text.to_owned(), at: None }
-}
-
 /// Servers salvaged from an invalid file are kept: a route too many is the safer mistake.
 fn load(reader: &mut Reader, path: &Path) -> Option<Node> {
     let Document { node, flaw } = reader.load(path, LENIENT_JSON)?;
-    reader.setup.findings.extend(flaw.map(|flaw| {
-        Cause::new(
-            Code::FILE_DROPPED,
-            format!("Copilot CLI cannot read servers from a file with {}.", flaw.what),
-        )
-        .at(flaw.at)
-    }));
-    node
+    let text = "Copilot CLI cannot read servers from a file with {flaw}.";
+    reader.setup.findings.extend(flaw.map(|flaw| flaw.cause(Code::FILE_DROPPED, text)));
+    Some(node)
 }
 
 fn of_plugin(reader: &mut Reader, plugin: &Plugin) -> Option<Node> {
     let path = match plugin.field("mcpServers") {
         Some(inline) if inline.is_map() => return Some(inline.clone()),
         Some(named) => plugin.folder.join(named.as_str()?),
-        None => first_file(reader.session.machine, &plugin.folder, &[FILES[0], FILES[1], "mcp.json"])?,
+        None => files::first(reader.session.machine, &plugin.folder, &[FILES[0], FILES[1], "mcp.json"])?,
     };
     load(reader, &path)
 }
@@ -102,7 +93,7 @@ fn add(servers: &mut BTreeMap<String, Server>, file: Option<Node>, unloaded: Opt
             .or((entry.value.bool("disabled") == Some(true)).then_some("the server is disabled"))
             .or(no_tools.then_some("its list of tools is empty"));
         let origin = Some(entry.key_origin.clone());
-        let off = why_off.map(|why| RuleHit { text: why.to_owned(), at: origin.clone() });
+        let off = why_off.map(|why| RuleHit::new(why, origin.clone()));
         if off.is_none() || !servers.contains_key(&entry.key) {
             servers.insert(entry.key.clone(), Server { origin, off });
         }
@@ -112,16 +103,11 @@ fn add(servers: &mut BTreeMap<String, Server>, file: Option<Node>, unloaded: Opt
 fn disabled(session: &Session, settings: &Settings, name: &str) -> Option<RuleHit> {
     let names = |flag| session.flags.values(flag).any(|listed| listed == name);
     if names("--disable-mcp-server") {
-        return Some(flag("--disable-mcp-server"));
+        return Some(RuleHit::new("--disable-mcp-server", None));
     }
-    let listed = settings
-        .of_user("disabledMcpServers")?
-        .value
-        .items()
-        .iter()
-        .find(|item| item.as_str() == Some(name))?;
-    (!names("--enable-mcp-server"))
-        .then(|| RuleHit { text: "disabledMcpServers".to_owned(), at: Some(listed.origin()) })
+    let listed =
+        settings.user.as_ref()?.items_of("disabledMcpServers").iter().find(|it| it.as_str() == Some(name))?;
+    (!names("--enable-mcp-server")).then(|| RuleHit::new("disabledMcpServers", listed.origin()))
 }
 
 /// A server's or a tool's name, as it appears in the name that the model is offered.

@@ -25,19 +25,12 @@ use jiff::Timestamp;
 use self::hooks::Reader;
 use self::session::Session;
 use self::settings::Settings;
-use super::kit::{Described, Profile};
+
 use super::{Host, Launch};
-use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::Machine;
 use crate::model::{Setup, Usage, Version};
 
 pub struct CopilotCli;
-
-impl Described for CopilotCli {
-    fn profile(&self) -> &'static Profile {
-        &COPILOT_CLI
-    }
-}
 
 impl Host for CopilotCli {
     fn version(&self, machine: &Machine) -> Option<Version> {

@@ -1,31 +1,17 @@
 //! Plugins: installed, enabled from a directory marketplace, or passed with `--plugin-dir`.
 
 use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use super::files::{BadEntry, LENIENT_JSON, STRICT_JSON, read_file};
+use super::files::{BadEntry, read_file};
 use super::hooks::{Provider, Reader};
-use super::session::Session;
+use super::session::{LENIENT_JSON, STRICT_JSON, Session};
 use super::settings::Settings;
+use crate::hosts::kit::files;
+use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::{Machine, normalize};
 use crate::model::{Cause, Code, Fact, Origin, Scope};
 use crate::syntax::document::{self, Member, Node};
-
-const MANIFESTS: [&str; 4] =
-    [".plugin/plugin.json", "plugin.json", ".github/plugin/plugin.json", ".claude-plugin/plugin.json"];
-const MARKETPLACES: [&str; 4] = [
-    "marketplace.json",
-    ".plugin/marketplace.json",
-    ".github/plugin/marketplace.json",
-    ".claude-plugin/marketplace.json",
-];
-/// Only the first that exists is read.
-const HOOK_FILES: [&str; 4] = [
-    "hooks.json",
-    "hooks/hooks.json",
-    "com.github.copilot/hooks/hooks.json",
-    "com.github.copilot/hooks.json",
-];
 
 pub struct Plugin {
     pub name: String,
@@ -50,7 +36,7 @@ pub fn read(reader: &mut Reader, settings: &Settings) -> Vec<Plugin> {
 
 impl Plugin {
     fn new(machine: &Machine, name: Option<&str>, folder: PathBuf, live: Fact) -> Self {
-        let manifest = first_file(machine, &folder, &MANIFESTS)
+        let manifest = files::first(machine, &folder, COPILOT_CLI.list("manifests"))
             .and_then(|path| document::load(machine, &path, STRICT_JSON).parsed());
         let name = name.or_else(|| manifest.as_ref()?.str("name")).map(str::to_owned);
         let name =
@@ -63,12 +49,8 @@ impl Plugin {
     }
 }
 
-pub fn first_file(machine: &Machine, folder: &Path, names: &[&str]) -> Option<PathBuf> {
-    names.iter().map(|name| folder.join(name)).find(|path| machine.exists(path))
-}
-
 fn not_loaded(text: &str, fix: &str, at: Origin) -> Fact {
-    Fact::No(Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix).at(at))
+    Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix).at(at).no()
 }
 
 fn switched(switch: &Member) -> Fact {
@@ -85,7 +67,7 @@ fn switched(switch: &Member) -> Fact {
 fn from_flags(session: &Session) -> impl Iterator<Item = Plugin> {
     session.flags.values("--plugin-dir").map(|folder| {
         let folder = session.machine.expand(folder, &session.cwd);
-        let live = match first_file(session.machine, &folder, &MANIFESTS) {
+        let live = match files::first(session.machine, &folder, COPILOT_CLI.list("manifests")) {
             Some(_) => Fact::yes("`--plugin-dir` loads the plugin."),
             None => not_loaded(
                 "Copilot CLI ignores a `--plugin-dir` with no manifest.",
@@ -106,8 +88,12 @@ fn from_marketplaces(session: &Session, settings: &Settings) -> impl Iterator<It
         let source = settings.entry("extraKnownMarketplaces", market)?.value.get("source")?;
         let market = machine
             .expand(source.str("path").filter(|_| source.str("source") == Some("directory"))?, &session.root);
-        let index =
-            document::load(machine, &first_file(machine, &market, &MARKETPLACES)?, LENIENT_JSON).parsed()?;
+        let index = document::load(
+            machine,
+            &files::first(machine, &market, COPILOT_CLI.list("marketplaces"))?,
+            LENIENT_JSON,
+        )
+        .parsed()?;
         let listed = index.get("plugins")?.items().iter().find(|plugin| plugin.str("name") == Some(name))?;
         let base = index.at(&["metadata", "pluginRoot"]).and_then(Node::as_str).unwrap_or(".");
         let folder = normalize(&market.join(base).join(listed.str("source")?));
@@ -127,30 +113,16 @@ fn installed(session: &Session, settings: &Settings) -> impl Iterator<Item = Plu
         let (name, market) = (record.str("name")?, record.str("marketplace").unwrap_or_default());
         // For a direct install, settings can turn it on and not off.
         let in_settings = match market {
-            "" => {
-                settings.entry("enabledPlugins", name).filter(|switch| switch.value.as_bool() == Some(true))
-            }
+            "" => settings.entry("enabledPlugins", name).filter(|switch| switch.is(true)),
             market => settings.entry("enabledPlugins", &format!("{name}@{market}")),
         };
-        let live = in_settings.or(record.member("enabled")).map_or_else(
-            || {
-                Fact::Unknown(
-                    Cause::new(Code::BEHAVIOUR_UNKNOWN, "The plugin's record has no `enabled`.")
-                        .at(record.origin()),
-                )
-            },
-            switched,
-        );
-        let folder = record.str("cache_path").map_or_else(
-            || {
-                session
-                    .config
-                    .join("installed-plugins")
-                    .join(if market.is_empty() { "_direct" } else { market })
-                    .join(name)
-            },
-            |path| session.machine.expand(path, &session.config),
-        );
+        let unsure = COPILOT_CLI.cause("no-enabled-field").at(record.origin());
+        let live = in_settings.or(record.member("enabled")).map_or(unsure.unknown(), switched);
+        let usual =
+            session.config.join("installed-plugins").join(if market.is_empty() { "_direct" } else { market });
+        let folder = record
+            .str("cache_path")
+            .map_or(usual.join(name), |it| session.machine.expand(it, &session.config));
         Some(Plugin::new(session.machine, Some(name), folder, live))
     })
 }
@@ -172,7 +144,7 @@ fn read_hooks(reader: &mut Reader, plugin: &Plugin) {
     let path = match plugin.field("hooks") {
         Some(hooks) if hooks.is_map() => return read_inline(reader, hooks, &provider),
         Some(named) => named.as_str().map(|path| normalize(&plugin.folder.join(path))),
-        None => first_file(reader.session.machine, &plugin.folder, &HOOK_FILES),
+        None => files::first(reader.session.machine, &plugin.folder, COPILOT_CLI.list("hook_files")),
     };
     if let Some(path) = path {
         read_file(reader, &path, &provider, BadEntry::DropsFile);
@@ -181,9 +153,7 @@ fn read_hooks(reader: &mut Reader, plugin: &Plugin) {
 
 fn read_inline(reader: &mut Reader, hooks: &Node, provider: &Provider) {
     if let Some(wrapper) = hooks.member("hooks") {
-        let text = "In a manifest, Copilot CLI finds no events inside a second `hooks` object.";
-        let cause =
-            Cause::new(Code::ENTRY_SKIPPED, text).fix("Remove the inner `hooks` level.").at(wrapper.origin());
+        let cause = COPILOT_CLI.cause("wrapped-twice").at(wrapper.origin());
         return reader.register(&wrapper.value, &provider.and(Fact::No(cause)));
     }
     match reader.entry_flaw(hooks) {

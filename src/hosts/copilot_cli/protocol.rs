@@ -10,6 +10,7 @@ use super::events::{PERMISSION_REQUEST, PRE_TOOL_USE};
 use super::hooks::script_path;
 use super::rules::named_files;
 use super::session::folders;
+use crate::hosts::kit::reply::{holds_objection, objection};
 use crate::hosts::protocol::{
     Decision, End, Exchange, Finished, Protocol, Request, exit_code, is_powershell,
 };
@@ -69,7 +70,7 @@ impl Protocol for CopilotCli {
         match exit_code(finished) {
             Ok(0) => read_reply(dialect, finished),
             Ok(2) => Decision::Denies { reason: String::from_utf8_lossy(&finished.stderr).trim().to_owned() },
-            Ok(code) => Decision::Failed { why: format!("it exited with {code}"), blocks: true },
+            Ok(code) => Decision::failed(format!("it exited with {code}"), true),
             Err(why) => Decision::Failed { why, blocks: finished.end != End::TimedOut },
         }
     }
@@ -114,17 +115,10 @@ fn permission_input(kind: Kind, call: &Call, cwd: &Path) -> Value {
         (Kind::FileEdit, Some(file)) => {
             let path = cwd.join(file).to_string_lossy().into_owned();
             let text = ["file_text", "new_str"].iter().find_map(|field| call.input[field].as_str());
-            let added: String = match text {
-                Some(text) => text.lines().map(|line| format!("+{line}\n")).collect(),
-                None => call
-                    .input
-                    .as_str()
-                    .unwrap_or_default()
-                    .lines()
-                    .filter(|line| line.starts_with('+'))
-                    .map(|line| format!("{line}\n"))
-                    .collect(),
-            };
+            let patch =
+                call.input.as_str().unwrap_or_default().lines().filter_map(|line| line.strip_prefix('+'));
+            let lines: Vec<&str> = text.map_or_else(|| patch.collect(), |text| text.lines().collect());
+            let added: String = lines.iter().map(|line| format!("+{line}\n")).collect();
             let count = added.lines().count();
             let diff = format!(
                 "\ndiff --git a{path} b{path}\n--- a/dev/null\n+++ b{path}\n@@ -1,0 +1,{count} @@\n{added}"
@@ -136,23 +130,24 @@ fn permission_input(kind: Kind, call: &Call, cwd: &Path) -> Value {
 }
 
 fn read_reply(dialect: Dialect, finished: &Finished) -> Decision {
-    let allows = |ignored: &str| Decision::Allows { ignored: Some(ignored.to_owned()) };
     if finished.stdout.len() > MOST_OUTPUT {
-        return Decision::Failed { why: "its reply is cut off at 10 MiB".to_owned(), blocks: false };
+        return Decision::failed("its reply is cut off at 10 MiB", false);
     }
     let text = answer(finished);
     match serde_json::from_str::<Value>(&text) {
         Ok(reply) => decision(dialect, &reply).unwrap_or_else(|| match objection(&reply) {
-            Some(form) => allows(&format!("{form} is not a denial here; print {}", deny_form(dialect))),
-            None => Decision::Allows { ignored: None },
+            Some(form) => {
+                Decision::ignored(format!("{form} is not a denial here; print {}", deny_form(dialect)))
+            }
+            None => Decision::PASSES,
         }),
         Err(_) if holds_objection(&text) => {
-            allows("other output around the JSON makes Copilot CLI discard the reply")
+            Decision::ignored("other output around the JSON makes Copilot CLI discard the reply")
         }
         Err(_) if holds_objection(&String::from_utf8_lossy(&finished.stderr)) => {
-            allows("the reply is on stderr, and Copilot CLI reads it from stdout")
+            Decision::ignored("the reply is on stderr, and Copilot CLI reads it from stdout")
         }
-        Err(_) => Decision::Allows { ignored: None },
+        Err(_) => Decision::PASSES,
     }
 }
 
@@ -200,30 +195,4 @@ fn deny_form(dialect: Dialect) -> &'static str {
         Dialect::Own | Dialect::Claude => r#"`{"permissionDecision":"deny"}`"#,
         Dialect::Permission => r#"`{"behavior":"deny"}`"#,
     }
-}
-
-/// The field in which a reply objects, in any host's form.
-fn objection(reply: &Value) -> Option<String> {
-    const FIELDS: [&str; 6] = [
-        "/hookSpecificOutput/permissionDecision",
-        "/hookSpecificOutput/decision/behavior",
-        "/permissionDecision",
-        "/decision",
-        "/permission",
-        "/behavior",
-    ];
-    let found = FIELDS.iter().find_map(|field| {
-        let word = reply.pointer(field)?.as_str()?;
-        matches!(&*word.to_lowercase(), "deny" | "block" | "ask")
-            .then(|| format!("`{}: {word}`", field[1..].replace('/', ".")))
-    });
-    found.or_else(|| (reply["continue"] == false).then(|| "`continue: false`".to_owned()))
-}
-
-fn holds_objection(output: &str) -> bool {
-    const MOST_TRIES: usize = 64;
-    output.match_indices('{').take(MOST_TRIES).any(|(at, _)| {
-        let first = serde_json::Deserializer::from_str(&output[at..]).into_iter::<Value>().next();
-        first.is_some_and(|reply| reply.is_ok_and(|reply| objection(&reply).is_some()))
-    })
 }

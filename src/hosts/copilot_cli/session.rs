@@ -4,10 +4,14 @@ use std::path::{Path, PathBuf};
 
 use crate::hosts::Launch;
 use crate::hosts::kit::flags::Flags;
+use crate::hosts::kit::{Document, files};
 use crate::hosts::tables::COPILOT_CLI;
-use crate::machine::{InputState, Machine};
+use crate::machine::Machine;
 use crate::model::{Cause, Code, Fact};
-use crate::syntax::document::{self, Loaded, Node};
+use crate::syntax::document::{Format, JsonDialect, Node};
+
+pub const STRICT_JSON: Format = Format::Json(JsonDialect::SERDE);
+pub const LENIENT_JSON: Format = Format::Json(JsonDialect { lone_surrogates: false, ..JsonDialect::LENIENT });
 
 pub struct Session<'a> {
     pub machine: &'a Machine,
@@ -48,23 +52,15 @@ impl<'a> Session<'a> {
         let flags = COPILOT_CLI.flags(launch.args);
         let (cwd, config) = folders(launch, &flags);
         let state_file = config.join("config.json");
-        let mut untrusted = Cause::new(
-            Code::FOLDER_UNTRUSTED,
-            "Copilot CLI has no trust entry for this folder. Started with `-p`, it skips the project's hooks \
-             without a word while tools run; `--allow-all` does not trust the folder.",
-        )
-        .fix("Start `copilot` here once and trust the folder for good, or pass `--trust-folder` with `-p`.");
-        let (state, state_doubt) = match document::load(machine, &state_file, super::files::LENIENT_JSON) {
-            Loaded::Absent => (None, None),
-            Loaded::Parsed(state) => (Some(state), None),
-            Loaded::Unreadable(cause) => (None, Some(cause)),
-            Loaded::Rejected(rejection) => {
-                machine.log(&state_file, InputState::Skipped, Some(rejection.problem.clone()));
-                let text =
-                    format!("Copilot CLI finds no trusted folder in a file with {}.", rejection.problem);
-                untrusted = Cause::new(Code::FILE_DROPPED, text).at(rejection.at);
+        let mut untrusted = COPILOT_CLI.cause("untrusted");
+        let (state, state_doubt) = match files::try_load(machine, &state_file, LENIENT_JSON) {
+            Ok(Some(Document { flaw: Some(flaw), .. })) => {
+                untrusted = flaw
+                    .cause(Code::FILE_DROPPED, "Copilot CLI finds no trusted folder in a file with {flaw}.");
                 (None, None)
             }
+            Ok(file) => (file.map(|file| file.node), None),
+            Err(cause) => (None, Some(cause)),
         };
         let trust = match (reason_to_trust(machine, &flags, &cwd, state.as_ref()), &state_doubt) {
             (Some(reason), _) => Fact::yes(reason),

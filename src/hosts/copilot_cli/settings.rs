@@ -1,14 +1,16 @@
 //! Settings files, with the hooks that are inline in them.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::entry::Flaw;
-use super::files::{LENIENT_JSON, STRICT_JSON, ownership_fault};
-use super::hooks::{Document, Provider, Reader, shape_flaw};
+use super::files::ownership_fault;
+use super::hooks::{Provider, Reader, shape_flaw};
+use super::session::{LENIENT_JSON, STRICT_JSON};
+use crate::hosts::kit::Document;
 use crate::hosts::kit::shape::shapes;
-use crate::machine::{Machine, Os};
-use crate::model::{Cause, Code, Fact, OsSandbox, Scope};
-use crate::syntax::document::{Data, Format, Member, Node};
+use crate::hosts::tables::COPILOT_CLI;
+use crate::machine::Os;
+use crate::model::{Code, Fact, OsSandbox, Scope};
+use crate::syntax::document::{Format, Member, Node};
 
 /// Weakest first.
 const PROJECT_FILES: [(&str, Scope); 4] = [
@@ -69,10 +71,9 @@ impl Settings {
             .iter()
             .chain(&self.user)
             .find_map(|layer| layer.get("sandbox")?.member("enabled"))?;
-        let no_bypass =
-            self.entry("sandbox", "allowBypass").is_some_and(|bypass| bypass.value.as_bool() == Some(false));
+        let no_bypass = self.entry("sandbox", "allowBypass").is_some_and(|bypass| bypass.is(false));
         let bypass = if no_bypass { "" } else { ", or one command is allowed to bypass it" };
-        (switch.value.as_bool() == Some(true)).then(|| OsSandbox {
+        (switch.is(true)).then(|| OsSandbox {
             at: switch.origin(),
             limits: "the shell's file and network access, optionally local MCP and LSP servers, and file tools by best effort"
                 .to_owned(),
@@ -87,30 +88,25 @@ fn read_layer(reader: &mut Reader, path: &Path, format: Format, provider: &Provi
     let Document { node, flaw } = reader.load(path, format)?;
     let (shape, node) = match provider {
         Provider { scope: Scope::User, .. } => ("UserSettings", node),
-        Provider { claude_file: true, .. } => ("ClaudeSettings", node.map(in_camel_case)),
-        Provider { .. } => ("RepositorySettings", node.map(in_camel_case)),
+        Provider { claude_file: true, .. } => ("ClaudeSettings", in_camel_case(&node)),
+        Provider { .. } => ("RepositorySettings", in_camel_case(&node)),
     };
-    let flaw = flaw.or_else(|| shapes!("copilot-cli").misfit(shape, node.as_ref()?).map(Flaw::from));
-    let hooks = node.as_ref().and_then(|file| file.get("hooks"));
-    if let Some(flaw) = flaw.or_else(|| shape_flaw(node.as_ref()?)).or_else(|| reader.entry_flaw(hooks?)) {
+    let flaw = flaw.or_else(|| shapes!("copilot-cli").flaw(shape, &node)).or_else(|| shape_flaw(&node));
+    let hooks = node.get("hooks");
+    if let Some(flaw) = flaw.or_else(|| reader.entry_flaw(hooks?)) {
         reader.drop_file(flaw, hooks, provider);
         return None;
     }
-    let file = node.as_ref()?;
-    let own_switch = file.member("disableAllHooks").filter(|switch| switch.value.as_bool() == Some(true));
-    match (hooks, own_switch.filter(|_| provider.scope == Scope::User)) {
-        (Some(hooks), Some(switch)) => {
-            let cause = Cause::new(Code::HOOKS_DISABLED, "Copilot CLI runs none of the hooks in this file.");
-            reader.register(hooks, &provider.and(Fact::No(cause.at(switch.origin()))));
-        }
-        (Some(hooks), None) => reader.register(hooks, provider),
-        (None, _) => {}
+    match hooks {
+        Some(hooks) if provider.scope == Scope::User => reader.register_file(&node, hooks, provider),
+        Some(hooks) => reader.register(hooks, provider),
+        None => {}
     }
-    node
+    Some(node)
 }
 
 /// A project may spell its settings in snake case too.
-fn in_camel_case(file: Node) -> Node {
+fn in_camel_case(file: &Node) -> Node {
     let camel = |key: &str| {
         let mut words = key.split('_').map(str::to_owned);
         let first = words.next().unwrap_or_default();
@@ -119,23 +115,8 @@ fn in_camel_case(file: Node) -> Node {
             key + &word
         })
     };
-    let kept =
-        file.members().iter().filter(|it| !it.key.contains('_') || file.get(&camel(&it.key)).is_none());
-    Node::new(
-        file.origin(),
-        Data::map(kept.map(|it| (camel(&it.key), it.key_origin.clone(), it.value.clone()))),
-    )
-}
-
-fn managed_file(machine: &Machine) -> PathBuf {
-    let folder = match machine.os() {
-        Os::Linux => "/etc/github-copilot".into(),
-        Os::Mac => "/Library/Application Support/GitHubCopilot".into(),
-        Os::Windows => {
-            machine.env_path("ProgramFiles").unwrap_or_else(|| "/Program Files".into()).join("GitHubCopilot")
-        }
-    };
-    folder.join("managed-settings.json")
+    let is_kept = |it: &Member| !it.key.contains('_') || file.get(&camel(&it.key)).is_none();
+    file.with_members(|it| is_kept(it).then(|| (camel(&it.key), it.value.clone())))
 }
 
 /// The managed settings, as accepted or else as refused.
@@ -144,21 +125,16 @@ fn read_managed(reader: &mut Reader) -> (Option<Node>, Option<Node>) {
     let elsewhere =
         if machine.os() == Os::Linux { "GitHub's servers" } else { "MDM, the registry or GitHub's servers" };
     reader.setup.assumptions.push(format!("No managed settings from {elsewhere} turn hooks off."));
-    let path = managed_file(machine);
+    let path = COPILOT_CLI.place(machine, "managed").join("managed-settings.json");
     reader.setup.config_files.push(path.clone());
     let Some(Document { node, flaw }) = reader.load(&path, STRICT_JSON) else { return (None, None) };
-    let invalid = flaw.map(|flaw| {
-        Cause::new(
-            Code::FILE_DROPPED,
-            format!("Copilot CLI refuses the managed settings because of {}.", flaw.what),
-        )
-        .at(flaw.at)
-    });
+    let text = "Copilot CLI refuses the managed settings because of {flaw}.";
+    let invalid = flaw.map(|flaw| flaw.cause(Code::FILE_DROPPED, text));
     match ownership_fault(machine, &path).or(invalid) {
         Some(cause) => {
             reader.setup.findings.push(cause);
-            (None, node)
+            (None, Some(node))
         }
-        None => (node, None),
+        None => (Some(node), None),
     }
 }

@@ -1,16 +1,16 @@
 //! Cursor's own `hooks.json` files.
 
 use std::path::{Path, PathBuf};
-use std::slice;
 
-use super::entry::{Entry, Place};
+use super::entry::Place;
 use super::events;
 use super::json;
 use super::plugins::Plugin;
 use super::session::{Session, undocumented};
 use crate::hosts::kit::events::Event;
+use crate::hosts::kit::{Entry, Flaw, entries};
 use crate::hosts::tables::CURSOR;
-use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
+use crate::model::{Fact, FailureMode, Origin, Scope, Setup};
 use crate::syntax::document::{Member, Node};
 
 pub fn read(session: &Session, plugins: &[Plugin], setup: &mut Setup) {
@@ -55,79 +55,45 @@ fn versioned(root: &Node) -> Fact {
             Fact::yes("it has a version")
         }
         other => {
-            let text =
-                "Cursor requires a positive whole `version`, and may load no hook from a file that has none.";
             let at = other.map_or_else(|| Origin::file(root.origin().path()), Member::origin);
-            Fact::Unknown(
-                Cause::new(Code::BEHAVIOUR_UNKNOWN, text).fix("Write \"version\": 1 at the top.").at(at),
-            )
+            CURSOR.cause("no-version").at(at).unknown()
         }
     }
 }
 
 fn register(place: Place, root: &Node, setup: &mut Setup) {
-    let wrapped = root.get("hooks").map_or(&[][..], Node::members).iter().map(|event| (event, true));
+    let wrapped = root.members_of("hooks").iter().map(|event| (event, true));
     let bare = root.members().iter().filter(|event| CURSOR.events.named(&event.key).is_some());
     for (listed, is_wrapped) in wrapped.chain(bare.map(|event| (event, false))) {
-        let event = CURSOR.events.meant_by(&listed.key).unwrap_or(events::UNKNOWN);
-        let groups =
-            if listed.value.is_list() { listed.value.items() } else { slice::from_ref(&listed.value) };
-        for group in groups.iter().filter(|group| group.is_map()) {
-            let nested = group.get("hooks").filter(|_| group.get("command").is_none());
-            for handler in nested.map_or(slice::from_ref(group), Node::items) {
-                let shape = match nested {
-                    _ if !is_wrapped => {
-                        skipped("an event outside `hooks`", "Move it into the `hooks` object.")
-                    }
-                    _ if !listed.value.is_list() => {
-                        skipped("an event that holds no list", "Wrap the entry in [ ].")
-                    }
-                    Some(_) => {
-                        skipped("an inner `hooks` list in this file", "Put `command` beside `matcher`.")
-                    }
-                    None => runnable(handler),
-                };
-                let mut hook = place.hook(Entry {
-                    event_name: &listed.key,
-                    event,
-                    handler,
-                    matcher: group.get("matcher"),
-                    rewritten: None,
-                    fails_closed: handler.bool("failClosed") == Some(true),
-                    accepted: known(listed, event).and(shape),
-                });
-                hook.warnings.extend(foreign_fields(handler));
-                setup.hooks.push(hook);
+        let (event, exists) = CURSOR.event(listed);
+        let event = if event == Event::UNKNOWN { events::UNKNOWN } else { event };
+        for entry in entries::under(listed).filter(|entry| entry.group.is_map()) {
+            let is_flat = entry.index.is_none() || entry.group.get("command").is_some();
+            let entry = if is_flat { Entry { node: entry.group, ..entry } } else { entry };
+            let nested = || {
+                Flaw::new("an inner `hooks` list", entry.group.origin())
+                    .fix("Put `command` beside `matcher`.")
+            };
+            let flaw = (!is_wrapped).then(|| entries::outside_hooks(listed)).or_else(|| entry.outside_list());
+            let flaw = flaw.or_else(|| (!is_flat).then(nested)).or_else(|| handler_flaw(entry.node));
+            let mut accepted = exists.clone();
+            accepted.require(flaw.map(|flaw| flaw.skipped(&CURSOR).no()));
+            let mut hook = place.hook(entry, event, entry.matcher_text(), accepted);
+            if entry.node.bool("failClosed") == Some(true) {
+                hook.on_failure = FailureMode::Closed;
             }
+            hook.warnings.extend(CURSOR.pitfalls("hook", entry.node));
+            setup.hooks.push(hook);
         }
     }
 }
 
-fn known(listed: &Member, meant: Event) -> Fact {
-    if CURSOR.events.named(&listed.key).is_some() {
-        return Fact::yes("Cursor has this event");
-    }
-    let text = format!("Cursor has no `{}` event, and ignores its hooks without a message.", listed.key);
-    let cause = Cause::new(Code::UNKNOWN_EVENT, text).at(listed.key_origin.clone());
-    Fact::No(if meant.name.is_empty() { cause } else { cause.fix(format!("Use `{}`.", meant.name)) })
-}
-
-pub fn runnable(handler: &Node) -> Fact {
-    let has = |key| handler.str(key).is_some_and(|text| !text.trim().is_empty());
-    match handler.str("type") {
-        Some("command") | None if has("command") => Fact::yes("it is a command hook"),
-        Some("prompt") if has("prompt") => Fact::yes("it is a prompt hook"),
-        Some(_) | None => skipped("a hook that is neither a command nor a prompt", "Give it a `command`."),
-    }
-}
-
-fn skipped(what: &str, fix: &str) -> Fact {
-    Fact::No(Cause::new(Code::ENTRY_SKIPPED, format!("Cursor does not take {what}.")).fix(fix))
-}
-
-fn foreign_fields(handler: &Node) -> impl Iterator<Item = Cause> {
-    ["if", "args", "async", "enabled", "onFailure", "fail_closed"].into_iter().filter_map(|key| {
-        let text = format!("Cursor documents no `{key}` on a hook.");
-        Some(Cause::new(Code::FIELD_IGNORED, text).at(handler.member(key)?.origin()))
+pub fn handler_flaw(handler: &Node) -> Option<Flaw> {
+    let kind = handler.str("type").unwrap_or("command");
+    let runs =
+        matches!(kind, "command" | "prompt") && handler.str(kind).is_some_and(|text| !text.trim().is_empty());
+    (!runs).then(|| {
+        Flaw::new("a hook that is neither a command nor a prompt", handler.origin())
+            .fix("Give it a `command`.")
     })
 }

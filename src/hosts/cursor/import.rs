@@ -2,13 +2,13 @@
 
 use rusqlite::Connection;
 
-use super::entry::{Entry, Place};
+use super::entry::Place;
 use super::json;
 use super::session::{Session, undocumented};
 use super::{files, plugins};
-use crate::hosts::kit::sqlite;
+use crate::hosts::kit::{Entry, entries, sqlite};
 use crate::hosts::tables::CURSOR;
-use crate::model::{Cause, Code, Fact, Hook, Origin, Phase, Scope, Setup};
+use crate::model::{Fact, Hook, Origin, Phase, Scope, Setup};
 use crate::syntax::document::Node;
 
 const SWITCH_QUERY: &str = "SELECT count(*) FROM ItemTable WHERE CAST(value AS TEXT) IN ('false', '\"false\"') \
@@ -49,7 +49,11 @@ pub fn read(session: &Session, setup: &mut Setup) {
         hooks.extend(hooks_in(&place, &root));
     }
     if !hooks.is_empty() {
-        let imports = switched_on(session).and(not_disabled(&settings));
+        let mut imports = switched_on(session);
+        let deciding = settings.iter().find(|file| file.get("disableAllHooks").is_some());
+        imports.require(
+            deciding.and_then(|file| CURSOR.pitfalls("imported_switch", file).next()).map(Fact::Unknown),
+        );
         setup
             .hooks
             .extend(hooks.into_iter().map(|hook| Hook { live: hook.live.and(imports.clone()), ..hook }));
@@ -59,35 +63,26 @@ pub fn read(session: &Session, setup: &mut Setup) {
 /// What Cursor drops is left out in silence: it was written for Claude Code, and is judged there.
 fn hooks_in(place: &Place, root: &Node) -> Vec<Hook> {
     let mut hooks = Vec::new();
-    for listed in root.get("hooks").map_or(&[][..], Node::members) {
+    for listed in root.members_of("hooks") {
         let Some(event) = CURSOR.events.imported(&listed.key) else { continue };
-        for group in listed.value.items() {
-            let rewritten = match group
-                .str("matcher")
-                .filter(|_| matches!(event.phase, Phase::PreAction | Phase::PostAction))
-            {
-                Some(matcher) => match rewrite(matcher) {
-                    None => continue,
-                    regex => regex,
-                },
-                None => None,
-            };
-            let handlers = group.get("hooks").map_or(&[][..], Node::items);
-            hooks.extend(handlers.iter().filter(|handler| files::runnable(handler).is_yes()).map(
-                |handler| {
-                    place.hook(Entry {
-                        event_name: &listed.key,
-                        event,
-                        handler,
-                        matcher: group.get("matcher"),
-                        rewritten: rewritten.clone(),
-                        fails_closed: false,
-                        accepted: unimported_field(handler)
-                            .filter(|_| event.phase == Phase::PreAction)
-                            .map_or_else(|| Fact::yes("Cursor imports it"), Fact::Unknown),
-                    })
-                },
-            ));
+        let is_kept = |entry: &Entry| {
+            listed.value.is_list()
+                && entry.group.get("hooks").is_some_and(Node::is_list)
+                && files::handler_flaw(entry.node).is_none()
+        };
+        for entry in entries::under(listed).filter(is_kept) {
+            let written = entry.matcher_text();
+            let regex = written
+                .and_then(|text| if event.is_about_tools() { rewrite(text) } else { Some(text.to_owned()) });
+            let doubt = CURSOR
+                .pitfalls("imported_hook", entry.node)
+                .next()
+                .filter(|_| event.phase == Phase::PreAction);
+            let accepted = doubt.map_or_else(|| Fact::yes("Cursor imports it"), Fact::Unknown);
+            hooks.extend(
+                (regex.is_some() || written.is_none())
+                    .then(|| place.hook(entry, event, regex.as_deref(), accepted)),
+            );
         }
     }
     hooks
@@ -106,35 +101,6 @@ fn rewrite(matcher: &str) -> Option<String> {
     (!pieces.is_empty()).then(|| pieces.join("|"))
 }
 
-/// A field that changes how Claude Code runs the hook, and that the import's documentation omits.
-fn unimported_field(handler: &Node) -> Option<Cause> {
-    let field = ["if", "async", "args"]
-        .iter()
-        .filter_map(|key| handler.member(key))
-        .find(|field| field.value.as_bool() != Some(false))?;
-    let text = format!("Cursor does not document what its import does with `{}`.", field.key);
-    Some(
-        Cause::new(Code::BEHAVIOUR_UNKNOWN, text)
-            .fix("Register the guard in .cursor/hooks.json.")
-            .at(field.origin()),
-    )
-}
-
-/// `settings` are in order of precedence.
-fn not_disabled(settings: &[Node]) -> Fact {
-    let switch = settings.iter().find_map(|file| file.member("disableAllHooks"));
-    match switch.filter(|switch| switch.value.as_bool() == Some(true)) {
-        None => Fact::yes("Claude Code's hooks are not switched off"),
-        Some(switch) => {
-            let cause = Cause::new(
-                Code::BEHAVIOUR_UNKNOWN,
-                "Whether Cursor's import honours `disableAllHooks` is not known.",
-            );
-            Fact::Unknown(cause.fix("Remove the switch.").at(switch.origin()))
-        }
-    }
-}
-
 /// The IDE has a switch for imports. The CLI has none.
 fn switched_on(session: &Session) -> Fact {
     let machine = session.launch.machine;
@@ -145,11 +111,7 @@ fn switched_on(session: &Session) -> Fact {
     let switches = |database: &Connection| database.query_row(SWITCH_QUERY, [], |row| row.get::<_, i64>(0));
     match sqlite::read(machine, &state, switches).map(|switches| switches > 0) {
         Ok(false) => Fact::yes("the IDE has imports on"),
-        Ok(true) => {
-            let text = "The IDE has third-party imports off, so only the CLI runs Claude Code's hooks.";
-            let fix = "Turn on Settings > Agents > Third-Party Imports, or register the guard in .cursor/hooks.json.";
-            Fact::Unknown(Cause::new(Code::START_DEPENDENT, text).fix(fix).at(Origin::file(state)))
-        }
+        Ok(true) => CURSOR.cause("imports-off").at(Origin::file(state)).unknown(),
         Err(cause) => Fact::Unknown(cause),
     }
 }

@@ -18,19 +18,12 @@ mod transcript;
 use jiff::Timestamp;
 
 use self::session::Session;
-use super::kit::{Described, Profile};
+
 use super::{Host, Launch, drive};
-use crate::hosts::tables::CURSOR;
 use crate::machine::Machine;
 use crate::model::{Kind, Route, RouteSource, Setup, Usage, Version};
 
 pub struct Cursor;
-
-impl Described for Cursor {
-    fn profile(&self) -> &'static Profile {
-        &CURSOR
-    }
-}
 
 impl Host for Cursor {
     fn version(&self, machine: &Machine) -> Option<Version> {

@@ -8,11 +8,12 @@ use super::session::undocumented;
 use super::{Cursor, places};
 use crate::hosts::kit::events::Event;
 use crate::hosts::kit::mcp::entry_of;
+use crate::hosts::kit::reply::reason;
 use crate::hosts::patch::{self, Change};
 use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request, exit_code, merged};
 use crate::hosts::tables::CURSOR;
 use crate::machine::Os;
-use crate::model::{Cause, Code, Fact, FailureMode, Hook, Kind};
+use crate::model::{Fact, FailureMode, Hook, Kind};
 
 /// Stands in where the CLI is not installed. Guards tell Cursor by the field, not by its value.
 const SOME_VERSION: &str = "2026.09.23";
@@ -71,9 +72,7 @@ impl Protocol for Cursor {
         // An engine that cannot backtrack: the text is long, and the pattern is not ours.
         match regex::Regex::new(matcher).map(|regex| regex.is_match(text)) {
             Ok(true) => Fact::yes("its matcher selects the call"),
-            Ok(false) => {
-                Fact::No(Cause::new(Code::HOOK_NARROWED, "Its matcher does not fit this call's text."))
-            }
+            Ok(false) => CURSOR.cause("matcher-misses").no(),
             Err(_) => undocumented(
                 "The matcher depends on a regex engine that Cursor does not name.",
                 "Simplify it.",
@@ -152,8 +151,8 @@ fn reply(hook: &Hook, text: &str) -> Result<Decision, &'static str> {
         .filter(Value::is_object)
         .ok_or("its output is not one JSON object")?;
     let nested = &reply["hookSpecificOutput"];
-    let reasons = [&reply["agent_message"], &reply["user_message"], &nested["permissionDecisionReason"]];
-    let reason = reasons.into_iter().find_map(Value::as_str).unwrap_or_default().to_owned();
+    let reason =
+        reason([&reply["agent_message"], &reply["user_message"], &nested["permissionDecisionReason"]]);
     let permission = reply.get("permission").or_else(|| nested.get("permissionDecision"));
     let event = event_of(hook).map(|event| event.name);
     Ok(match (permission.map(Value::as_str), event) {
@@ -170,7 +169,7 @@ fn reply(hook: &Hook, text: &str) -> Result<Decision, &'static str> {
         (Some(Some("allow")) | None, _) => match reply.get("updated_input").filter(|input| input.is_object())
         {
             Some(input) if event == Some("preToolUse") => Decision::Rewrites(input.clone()),
-            Some(_) | None => Decision::Allows { ignored: None },
+            Some(_) | None => Decision::PASSES,
         },
         (Some(_), _) => return Err("its `permission` is none of allow, deny and ask"),
     })

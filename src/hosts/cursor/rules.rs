@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use super::json;
 use crate::hosts::tables::CURSOR;
 use crate::hosts::{Launch, patch};
-use crate::model::{Call, Cause, Code, Kind, Route, RuleHit, Rules, Ruling, Setup};
+use crate::model::{Call, Kind, Route, RuleHit, Rules, Ruling, Setup};
 use crate::syntax::document::Node;
+use crate::syntax::glob;
 
 pub struct CliRules {
     project: PathBuf,
@@ -34,28 +35,22 @@ impl CliRules {
             ("Shell", Kind::Shell) => {
                 let program = argument.split([':', ' ']).next().unwrap_or_default();
                 let mut words = field("command").unwrap_or_default().split([' ', ';', '&', '|', '(', '\n']);
-                words.any(|word| glob_matches(program, word))
+                words.any(|word| glob::matches(program, word))
             }
             ("Read", Kind::FileRead) | ("Write", Kind::FileEdit) => {
                 let patched = patch::files(field("patch").unwrap_or_default());
                 [field("file_path"), field("path")].into_iter().flatten().chain(patched).any(|path| {
                     let inside = Path::new(path).strip_prefix(&self.project).unwrap_or(Path::new(path));
-                    glob_matches(argument, path) || glob_matches(argument, &inside.to_string_lossy())
+                    glob::matches(argument, path) || glob::matches(argument, &inside.to_string_lossy())
                 })
             }
             ("Mcp", Kind::Mcp) => {
                 let server = argument.split(':').next().unwrap_or_default();
-                route.server.as_ref().is_none_or(|ours| glob_matches(server, ours))
+                route.server.as_ref().is_none_or(|ours| glob::matches(server, ours))
             }
             _ => false,
         }
     }
-}
-
-fn glob_matches(pattern: &str, text: &str) -> bool {
-    pattern == text
-        || (pattern.contains(['*', '?', '[', '{'])
-            && globset::Glob::new(pattern).is_ok_and(|glob| glob.compile_matcher().is_match(text)))
 }
 
 impl Rules for CliRules {
@@ -66,13 +61,6 @@ impl Rules for CliRules {
     fn judge(&self, route: &Route, call: &Call) -> Ruling {
         let fitting =
             self.denied.iter().find(|rule| rule.as_str().is_some_and(|rule| self.fits(rule, route, call)));
-        fitting.map_or(Ruling::Silent, |rule| {
-            let text = "This rule may refuse the call in `cursor-agent`, and is not known to bind the IDE.";
-            Ruling::Unknown(
-                Cause::new(Code::RULE_UNEVALUATED, text)
-                    .fix("Enforce it in a `preToolUse` hook too.")
-                    .at(rule.origin()),
-            )
-        })
+        fitting.map_or(Ruling::Silent, |rule| Ruling::Unknown(CURSOR.cause("cli-rule").at(rule.origin())))
     }
 }

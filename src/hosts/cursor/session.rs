@@ -28,8 +28,7 @@ impl<'a> Session<'a> {
         let trusted =
             if flags.has("--trust") { Fact::yes("`--trust` is passed") } else { trust(launch, is_cli) };
         if is_headless && trusted.is_no() {
-            let text = "A headless `cursor-agent` exits in a workspace that is not trusted.";
-            setup.doubts.push(Cause::new(Code::HOST_REFUSES_TO_START, text).fix("Add `--trust`."));
+            setup.doubts.push(CURSOR.cause("headless-untrusted"));
         }
         let runs_hooks = match flags.understood() {
             Fact::Yes(_) if is_headless => undocumented(
@@ -44,7 +43,7 @@ impl<'a> Session<'a> {
 
 /// What the documentation leaves open.
 pub fn undocumented(text: &str, fix: &str) -> Fact {
-    Fact::Unknown(Cause::new(Code::BEHAVIOUR_UNKNOWN, text).fix(fix))
+    Cause::new(Code::BEHAVIOUR_UNKNOWN, text).fix(fix).unknown()
 }
 
 fn trust(launch: Launch, is_cli: bool) -> Fact {
@@ -56,17 +55,10 @@ fn trust(launch: Launch, is_cli: bool) -> Fact {
         !machine.home().starts_with(folder) && folder.iter().skip(1).count() >= INHERITING_PARTS
     };
     let mut candidates = std::iter::once(project).chain(project.ancestors().skip(1).filter(passes_down));
-    let fix = "Start `cursor-agent` here once and trust the workspace.";
     match candidates.find(|folder| is_marked(launch, folder)) {
         Some(folder) => Fact::yes(format!("the CLI has recorded trust in {}", folder.display())),
-        None if is_cli => {
-            let text = "Cursor runs a project's hooks only in a trusted workspace, and the CLI has no record of trust.";
-            Fact::No(Cause::new(Code::FOLDER_UNTRUSTED, text).fix(fix))
-        }
-        None => undocumented(
-            "Cursor runs a project's hooks only in a trusted workspace. The CLI has no record of trust, and the IDE's cannot be read.",
-            fix,
-        ),
+        None if is_cli => CURSOR.cause("untrusted").no(),
+        None => CURSOR.cause("trust-unknown").unknown(),
     }
 }
 

@@ -6,10 +6,11 @@ use super::places;
 use super::session::Session;
 use crate::hosts::kit::environment::env_file;
 use crate::hosts::kit::shape::shapes;
+use crate::hosts::kit::{Document, Flaw, files, name_of};
 use crate::hosts::tables::GEMINI_CLI;
-use crate::machine::{InputState, Machine};
+use crate::machine::Machine;
 use crate::model::{Cause, Code, Fact, Origin, Setup};
-use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
+use crate::syntax::document::{self, Format, JsonDialect, Node};
 use crate::syntax::dotenv::{self, Variables};
 
 const STRICT: Format = Format::Json(JsonDialect::STRICT);
@@ -28,10 +29,7 @@ pub struct Extension {
 pub fn load(session: &Session, setup: &mut Setup) -> Vec<Extension> {
     let (machine, project) = (session.launch.machine, session.launch.project);
     let home = GEMINI_CLI.place(machine, "user").join("extensions");
-    let folders = machine.try_list(&home).unwrap_or_else(|cause| {
-        setup.doubts.push(cause);
-        Vec::new()
-    });
+    let folders = files::list(machine, &home, setup);
     let mut extensions: Vec<Extension> = folders
         .iter()
         .filter(|folder| machine.is_dir(folder))
@@ -63,47 +61,31 @@ impl Extension {
     /// Its `hooks/hooks.json`, and whether the host accepts that file.
     pub fn hooks(&self, machine: &Machine, setup: &mut Setup) -> Option<(Node, Fact)> {
         let path = self.folder.join("hooks/hooks.json");
-        let rejection = match document::load(machine, &path, STRICT) {
-            Loaded::Absent => return None,
-            Loaded::Parsed(root) => {
-                let misfit = self
-                    .hook_variables()
-                    .next()
-                    .and_then(|_| shapes!("gemini-cli").misfit("ConfiguredHooks", &root));
-                let loads = misfit.map_or(Fact::yes("Gemini CLI loads this extension"), |misfit| {
-                    not_loaded("it has settings, and a malformed hook entry", &misfit.sentence(), misfit.at)
-                });
-                return Some((root, loads));
-            }
-            Loaded::Unreadable(cause) => {
-                setup.doubts.extend((!self.active.is_no()).then_some(cause));
-                return None;
-            }
-            Loaded::Rejected(rejection) => rejection,
-        };
-        machine.log(&path, InputState::Skipped, Some(rejection.problem.clone()));
-        let text = format!("Gemini CLI drops an extension's hooks file that has {}.", rejection.problem);
-        let cause = Cause::new(Code::FILE_DROPPED, text).fix("Make the file strict JSON.").at(rejection.at);
-        if rejection.salvage.is_none() && !self.active.is_no() {
-            setup.findings.push(cause.clone());
+        let loaded = files::try_load(machine, &path, STRICT);
+        let Document { node, flaw } =
+            if self.active.is_no() { loaded.ok()? } else { files::or_doubt(loaded, setup) }?;
+        if let Some(flaw) = flaw {
+            let cause = flaw.dropped(&GEMINI_CLI, machine, "an extension's hooks file");
+            setup.findings.extend((node.members().is_empty() && !self.active.is_no()).then(|| cause.clone()));
+            return Some((node, cause.no()));
         }
-        Some((rejection.salvage?, Fact::No(cause)))
+        let misfit =
+            self.hook_variables().next().and_then(|_| shapes!("gemini-cli").misfit("ConfiguredHooks", &node));
+        let lost =
+            misfit.map(|it| not_loaded("it has settings, and a malformed hook entry", &it.sentence(), it.at));
+        Some((node, lost.unwrap_or_else(|| Fact::yes("Gemini CLI loads this extension"))))
     }
 }
 
 fn not_loaded(why: &str, fix: &str, at: Origin) -> Fact {
     let text = format!("Gemini CLI does not load this extension: {why}.");
-    Fact::No(Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix).at(at))
-}
-
-fn folder_name(folder: &Path) -> String {
-    folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix).at(at).no()
 }
 
 fn in_project(folder: PathBuf) -> Extension {
     let fix = "Install it with `gemini extensions link`, or move its hooks to .gemini/settings.json.";
     let active = not_loaded("it is in the project, not in the user's folder", fix, Origin::file(&folder));
-    Extension { name: folder_name(&folder), folder, manifest: None, active, values: Variables::new() }
+    Extension { name: name_of(&folder).to_owned(), folder, manifest: None, active, values: Variables::new() }
 }
 
 fn read(session: &Session, installed: &Path, setup: &mut Setup) -> Extension {
@@ -117,27 +99,23 @@ fn read(session: &Session, installed: &Path, setup: &mut Setup) -> Extension {
     let fix = format!(
         "Give it a {MANIFEST} in strict JSON, with a `version` and a `name` of letters, digits and dashes."
     );
-    let (manifest, valid) = match document::load(machine, &path, STRICT) {
-        Loaded::Absent => (None, not_loaded("it has no manifest", &fix, Origin::file(&folder))),
-        Loaded::Rejected(rejection) => {
-            (None, not_loaded(&format!("its manifest has {}", rejection.problem), &fix, rejection.at))
-        }
-        Loaded::Unreadable(cause) => {
-            setup.doubts.push(cause.clone());
-            (None, Fact::Unknown(cause))
-        }
-        Loaded::Parsed(root) => match shapes!("gemini-cli").misfit("Manifest", &root) {
-            None => (Some(root), Fact::yes("the extension is installed")),
-            Some(misfit) => {
-                let why = format!("its manifest lacks a valid `{}`", misfit.place());
-                (None, not_loaded(&why, &misfit.sentence(), misfit.at))
+    let loaded = files::try_load(machine, &path, STRICT);
+    let (manifest, valid) =
+        match loaded.map(|file| Some(file?.checked(|it| shapes!("gemini-cli").flaw("Manifest", it)))) {
+            Ok(None) => (None, not_loaded("it has no manifest", &fix, Origin::file(&folder))),
+            Ok(Some(Document { flaw: Some(flaw), .. })) => {
+                (None, not_loaded(&format!("its manifest has {}", flaw.what), &fix, flaw.at))
             }
-        },
-    };
+            Ok(Some(file)) => (Some(file.node), Fact::yes("the extension is installed")),
+            Err(cause) => {
+                setup.doubts.push(cause.clone());
+                (None, cause.unknown())
+            }
+        };
     let name = manifest
         .as_ref()
         .and_then(|root| root.str("name"))
-        .map_or_else(|| folder_name(installed), str::to_owned);
+        .map_or_else(|| name_of(installed).to_owned(), str::to_owned);
     if declared_settings(manifest.as_ref()).iter().any(|setting| setting.bool("sensitive") == Some(true)) {
         setup.assumptions.push(format!("No setting of {name} in the keychain changes what its hooks do."));
     }
@@ -196,7 +174,8 @@ fn refuse_duplicates(extensions: &[Extension], setup: &mut Setup) {
     let loaded = extensions.iter().filter(|extension| extension.active.is_yes());
     for name in loaded.filter_map(|extension| extension.manifest.as_ref()?.member("name")) {
         if !names.insert(name.value.as_str()) {
-            let cause = super::settings::refusal("the name of another installed extension", name.origin());
+            let cause =
+                Flaw::new("the name of another installed extension", name.origin()).fatal(&GEMINI_CLI);
             setup.doubts.push(cause.fix("Remove one of the two extensions."));
         }
     }
@@ -204,15 +183,10 @@ fn refuse_duplicates(extensions: &[Extension], setup: &mut Setup) {
 
 /// The host ignores the whole file when any entry is malformed.
 fn enablement(machine: &Machine, path: PathBuf, setup: &mut Setup) -> Option<Node> {
-    let loaded = document::load(machine, &path, STRICT);
+    let file = files::load(machine, &path, STRICT, setup);
     setup.config_files.push(path);
-    if let Loaded::Unreadable(cause) = &loaded {
-        setup.doubts.push(cause.clone());
-    }
-    let is_strings = |list: &Node| list.is_list() && list.strings().count() == list.items().len();
-    loaded.parsed().filter(|root| {
-        root.members().iter().all(|entry| entry.value.get("overrides").is_some_and(is_strings))
-    })
+    let file = file?.checked(|root| shapes!("gemini-cli").flaw("Enablement", root));
+    file.flaw.is_none().then_some(file.node)
 }
 
 fn enabled(session: &Session, name: &str, enablement: Option<&Node>) -> Fact {
@@ -221,9 +195,9 @@ fn enabled(session: &Session, name: &str, enablement: Option<&Node>) -> Fact {
             return Fact::yes("`--extensions` names it");
         }
         let text = format!("`--extensions` loads only the extensions that it names, and not {name}.");
-        return Fact::No(
-            Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(format!("Add `-e {name}`, or drop the flag.")),
-        );
+        return Cause::new(Code::PLUGIN_NOT_LOADED, text)
+            .fix(format!("Add `-e {name}`, or drop the flag."))
+            .no();
     }
     let folder = format!("{}/", session.launch.project.to_string_lossy().trim_end_matches('/'));
     let rules = enablement.and_then(|root| root.at(&[name, "overrides"])).map_or(&[][..], Node::items);

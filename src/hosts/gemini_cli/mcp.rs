@@ -42,10 +42,7 @@ impl Server {
     /// The entry's own filter that keeps this tool from the model.
     pub fn hides(&self, tool: &str) -> Option<RuleHit> {
         let names_it = |entry: &str| tool_name(&self.name, entry.split('(').next().unwrap_or(entry)) == tool;
-        let hit = |list: &Member| RuleHit {
-            text: format!("`{}` of {}", list.key, self.name),
-            at: Some(list.origin()),
-        };
+        let hit = |list: &Member| RuleHit::new(format!("`{}` of {}", list.key, self.name), list.origin());
         let excluded = self.config.member("excludeTools").filter(|list| list.value.strings().any(names_it));
         let included = self.config.member("includeTools").filter(|list| list.value.is_list());
         excluded.or(included.filter(|list| !list.value.strings().any(names_it))).map(hit)
@@ -100,11 +97,10 @@ pub fn servers(session: &Session, extensions: &[Extension]) -> Vec<Server> {
 
 fn never_started(loaded: &Fact, trusted: &Fact) -> Option<RuleHit> {
     match (loaded, trusted) {
-        (_, Fact::No(cause)) => Some(RuleHit {
-            text: "an untrusted folder starts no MCP server".to_owned(),
-            at: cause.at.clone(),
-        }),
-        (Fact::No(cause), _) => Some(RuleHit { text: cause.text.clone(), at: cause.at.clone() }),
+        (_, Fact::No(cause)) => {
+            Some(RuleHit::new("an untrusted folder starts no MCP server", cause.at.clone()))
+        }
+        (Fact::No(cause), _) => Some(RuleHit::new(cause.text.clone(), cause.at.clone())),
         (Fact::Yes(_) | Fact::Unknown(_), Fact::Yes(_) | Fact::Unknown(_)) => None,
     }
 }
@@ -112,11 +108,11 @@ fn never_started(loaded: &Fact, trusted: &Fact) -> Option<RuleHit> {
 fn filtered_out(session: &Session, server: &str) -> Option<RuleHit> {
     if let Some(named) = session.flags.list("--allowed-mcp-server-names") {
         let is_left_out = !named.is_empty() && !named.iter().any(|name| name == server);
-        return is_left_out.then(|| RuleHit { text: "--allowed-mcp-server-names".to_owned(), at: None });
+        return is_left_out.then(|| RuleHit::new("--allowed-mcp-server-names", None));
     }
     let excluded = session.settings.union(&["mcp", "excluded"]);
     if let Some(item) = excluded.into_iter().find(|item| item.as_str() == Some(server)) {
-        return Some(RuleHit { text: "mcp.excluded".to_owned(), at: Some(item.origin()) });
+        return Some(RuleHit::new("mcp.excluded", item.origin()));
     }
     // The lists of all files intersect, and an empty result restricts nothing.
     let mut lists = session.settings.each(&["mcp", "allowed"]);
@@ -125,15 +121,12 @@ fn filtered_out(session: &Session, server: &str) -> Option<RuleHit> {
         lists.iter().find(|list| !list.value.strings().any(|item| item.trim().eq_ignore_ascii_case(name)))
     };
     let restricts = lists.first()?.value.strings().any(|name| lacking(name).is_none());
-    lacking(server)
-        .filter(|_| restricts)
-        .map(|list| RuleHit { text: "mcp.allowed".to_owned(), at: Some(list.origin()) })
+    lacking(server).filter(|_| restricts).map(|list| RuleHit::new("mcp.allowed", list.origin()))
 }
 
 fn disabled(enablement: &Node, server: &str) -> Option<RuleHit> {
     let switch = enablement.get(server.to_lowercase().trim())?.member("enabled")?;
-    (switch.value.as_bool() == Some(false))
-        .then(|| RuleHit { text: format!("{server} is disabled"), at: Some(switch.origin()) })
+    (switch.is(false)).then(|| RuleHit::new(format!("{server} is disabled"), switch.origin()))
 }
 
 /// Stands for whatever `tools.discoveryCommand` prints.

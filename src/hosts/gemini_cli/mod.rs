@@ -18,18 +18,11 @@ mod variables;
 use jiff::Timestamp;
 
 use self::session::Session;
-use super::kit::{Described, Profile};
+
 use super::{Host, Launch};
-use crate::hosts::tables::GEMINI_CLI;
 use crate::model::{Setup, Usage};
 
 pub struct GeminiCli;
-
-impl Described for GeminiCli {
-    fn profile(&self) -> &'static Profile {
-        &GEMINI_CLI
-    }
-}
 
 impl super::drive::Drive for GeminiCli {}
 

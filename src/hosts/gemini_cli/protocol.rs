@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{GeminiCli, mcp};
 use crate::hosts::kit::mcp::entry_of;
+use crate::hosts::kit::reply;
 use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request, is_powershell, merged};
 use crate::model::{Hook, Kind, Phase, Sway};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
@@ -24,7 +25,7 @@ impl Protocol for GeminiCli {
 
     /// The host looks for a key in `hookSpecificOutput`, which throws on a value that has none.
     fn sway(&self, _hook: &Hook, finished: &Finished) -> Option<Sway> {
-        let reply = parse(&answer(finished)).filter(|_| finished.end != End::TimedOut)?;
+        let reply = parse(&reply::either_stream(finished)).filter(|_| finished.end != End::TimedOut)?;
         let throws = match &reply["hookSpecificOutput"] {
             Value::String(text) => !text.is_empty(),
             Value::Number(number) => number.as_f64() != Some(0.0),
@@ -35,7 +36,7 @@ impl Protocol for GeminiCli {
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
-        let fails_open = |why: &str| Decision::Failed { why: why.to_owned(), blocks: false };
+        let fails_open = |why: &str| Decision::failed(why, false);
         let code = match &finished.end {
             End::TimedOut => {
                 return fails_open("it ran past its time-out, and whatever it printed is dropped");
@@ -44,7 +45,7 @@ impl Protocol for GeminiCli {
             End::Signalled => None,
             End::Exited(code) => Some(*code),
         };
-        let text = &answer(finished);
+        let text = &reply::either_stream(finished);
         match (parse(text), code) {
             (Some(reply), _) => from_json(&reply, code, &exchange.call.input),
             (None, None) => fails_open("a signal killed it"),
@@ -58,21 +59,11 @@ impl Protocol for GeminiCli {
                 ignored: Some(format!("exit {code} blocks only when the hook also prints a reason")),
             },
             (None, Some(code @ (126 | 127))) => {
-                Decision::Failed { why: format!("the shell could not run it (exit {code})"), blocks: true }
+                Decision::failed(format!("the shell could not run it (exit {code})"), true)
             }
             (None, Some(_)) => Decision::Denies { reason: text.to_owned() },
         }
     }
-}
-
-/// Its standard output, or failing that its standard error.
-fn answer(finished: &Finished) -> String {
-    let trimmed = |bytes: &[u8]| {
-        String::from_utf8_lossy(bytes).trim_matches(|c: char| c.is_whitespace() || c == '\u{feff}').to_owned()
-    };
-    Some(trimmed(&finished.stdout))
-        .filter(|text| !text.is_empty())
-        .unwrap_or_else(|| trimmed(&finished.stderr))
 }
 
 /// Whether the entry that holds this hook sets `sequential`.
@@ -123,8 +114,7 @@ fn parse(text: &str) -> Option<Value> {
 
 /// Once the reply is JSON, the exit code plays no part.
 fn from_json(reply: &Value, code: Option<i32>, input: &Value) -> Decision {
-    let reason = ["reason", "stopReason", "systemMessage"].iter().find_map(|key| reply[key].as_str());
-    let reason = reason.unwrap_or_default().to_owned();
+    let reason = reply::reason([&reply["reason"], &reply["stopReason"], &reply["systemMessage"]]);
     let decision = reply["decision"].as_str();
     if reply["continue"] == false || matches!(decision, Some("deny" | "block")) {
         return Decision::Denies { reason };
@@ -139,20 +129,10 @@ fn from_json(reply: &Value, code: Option<i32>, input: &Value) -> Decision {
 }
 
 fn discarded_objection(reply: &Value, code: Option<i32>) -> Option<String> {
-    let objects = |value: &Value| {
-        value.as_str().is_some_and(|word| ["deny", "block", "ask"].contains(&&*word.to_lowercase()))
-    };
-    let foreign = [
-        &reply["hookSpecificOutput"]["permissionDecision"],
-        &reply["permissionDecision"],
-        &reply["permission"],
-    ];
-    if objects(&reply["decision"]) {
-        Some("`decision` must be in lower case".to_owned())
-    } else if foreign.into_iter().any(objects) {
-        Some(r#"that is another host's reply form; Gemini CLI reads {"decision":"deny"}"#.to_owned())
-    } else {
+    let form = reply::objection(reply)
+        .map(|form| format!(r#"{form} is not a denial here; print `{{"decision":"deny"}}`"#));
+    form.or_else(|| {
         code.filter(|code| *code > 1)
             .map(|code| format!("it printed JSON with no denial, so exit {code} is ignored"))
-    }
+    })
 }

@@ -3,19 +3,12 @@
 use std::collections::HashMap;
 
 use super::extensions::Extension;
-use super::hooks::{Entry, Reader};
+use super::hooks::{Reader, Registration};
 use super::session::Session;
 use super::{settings, variables};
+use crate::hosts::tables::GEMINI_CLI;
 use crate::model::{Cause, Code, Fact, Handler, Hook, Limit, Pattern, Phase, Scope, Setup};
 use crate::syntax::dotenv::Variables;
-
-/// Switches of older versions and other hosts, and what works today.
-const DEAD_SWITCHES: [(&[&str], &str); 4] = [
-    (&["hooks", "enabled"], "hooksConfig.enabled"),
-    (&["hooks", "disabled"], "hooksConfig.disabled"),
-    (&["tools", "enableHooks"], "hooksConfig.enabled"),
-    (&["disableAllHooks"], "hooksConfig.enabled"),
-];
 
 pub fn register(session: &Session, extensions: &[Extension], setup: &mut Setup) {
     let mut entries = from_settings(session);
@@ -29,24 +22,22 @@ pub fn register(session: &Session, extensions: &[Extension], setup: &mut Setup) 
     let everywhere = hooks_enabled(session).and(session.flags.understood());
     for entry in &mut entries {
         let switches = everywhere.clone().and(not_disabled(session, entry)).and(entry_point(session, entry));
-        entry.hook.live = entry.hook.live.clone().and(switches);
+        entry.hook.live.require(switches);
     }
     break_events(&mut entries);
     share_between_twins(&mut entries);
     setup.hooks.extend(entries.into_iter().map(|entry| entry.hook));
-    setup.findings.extend(dead_switches(session));
+    setup.findings.extend(session.settings.loaded().flat_map(|file| GEMINI_CLI.pitfalls("settings", file)));
 }
 
-fn from_settings(session: &Session) -> Vec<Entry> {
-    let mut entries: Vec<Entry> = Vec::new();
+fn from_settings(session: &Session) -> Vec<Registration> {
+    let mut entries: Vec<Registration> = Vec::new();
     for layer in session.settings.layers() {
         let wiping =
             layer.root.member("hooks").filter(|hooks| layer.loaded.is_yes() && !hooks.value.is_map());
         if let Some(hooks) = wiping {
-            let text = "`hooks` is no object here, so it replaces the hooks of every earlier settings file.";
-            let cause =
-                Cause::new(Code::HOOKS_DISABLED, text).fix("Make it an object of events.").at(hooks.origin());
-            entries.iter_mut().for_each(|entry| rule_out(entry, &cause));
+            let cause = GEMINI_CLI.cause("hooks-wiped").at(hooks.origin());
+            entries.iter_mut().for_each(|entry| entry.hook.live.require(cause.clone().no()));
         }
         let loaded = layer.loaded.clone().and(session.trust.session.clone());
         entries.extend(
@@ -57,58 +48,35 @@ fn from_settings(session: &Session) -> Vec<Entry> {
     entries
 }
 
-fn rule_out(entry: &mut Entry, cause: &Cause) {
-    entry.hook.live = entry.hook.live.clone().and(Fact::No(cause.clone()));
-}
-
 fn hooks_enabled(session: &Session) -> Fact {
     let Some(switch) = session.settings.last(&["hooksConfig", "enabled"]) else {
         return Fact::yes("hooks are on by default");
     };
     match settings::boolean(&switch.value) {
         Some(true) => Fact::yes("hooks are switched on"),
-        Some(false) => Fact::No(
-            Cause::new(
-                Code::HOOKS_DISABLED,
-                "This turns off every Gemini CLI hook, from any file or extension.",
-            )
-            .fix("Remove `hooksConfig.enabled`, or set it to true.")
-            .at(switch.origin()),
-        ),
-        None => Fact::Unknown(
-            Cause::new(Code::BEHAVIOUR_UNKNOWN, "`hooksConfig.enabled` is no boolean, so hooks may be off.")
-                .fix("Set it to true.")
-                .at(switch.origin()),
-        ),
+        Some(false) => GEMINI_CLI.cause("hooks-off").at(switch.origin()).no(),
+        None => GEMINI_CLI.cause("odd-switch").at(switch.origin()).unknown(),
     }
 }
 
-fn not_disabled(session: &Session, entry: &Entry) -> Fact {
+fn not_disabled(session: &Session, entry: &Registration) -> Fact {
     let known_as = entry.name.as_ref().unwrap_or(&entry.command);
     let names_it = |text: &str| variables::in_settings(text, session.launch.machine) == *known_as;
     let disabled = session.settings.union(&["hooksConfig", "disabled"]);
     match disabled.into_iter().find(|item| item.as_str().is_some_and(names_it)) {
         None => Fact::yes("no file disables it"),
-        Some(item) => Fact::No(
-            Cause::new(
-                Code::HOOK_DISABLED,
-                "`hooksConfig.disabled` names this hook, so Gemini CLI never runs it.",
-            )
-            .fix("Remove it from the list.")
-            .at(item.origin()),
-        ),
+        Some(item) => GEMINI_CLI.cause("named-disabled").at(item.origin()).no(),
     }
 }
 
-fn entry_point(session: &Session, entry: &Entry) -> Fact {
+fn entry_point(session: &Session, entry: &Registration) -> Fact {
     if session.flags.has("--acp") && matches!(entry.hook.phase, Phase::PreAction | Phase::PostAction) {
-        let text = "Under `--acp`, the main agent's tool calls do not go through hooks.";
-        return Fact::No(Cause::new(Code::HOOKS_DISABLED, text).fix("Start Gemini CLI without `--acp`."));
+        return GEMINI_CLI.cause("acp").no();
     }
     Fact::yes("this entry point runs hooks")
 }
 
-fn break_events(entries: &mut [Entry]) {
+fn break_events(entries: &mut [Registration]) {
     let mut broken = HashMap::new();
     for hook in
         entries.iter().filter(|entry| entry.breaks_event && !entry.hook.live.is_no()).map(|entry| &entry.hook)
@@ -119,19 +87,19 @@ fn break_events(entries: &mut [Entry]) {
         );
         let cause =
             Cause::new(Code::MATCHER_INVALID, text).fix("Write one string, with names joined by `|`.");
-        broken.entry(hook.event.clone()).or_insert(Cause { at: hook.matcher.origin.clone(), ..cause });
+        broken.entry(hook.event.clone()).or_insert(cause.at(hook.matcher.origin.clone()));
     }
     for entry in entries {
-        if let Some(cause) = broken.get(&entry.hook.event) {
-            rule_out(entry, cause);
-        }
+        entry.hook.live.require(broken.get(&entry.hook.event).cloned().map(Fact::No));
     }
 }
 
 /// Of matching hooks with one name and command only the first runs, with its own time-out and variables.
-fn share_between_twins(entries: &mut [Entry]) {
+fn share_between_twins(entries: &mut [Registration]) {
     let mut seen: HashMap<_, Vec<Hook>> = HashMap::new();
-    for Entry { hook, name, command, .. } in entries.iter_mut().filter(|entry| !entry.hook.live.is_no()) {
+    for Registration { hook, name, command, .. } in
+        entries.iter_mut().filter(|entry| !entry.hook.live.is_no())
+    {
         let key = (hook.event.clone(), format!("{}:{command}", name.as_deref().unwrap_or_default()));
         let earlier = seen.entry(key).or_default();
         let hides_it = |first: &&Hook| {
@@ -149,9 +117,7 @@ fn share_between_twins(entries: &mut [Entry]) {
         }
         let differs = |first: &&Hook| !first.limits.is_empty() || variables_of(first) != variables_of(hook);
         if let Some(first) = earlier.iter().filter(differs).find(|first| overlap(first, hook)) {
-            let text = "Where both match, Gemini CLI runs this earlier entry of the same command in place of \
-                        the later one, and its variables differ.";
-            let cause = Cause::new(Code::HOOK_NARROWED, text).fix("Give each entry a `name` of its own.");
+            let cause = GEMINI_CLI.cause("twin-differs");
             let limit = first.limits.first().cloned();
             hook.limits.push(limit.unwrap_or(Limit::Standing(cause.at(first.origin.clone()))));
         }
@@ -172,27 +138,5 @@ fn overlap(one: &Hook, other: &Hook) -> bool {
     };
     let Ok(both) = regex::RegexSet::new(sources) else { return true };
     sources.iter().all(|source| source.contains("mcp"))
-        || crate::hosts::tables::GEMINI_CLI
-            .table
-            .tools
-            .iter()
-            .any(|tool| both.matches(&tool.name).matched_all())
-}
-
-/// Only those that read as turning something off: a leftover `true` misleads nobody.
-fn dead_switches(session: &Session) -> Vec<Cause> {
-    let mut causes = Vec::new();
-    for (keys, current) in DEAD_SWITCHES {
-        let harmless = Some(keys != ["disableAllHooks"]);
-        let found = session.settings.each(keys).into_iter();
-        for switch in found.filter(|switch| switch.value.as_bool() != harmless) {
-            let text = format!("Gemini CLI ignores `{}`: the hooks run all the same.", keys.join("."));
-            causes.push(
-                Cause::new(Code::FIELD_IGNORED, text)
-                    .fix(format!("Remove it; the switch is `{current}`."))
-                    .at(switch.origin()),
-            );
-        }
-    }
-    causes
+        || GEMINI_CLI.table.tools.iter().any(|tool| both.matches(&tool.name).matched_all())
 }

@@ -4,10 +4,11 @@ use std::path::{Path, PathBuf};
 
 use super::places;
 use crate::hosts::Launch;
+use crate::hosts::kit::{Document, files};
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
-use crate::syntax::document::{self, Format, JsonDialect, Loaded, Member, Node};
+use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
 
 const WITH_COMMENTS: Format = Format::Json(JsonDialect { comments: true, ..JsonDialect::STRICT });
 
@@ -67,7 +68,7 @@ impl Settings {
         &self.layers
     }
 
-    fn loaded(&self) -> impl DoubleEndedIterator<Item = &Node> {
+    pub fn loaded(&self) -> impl DoubleEndedIterator<Item = &Node> {
         self.layers.iter().filter(|layer| layer.loaded.is_yes()).map(|layer| &layer.root)
     }
 
@@ -98,10 +99,7 @@ impl Settings {
 
     /// The items of a list that every file adds to.
     pub fn union(&self, keys: &[&str]) -> Vec<&Node> {
-        let values = self.each(keys).into_iter().map(|member| &member.value);
-        values
-            .flat_map(|value| if value.is_list() { value.items() } else { std::slice::from_ref(value) })
-            .collect()
+        self.each(keys).into_iter().flat_map(|member| member.value.one_or_many()).collect()
     }
 
     pub fn boolean(&self, keys: &[&str]) -> Option<bool> {
@@ -121,30 +119,12 @@ pub fn is_on(node: &Node) -> bool {
 
 /// Reads a file whose every flaw stops the host. The fact says whether the tree is sound.
 pub fn load_or_refuse(machine: &Machine, path: &Path, setup: &mut Setup) -> Option<(Node, Fact)> {
-    let (problem, at, salvage) = match document::load(machine, path, WITH_COMMENTS) {
-        Loaded::Absent => return None,
-        Loaded::Unreadable(cause) => {
-            setup.doubts.push(cause);
-            return None;
-        }
-        Loaded::Parsed(root) if root.is_map() => {
-            return Some((root, Fact::yes("Gemini CLI loads this file")));
-        }
-        Loaded::Parsed(root) => {
-            (format!("{} where an object belongs", root.type_name()), root.origin(), None)
-        }
-        Loaded::Rejected(rejection) => (rejection.problem, rejection.at, rejection.salvage),
-    };
-    machine.log(path, InputState::Skipped, Some(problem.clone()));
+    let Document { node, flaw } = files::load(machine, path, WITH_COMMENTS, setup)?.object();
+    let Some(flaw) = flaw else { return Some((node, Fact::yes("Gemini CLI loads this file"))) };
     let cause =
-        refusal(&problem, at).fix("Make the file a JSON object with no byte-order mark or trailing comma.");
+        flaw.fix("Make the file a JSON object with no byte-order mark or trailing comma.").fatal(&GEMINI_CLI);
     setup.doubts.push(cause.clone());
-    Some((salvage?, Fact::Unknown(cause)))
-}
-
-pub fn refusal(problem: &str, at: Origin) -> Cause {
-    Cause::new(Code::HOST_REFUSES_TO_START, format!("Gemini CLI exits at start: this file has {problem}."))
-        .at(at)
+    Some((node, cause.unknown()))
 }
 
 fn layer(machine: &Machine, path: PathBuf, scope: Scope, setup: &mut Setup) -> Option<Layer> {
@@ -169,7 +149,8 @@ fn near_misses(machine: &Machine, folder: &Path, scope: Scope) -> Vec<Layer> {
     let paths = NEAR_MISSES.iter().map(|name| folder.join(name)).filter(|path| machine.is_file(path));
     paths
         .filter_map(|path| {
-            let cause = Cause::new(Code::FILE_NOT_LOADED, "Gemini CLI never reads a file of this name.")
+            let cause = GEMINI_CLI
+                .cause("near-miss")
                 .fix(format!("Move its hooks to {}.", folder.join("settings.json").display()))
                 .at(Origin::file(&path));
             ignored(machine, &path, scope, cause)
@@ -185,8 +166,8 @@ fn above_start(Launch { machine, project, .. }: Launch) -> Vec<Layer> {
         .filter(|folder| !places::is_home(machine, folder))
         .filter_map(|folder| {
             let path = folder.join(".gemini/settings.json");
-            let text = "Gemini CLI reads project settings from the start folder only, never from a parent.";
-            let cause = Cause::new(Code::FILE_NOT_LOADED, text)
+            let cause = GEMINI_CLI
+                .cause("above-start")
                 .fix(format!("Start it in {}, or move the hooks to the user's settings.", folder.display()))
                 .at(Origin::file(&path));
             ignored(machine, &path, Scope::Project, cause)

@@ -5,6 +5,7 @@ use std::path::Path;
 use super::flags::Interface;
 use super::settings::{self, Settings};
 use crate::hosts::Launch;
+use crate::hosts::kit::Flaw;
 use crate::hosts::kit::flags::Flags;
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::normalize;
@@ -27,17 +28,14 @@ impl Trust {
     pub fn decide(launch: Launch, flags: &Flags, settings: &Settings, setup: &mut Setup) -> Self {
         let folder = folder_trust(launch, settings, setup);
         if folder.is_no() && flags.has("--skip-trust") && !is_restricted(launch) {
-            let text = "`--skip-trust` lets the session start, but the project's settings are not loaded.";
-            let cause = Cause::new(Code::FOLDER_UNTRUSTED, text)
-                .fix("Trust the folder, or set GEMINI_CLI_TRUST_WORKSPACE=true in place of the flag.");
+            let cause = GEMINI_CLI.cause("skip-trust");
             return Self {
                 project_settings: Fact::No(cause),
                 session: Fact::yes("`--skip-trust` is passed"),
             };
         }
         if folder.is_no() && Interface::of(flags) == Some(Interface::Headless) {
-            let text = "A headless Gemini CLI exits with code 55 in a folder that is not trusted.";
-            setup.doubts.push(Cause::new(Code::HOST_REFUSES_TO_START, text).fix("Trust the folder."));
+            setup.doubts.push(GEMINI_CLI.cause("headless-untrusted"));
         }
         Self { project_settings: folder.clone(), session: folder }
     }
@@ -60,7 +58,7 @@ fn is_restricted(launch: Launch) -> bool {
 fn folder_trust(launch: Launch, settings: &Settings, setup: &mut Setup) -> Fact {
     let distrusted_by = |variable: &str| {
         let text = format!("{variable} marks every folder as untrusted, {CONSEQUENCE}.");
-        Fact::No(Cause::new(Code::FOLDER_UNTRUSTED, text).fix(format!("Unset {variable}.")))
+        Cause::new(Code::FOLDER_UNTRUSTED, text).fix(format!("Unset {variable}.")).no()
     };
     if launch.machine.project_only() {
         return Fact::yes("the folder is assumed to be trusted");
@@ -89,7 +87,7 @@ fn recorded_trust(launch: Launch, setup: &mut Setup) -> Fact {
     let entries = file.as_ref().map_or(&[][..], |(root, _)| root.members());
     let is_invalid = |entry: &&Member| !entry.value.as_str().is_some_and(|level| LEVELS.contains(&level));
     if let Some(entry) = entries.iter().find(is_invalid) {
-        let cause = settings::refusal("an unknown trust level", entry.origin());
+        let cause = Flaw::new("an unknown trust level", entry.origin()).fatal(&GEMINI_CLI);
         setup.doubts.push(cause.fix(format!("Use one of {}.", LEVELS.join(", "))));
     }
     if let Some(doubt) = setup.doubts.get(earlier_doubts) {

@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::extensions::Extension;
+use crate::hosts::kit::entries;
 use crate::machine::{Machine, Os};
 
 /// The host sets each to the start folder.
@@ -37,11 +38,7 @@ fn reference(text: &str) -> (&str, Option<&str>, &str) {
 /// When an extension's hooks load.
 pub fn in_extension(text: &str, extension: &Extension, project: &Path) -> String {
     let separator = std::path::MAIN_SEPARATOR_STR;
-    let configured = extension
-        .values
-        .iter()
-        .fold(text.to_owned(), |text, (name, value)| text.replace(&format!("${{{name}}}"), value));
-    configured
+    entries::placed(text, &extension.values)
         .replace("${extensionPath}", &extension.folder.to_string_lossy())
         .replace("${workspacePath}", &project.to_string_lossy())
         .replace("${/}", separator)

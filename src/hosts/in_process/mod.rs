@@ -12,6 +12,7 @@ mod tokens;
 
 use std::path::{Path, PathBuf};
 
+pub use crate::hosts::kit::name_of;
 use crate::machine::{Machine, Read};
 use crate::model::{
     Call, Cause, Code, Fact, FailureMode, Handler, Hook, HostTable, Kind, Matcher, Origin, Pattern, Phase,
@@ -59,13 +60,18 @@ impl Module {
 
     /// Which events a module handles is code, so each counts as one hook under the pre-action event.
     /// Also gives the module's text, where it can be followed.
-    pub fn hook(self, machine: &Machine, event: &str) -> (Hook, Option<code::ModuleText>) {
-        let (installed, text) = match self.path.as_ref().map(|path| machine.read(path)) {
-            Some(Read::Text(source)) => (self.installed, code::ModuleText::of(source)),
-            Some(Read::Unreadable(cause)) => (self.installed.and(Fact::Unknown(cause)), None),
-            Some(Read::Absent) | None => (self.installed, None),
-        };
-        let hook = Hook {
+    pub fn hook(mut self, machine: &Machine, event: &str) -> (Hook, Option<code::ModuleText>) {
+        let mut text = None;
+        match self.path.as_ref().map(|path| machine.read(path)) {
+            Some(Read::Text(source)) => text = code::ModuleText::of(source),
+            Some(Read::Unreadable(cause)) => self.installed.require(cause.unknown()),
+            Some(Read::Absent) | None => {}
+        }
+        (self.registered(event, FailureMode::Mixed), text)
+    }
+
+    pub fn registered(self, event: &str, on_failure: FailureMode) -> Hook {
+        Hook {
             origin: self.origin,
             scope: self.scope,
             plugin: self.plugin,
@@ -73,23 +79,18 @@ impl Module {
             phase: Phase::PreAction,
             channel: TOOL_CHANNEL.to_owned(),
             matcher: Matcher::implied(Pattern::Code),
-            handler: Handler::Module { path: self.path, spec: self.spec, installed },
-            on_failure: FailureMode::Mixed,
+            handler: Handler::Module { path: self.path, spec: self.spec, installed: self.installed },
+            on_failure,
             timeout: None,
             live: self.live,
             limits: Vec::new(),
             warnings: Vec::new(),
-        };
-        (hook, text)
+        }
     }
 }
 
 pub fn not_loaded(text: impl Into<String>, fix: impl Into<String>) -> Fact {
-    Fact::No(Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix))
-}
-
-pub fn refuses_to_start(text: impl Into<String>, at: Origin) -> Cause {
-    Cause::new(Code::HOST_REFUSES_TO_START, text).at(at)
+    Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix).no()
 }
 
 /// A package that the host would download at start.
@@ -101,7 +102,7 @@ pub fn not_fetched_yet(machine: &Machine, host: &str) -> Fact {
         "The package is not on disk. {host} installs it at start, and goes on without it if that fails."
     );
     let fix = format!("Start {host} once with a network, then scan again.");
-    Fact::Unknown(Cause::new(Code::FETCHED_ON_USE, text).fix(fix))
+    Cause::new(Code::FETCHED_ON_USE, text).fix(fix).unknown()
 }
 
 /// A listed path that leads nowhere.
@@ -111,10 +112,6 @@ pub fn missing_file(machine: &Machine, path: &Path, host: &str) -> Fact {
     }
     let text = format!("There is no module at {}, and {host} goes on without a word.", path.display());
     not_loaded(text, "Correct the path, or remove the entry.")
-}
-
-pub fn name_of(path: &Path) -> &str {
-    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }
 
 pub fn has_ending(path: &Path, endings: &[&str]) -> bool {

@@ -30,9 +30,9 @@ pub fn find(machine: &Machine, folder: &Path, name: &str) -> Option<PathBuf> {
     folder.ancestors().map(|above| above.join("node_modules").join(name)).find(|path| machine.exists(path))
 }
 
-/// Whether the range of versions that a package gives under `key` holds this host's.
-pub fn accepts_host(host: &Profile, machine: &Machine, key: &str, range: Option<&Node>) -> Fact {
-    let name = &host.table.name;
+/// Whether the range of versions that a package gives under `keys` holds this host's.
+pub fn accepts_host(host: &Profile, machine: &Machine, keys: &[&str], manifest: Option<&Node>) -> Fact {
+    let (name, key, range) = (&host.table.name, keys.join("."), manifest.and_then(|it| it.at(keys)));
     let Some(range) = range else { return Fact::yes(format!("The package names no versions of {name}.")) };
     let installed = host.install.npm_version(machine).map(|version| version.number);
     let version = installed.or_else(|| host.table.measured.last().cloned()).unwrap_or_default();

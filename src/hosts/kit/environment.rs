@@ -6,7 +6,8 @@ use std::sync::{Arc, LazyLock};
 
 use serde::Deserialize;
 
-use crate::machine::{Machine, Read};
+use super::files;
+use crate::machine::Machine;
 use crate::model::{Handler, Setup, Source};
 use crate::syntax::dotenv::Variables;
 
@@ -34,17 +35,7 @@ pub fn env_file(machine: &Machine, path: &Path, setup: &mut Setup) -> Option<Arc
     if machine.is_dir(path) {
         return None;
     }
-    match machine.read(path) {
-        Read::Absent => None,
-        Read::Text(source) => {
-            setup.config_files.push(path.to_owned());
-            Some(source)
-        }
-        Read::Unreadable(cause) => {
-            setup.doubts.push(cause);
-            None
-        }
-    }
+    files::text(machine, path, setup).inspect(|_| setup.config_files.push(path.to_owned()))
 }
 
 /// Gives every command hook the variables that the host `loaded`, less those `withheld`. What is set

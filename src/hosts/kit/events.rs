@@ -38,6 +38,11 @@ pub struct Event {
 }
 
 impl Event {
+    /// Under other events a matcher selects such things as a start's reason.
+    pub fn is_about_tools(self) -> bool {
+        matches!(self.phase, Phase::PreAction | Phase::PostAction)
+    }
+
     /// Stands in for an event that the host does not have.
     pub const UNKNOWN: Self = Self {
         name: "",

@@ -147,6 +147,6 @@ impl Flags {
     pub fn understood(&self) -> Fact {
         let Some(flag) = &self.unknown else { return Fact::yes("census knows every launch flag.") };
         let text = format!("census does not know what `{flag}` does to {}'s hooks.", self.host);
-        Fact::Unknown(Cause::new(Code::UNKNOWN_LAUNCH_FLAG, text))
+        Cause::new(Code::UNKNOWN_LAUNCH_FLAG, text).unknown()
     }
 }

@@ -1,13 +1,15 @@
 //! MCP servers: how config lists them, and what becomes of their names.
 
-use crate::model::{Origin, Route, Sighting, TOOL_CHANNEL};
+use std::collections::BTreeMap;
+
+use crate::model::{Origin, Route, RuleHit, Sighting, TOOL_CHANNEL};
 use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
 
 pub const KEY: &str = "mcpServers";
 
 /// The servers under a file's `mcpServers`.
 pub fn listed(file: &Node) -> &[Member] {
-    file.get(KEY).map_or(&[], Node::members)
+    file.members_of(KEY)
 }
 
 /// The same for a plugin's file, which may leave that wrapper out.
@@ -34,4 +36,16 @@ pub fn sanitised(name: &str, kept: &str, filler: char) -> String {
         false => std::iter::repeat_n(filler, letter.len_utf16()),
     };
     name.chars().flat_map(safe).collect()
+}
+
+/// The switch in a server's entry that turns it off.
+pub fn disabled(entry: &Node) -> Option<RuleHit> {
+    Some(RuleHit::new("the server is not enabled", entry.switch("enabled", false)?.origin()))
+}
+
+/// What keeps each server from starting, by its name.
+pub type Off = BTreeMap<String, RuleHit>;
+
+pub fn off(servers: &Off, route: &Route) -> Option<RuleHit> {
+    servers.get(route.server.as_ref()?).cloned()
 }

@@ -3,22 +3,32 @@
 
 pub mod adapter;
 pub mod drive;
+pub mod entries;
 pub mod environment;
 pub mod events;
+pub mod files;
 pub mod flags;
+mod flaw;
 pub mod install;
+pub mod matchers;
 pub mod mcp;
 mod notation;
 pub mod patch;
+mod pitfalls;
 mod places;
 mod profile;
 pub mod protocol;
+pub mod reply;
 pub mod shape;
 pub mod sqlite;
+pub mod timeout;
 pub mod transcript;
 
 use std::path::Path;
 
+pub use entries::Entry;
+pub use files::Document;
+pub use flaw::Flaw;
 pub use profile::{Described, Profile};
 use serde_json::Value;
 
@@ -49,4 +59,8 @@ fn filled(template: &Value, fill: &dyn Fn(&str) -> Value) -> Value {
         }
         Value::Null | Value::Bool(_) | Value::Number(_) => template.clone(),
     }
+}
+
+pub fn name_of(path: &Path) -> &str {
+    path.file_name().and_then(|name| name.to_str()).unwrap_or_default()
 }

@@ -18,7 +18,12 @@ pub(super) fn read(written: &Value, is_defined: &dyn Fn(&str) -> bool) -> Parsed
         Value::Object(table) => {
             let fields = table.iter().map(|(key, value)| {
                 let shape = read(value, is_defined).map_err(|error| format!("{key}: {error}"))?;
-                Ok(Field { key: key.trim_end_matches('!').to_owned(), required: key.ends_with('!'), shape })
+                Ok(Field {
+                    key: key.trim_end_matches('!').to_owned(),
+                    required: key.ends_with('!'),
+                    once: false,
+                    shape,
+                })
             });
             fields.collect::<Parsed<_>>().map(object)
         }
@@ -81,6 +86,11 @@ impl<'a> Parser<'a> {
             "any" => Shape::Any,
             "never" => Shape::Never,
             "bool" => Shape::Bool,
+            "uint" => Shape::Count,
+            "struct" => {
+                self.needs("{")?;
+                object(self.listed("}", |parser| Ok(Field { once: true, ..parser.field()? }))?)
+            }
             "url" => Shape::Url,
             "string" => Shape::Text(self.bounds()?),
             word @ ("number" | "int") => Shape::Number { whole: word == "int", bounds: self.bounds()? },
@@ -93,7 +103,7 @@ impl<'a> Parser<'a> {
         let key = if self.takes("'") { self.until('\'')? } else { self.word() }.to_owned();
         let required = self.takes("!");
         self.needs(":")?;
-        Ok(Field { key, required, shape: self.either()? })
+        Ok(Field { key, required, once: false, shape: self.either()? })
     }
 
     fn listed<T>(&mut self, close: &str, item: fn(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {

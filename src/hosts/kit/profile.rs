@@ -8,12 +8,14 @@ use serde::Deserialize;
 
 use super::adapter::Dialect;
 use super::drive::Recipe;
-use super::events::Events;
+use super::events::{Event, Events};
 use super::flags::{Flags, Grammar};
 use super::install::Install;
+use super::pitfalls::{Pitfall, Stated};
 use super::places::Places;
 use crate::machine::Machine;
-use crate::model::{HostTable, Kind, Route, RouteSource};
+use crate::model::{Cause, Code, Fact, HostTable, Kind, Route, RouteSource};
+use crate::syntax::document::{Member, Node};
 use crate::syntax::glob;
 
 pub struct Profile {
@@ -31,6 +33,13 @@ pub struct Sections {
     flags: Grammar,
     #[serde(default)]
     pub events: Events,
+    #[serde(default)]
+    pitfalls: BTreeMap<String, Vec<Pitfall>>,
+    /// Names that the host's own code knows.
+    #[serde(default)]
+    lists: BTreeMap<String, Vec<String>>,
+    #[serde(default)]
+    causes: BTreeMap<String, Stated>,
     pub drive: Recipe,
     pub adapter: Dialect,
     /// The kind of a tool that the table does not list, by a glob of its name.
@@ -61,6 +70,43 @@ impl Profile {
             self.unlisted.iter().find(|(names, _)| glob::matches(names, tool)).map(|(_, kind)| *kind);
         let kind = by_name.unwrap_or(if is_mcp { Kind::Mcp } else { Kind::Unknown });
         Route::new(tool, kind, source, &self.table.channels)
+    }
+
+    /// The event that a key is or was meant to be, and whether the host has it.
+    pub fn event(&'static self, listed: &Member) -> (Event, Fact) {
+        if let Some(event) = self.events.named(&listed.key) {
+            return (event, Fact::yes("The host has this event."));
+        }
+        let meant = self.events.meant_by(&listed.key);
+        let text =
+            format!("{} has no `{}` event, and never runs the hooks under it.", self.table.name, listed.key);
+        let fix = meant.map(|event| format!("Write `{}`.", event.name));
+        let cause = Cause { fix, ..Cause::new(Code::UNKNOWN_EVENT, text).at(listed.key_origin.clone()) };
+        (meant.unwrap_or(Event::UNKNOWN), cause.no())
+    }
+
+    /// What `node` holds of one group of `[[pitfalls]]`.
+    pub fn pitfalls<'a>(&'a self, group: &str, node: &'a Node) -> impl Iterator<Item = Cause> + use<'a> {
+        self.pitfalls[group].iter().flat_map(|pitfall| pitfall.found_in(node))
+    }
+
+    /// An entry of `[causes]`.
+    pub fn cause(&self, name: &str) -> Cause {
+        self.causes[name].cause()
+    }
+
+    /// An entry of `[lists]`.
+    pub fn list(&self, name: &str) -> &[String] {
+        &self.lists[name]
+    }
+
+    /// The entries of `[lists]` whose names start with `prefix`, each under the rest of its name.
+    pub fn lists_under<'a>(&'a self, prefix: &'a str) -> impl Iterator<Item = (&'a str, &'a [String])> {
+        self.lists.iter().filter_map(move |(name, list)| Some((name.strip_prefix(prefix)?, &list[..])))
+    }
+
+    pub fn lists(&self, list: &str, name: &str) -> bool {
+        super::lists(self.list(list), name)
     }
 
     /// Where the entry `name` of `[places]` is on this machine.

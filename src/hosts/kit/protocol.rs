@@ -178,3 +178,15 @@ pub enum Decision {
     /// What the host does with this answer is not known.
     Unknown(String),
 }
+
+impl Decision {
+    pub const PASSES: Self = Self::Allows { ignored: None };
+
+    pub fn ignored(why: impl Into<String>) -> Self {
+        Self::Allows { ignored: Some(why.into()) }
+    }
+
+    pub fn failed(why: impl Into<String>, blocks: bool) -> Self {
+        Self::Failed { why: why.into(), blocks }
+    }
+}

@@ -11,6 +11,7 @@
 //! | `[T]`, `[A, B]` | a list of `T`; a list of exactly these |
 //! | `{a: T, b!: T, 'c d': T}` | an object. `!` marks a required key, and other keys are free |
 //! | `{*: T}`, `{a: T, *: never}` | every other key holds a `T`; no other key is allowed |
+//! | `struct {a: T}`, `uint` | as serde reads them: a named key only once; a count with no fraction |
 //! | `A \| B`, `A & B`, `(A)`, `Name` | either; both; grouping; the table's shape of that name |
 //!
 //! A TOML table stands for an object, one key to a line: `"b!" = "T"`, `"*" = "never"`.
@@ -21,9 +22,9 @@ use std::ops::{Bound, RangeBounds};
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::notation;
+use super::{Flaw, notation};
 use crate::model::Origin;
-use crate::syntax::document::{Data, Node};
+use crate::syntax::document::{Data, Member, Node};
 use crate::text::words;
 
 /// The shapes of `tables/shapes/<id>.toml`, parsed on first use.
@@ -38,8 +39,11 @@ pub(crate) use shapes;
 
 pub(super) type Bounds = (Bound<f64>, Bound<f64>);
 
+#[derive(Deserialize)]
+#[serde(try_from = "Value")]
 pub(super) enum Shape {
     Any,
+    Count,
     Never,
     Bool,
     Url,
@@ -58,6 +62,7 @@ pub(super) enum Shape {
 pub(super) struct Field {
     pub key: String,
     pub required: bool,
+    pub once: bool,
     pub shape: Shape,
 }
 
@@ -86,6 +91,7 @@ pub enum Problem {
     /// What would have been accepted: "a string".
     Wants(Vec<String>),
     Missing,
+    Repeated,
     /// With a sentence that names a similar key, or nothing.
     UnknownKey {
         hint: String,
@@ -109,6 +115,7 @@ impl Misfit {
         match &self.problem {
             Problem::Wants(wanted) => format!("{place} must be {}.", wanted.join(" or ")),
             Problem::Missing => format!("{place} is missing."),
+            Problem::Repeated => format!("{place} is written twice."),
             Problem::UnknownKey { hint } => format!("{place} is not a known key.{hint}"),
         }
     }
@@ -135,7 +142,27 @@ impl TryFrom<BTreeMap<String, Value>> for Shapes {
     }
 }
 
+/// A shape by itself, which can name no other.
+impl TryFrom<Value> for Shape {
+    type Error = String;
+
+    fn try_from(written: Value) -> Result<Self, String> {
+        notation::read(&written, &|_| false)
+    }
+}
+
 impl Shapes {
+    pub fn flaw(&self, name: &str, node: &Node) -> Option<Flaw> {
+        self.misfit(name, node).map(Flaw::from)
+    }
+
+    /// The same for a member's value, whose key the flaw then names.
+    pub fn member_flaw(&self, name: &str, member: &Member) -> Option<Flaw> {
+        Some(
+            self.misfit(name, &member.value)?.under(Step::Key(member.key.clone()), || member.origin()).into(),
+        )
+    }
+
     /// Panics if the table has no shape called `name`.
     pub fn misfit(&self, name: &str, node: &Node) -> Option<Misfit> {
         self.check(&self.0[name], node)
@@ -168,6 +195,7 @@ impl Shapes {
             (Shape::Pattern(pattern), Data::Text(text)) => {
                 regress::Regex::new(pattern).is_ok_and(|pattern| pattern.find(text).is_some())
             }
+            (Shape::Count, Data::Integer(number)) => *number >= 0,
             (Shape::Url, Data::Text(text)) => is_url(text.trim()),
             (Shape::Number { whole, bounds }, _) => node.as_number().is_some_and(|number| {
                 number.is_finite() && bounds.contains(&number) && (!whole || number.fract() == 0.0)
@@ -183,6 +211,9 @@ impl Shapes {
         let wrong = node.members().iter().find_map(|member| {
             let known = fields.iter().find(|field| field.key == member.key);
             match known.map_or(others, |field| &field.shape) {
+                _ if member.repeated && known.is_some_and(|field| field.once) => {
+                    Some(here(&member.key, Problem::Repeated, member.origin()))
+                }
                 Shape::Never => {
                     let keys = fields.iter().map(|field| field.key.as_str());
                     let hint = words::suggestion(&member.key, keys.filter(|key| *key != member.key));
@@ -239,6 +270,10 @@ impl Shapes {
 }
 
 impl Shape {
+    pub(super) fn accepts(&self, node: &Node) -> bool {
+        Shapes(BTreeMap::new()).check(self, node).is_none()
+    }
+
     fn describe(&self) -> String {
         let within = |noun: &str, (low, high): &Bounds| {
             let low = match low {
@@ -257,6 +292,7 @@ impl Shape {
         };
         match self {
             Self::Bool => "true or false".to_owned(),
+            Self::Count => "a whole number".to_owned(),
             Self::Url => "a URL".to_owned(),
             Self::Exactly(value) => value.to_string(),
             Self::Text(bounds) => sized("a string", bounds),

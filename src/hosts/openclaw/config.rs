@@ -3,10 +3,12 @@
 use std::path::{Path, PathBuf};
 
 use super::schema;
-use crate::hosts::in_process::refuses_to_start;
-use crate::machine::{InputState, Machine, normalize};
-use crate::model::{Origin, Setup};
-use crate::syntax::document::{self, Data, Format, Loaded, Node};
+use crate::hosts::kit::{Document, Flaw, files};
+use crate::hosts::tables::OPENCLAW;
+use crate::machine::{Machine, normalize};
+use crate::model::Setup;
+use crate::syntax::document::Lists;
+use crate::syntax::document::{Data, Format, Node};
 
 const INCLUDE: &str = "$include";
 /// The host's limit on nested includes.
@@ -28,25 +30,14 @@ pub fn read(machine: &Machine, path: &Path, setup: &mut Setup) -> Node {
     let roots = path.parent().map(Path::to_owned).into_iter().chain(extra).filter_map(|it| machine.real(&it));
     let config = Reader { machine, roots: roots.collect(), open: Vec::new(), setup }.file(path);
     setup.doubts.extend(config.as_ref().and_then(schema::problem));
-    config.unwrap_or_else(|| Node::new(Origin::file(path), Data::Map(Vec::new())))
+    config.unwrap_or_else(|| Node::empty(path))
 }
 
 impl Reader<'_> {
     fn file(&mut self, path: &Path) -> Option<Node> {
         self.setup.config_files.push(path.to_owned());
-        let node = match document::load(self.machine, path, Format::Json5) {
-            Loaded::Absent => None,
-            Loaded::Parsed(node) => Some(node),
-            Loaded::Unreadable(cause) => {
-                self.setup.doubts.push(cause);
-                None
-            }
-            Loaded::Rejected(rejection) => {
-                self.machine.log(path, InputState::Skipped, Some(rejection.problem.clone()));
-                self.refuse(&format!("its config has {}", rejection.problem), rejection.at);
-                rejection.salvage
-            }
-        }?;
+        let Document { node, flaw } = files::load(self.machine, path, Format::Json5, self.setup)?;
+        self.setup.doubts.extend(flaw.map(|flaw| flaw.fatal(&OPENCLAW)));
         self.open.push(path.to_owned());
         let resolved = self.resolved(&node);
         self.open.pop();
@@ -54,32 +45,30 @@ impl Reader<'_> {
     }
 
     fn resolved(&mut self, node: &Node) -> Node {
-        let data = match node.data() {
-            Data::Text(text) if text.contains("${") => Data::Text(substituted(self.machine, text)),
-            Data::List(items) => Data::List(items.iter().map(|item| self.resolved(item)).collect()),
-            Data::Map(members) => {
-                let own = members.iter().filter(|member| member.key != INCLUDE);
-                Data::map(own.map(|it| (it.key.clone(), it.key_origin.clone(), self.resolved(&it.value))))
+        let own = match node.data() {
+            Data::Text(text) => Node::new(node.origin(), Data::Text(substituted(self.machine, text))),
+            Data::List(items) => {
+                Node::new(node.origin(), Data::List(items.iter().map(|it| self.resolved(it)).collect()))
             }
-            _ => return node.clone(),
+            _ => node
+                .with_members(|it| (it.key != INCLUDE).then(|| (it.key.clone(), self.resolved(&it.value)))),
         };
-        let own = Node::new(node.origin(), data);
         let Some(named) = node.get(INCLUDE) else { return own };
-        let names = if named.is_list() { named.items() } else { std::slice::from_ref(named) };
+
         let siblings = Some(own.clone()).filter(|own| !own.members().is_empty());
-        let included = names.iter().filter_map(|name| self.include(name)).chain(siblings);
-        included.reduce(|earlier, later| merged(&earlier, &later)).unwrap_or(own)
+        let included = named.one_or_many().iter().filter_map(|name| self.include(name)).chain(siblings);
+        included.reduce(|earlier, later| earlier.merged(&later, Lists::AddUp)).unwrap_or(own)
     }
 
     fn include(&mut self, name: &Node) -> Option<Node> {
         let path = name.as_str().map(|text| normalize(&name.path().with_file_name(text)));
         let problem = match path.as_ref().and_then(|path| Some((path, self.machine.real(path)?))) {
-            None => "this include is not there",
+            None => "an include that is not there",
             Some((_, real)) if !self.roots.iter().any(|root| real.starts_with(root)) => {
-                "this include lies outside the config's folder"
+                "an include outside the config's folder"
             }
             Some((path, _)) if self.open.contains(path) || self.open.len() > NESTING => {
-                "its includes are circular or nested too deep"
+                "includes that are circular or nested too deep"
             }
             Some((path, _)) if self.setup.config_files.len() > FILES => {
                 let why = format!("the config includes more than the limit of {FILES} files");
@@ -88,30 +77,9 @@ impl Reader<'_> {
             }
             Some((path, _)) => return self.file(path),
         };
-        self.refuse(problem, name.origin());
+        self.setup.doubts.push(Flaw::new(problem, name.origin()).fatal(&OPENCLAW));
         None
     }
-
-    fn refuse(&mut self, why: &str, at: Origin) {
-        self.setup.doubts.push(refuses_to_start(format!("OpenClaw exits at start: {why}."), at));
-    }
-}
-
-/// Maps merge deeply, and lists add up.
-fn merged(earlier: &Node, later: &Node) -> Node {
-    let data = match (earlier.data(), later.data()) {
-        (Data::List(first), Data::List(second)) => Data::List([&first[..], second].concat()),
-        (Data::Map(first), Data::Map(second)) => {
-            let kept = first.iter().map(|it| (it.key.clone(), it.key_origin.clone(), it.value.clone()));
-            Data::map(kept.chain(second.iter().map(|it| {
-                let value =
-                    earlier.get(&it.key).map_or_else(|| it.value.clone(), |old| merged(old, &it.value));
-                (it.key.clone(), it.key_origin.clone(), value)
-            })))
-        }
-        _ => return later.clone(),
-    };
-    Node::new(later.origin(), data)
 }
 
 /// A variable that is not set stays as it is written.

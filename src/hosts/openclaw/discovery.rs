@@ -4,18 +4,16 @@ use std::path::{Path, PathBuf};
 
 use super::package_file;
 use super::session::Session;
-use crate::hosts::in_process::{Module, has_ending, name_of, not_loaded, package, refuses_to_start};
+use crate::hosts::in_process::{Module, has_ending, name_of, not_loaded, package};
 use crate::hosts::kit::shape::shapes;
+use crate::hosts::kit::{Document, Flaw, files};
+use crate::hosts::tables::OPENCLAW;
 use crate::machine::{Machine, normalize};
 use crate::model::{Cause, Code, Fact, Origin, Scope};
-use crate::syntax::document::{self, Format, Loaded, Node};
+use crate::syntax::document::{self, Format, Node};
 
 const MANIFEST: &str = "openclaw.plugin.json";
 const ENDINGS: [&str; 6] = ["ts", "js", "mts", "cts", "mjs", "cjs"];
-const INDEX_FILES: [&str; 4] = ["index.ts", "index.js", "index.mjs", "index.cjs"];
-const PASSED_BY: [&str; 10] =
-    [".git", ".hg", ".svn", ".turbo", ".yarn", ".yarn-cache", "build", "coverage", "dist", "node_modules"];
-const BUNDLE_MARKS: [&str; 3] = [".claude-plugin", ".codex-plugin", ".cursor-plugin"];
 
 pub struct Candidate {
     /// In lower case, as the host compares ids.
@@ -89,7 +87,7 @@ fn in_folder(machine: &Machine, folder: &Path, scope: Scope) -> Vec<Candidate> {
     let is_passed_by = |entry: &Path| {
         let name = name_of(entry).to_lowercase();
         let is_set_aside = name.ends_with(".bak") || name.contains(".backup-") || name.contains(".disabled");
-        (PASSED_BY.contains(&&*name) || is_set_aside) && machine.is_dir(entry)
+        (OPENCLAW.lists("passed_by", &name) || is_set_aside) && machine.is_dir(entry)
     };
     machine
         .list(folder)
@@ -114,15 +112,13 @@ fn plugin_folder(machine: &Machine, root: &Path, scope: Scope) -> Vec<Candidate>
     let listed = |key| package.as_ref()?.at(&["openclaw", key]).filter(|list| !list.items().is_empty());
     let files: Vec<PathBuf> = match listed("runtimeExtensions").or(listed("extensions")) {
         Some(list) => list.strings().map(|name| normalize(&root.join(name))).collect(),
-        None if BUNDLE_MARKS.iter().any(|mark| machine.exists(&root.join(mark))) => {
+        None if OPENCLAW.list("bundle_marks").iter().any(|mark| machine.exists(&root.join(mark))) => {
             return bundle(machine, root, scope);
         }
-        None => {
-            INDEX_FILES.iter().map(|name| root.join(name)).find(|it| machine.exists(it)).into_iter().collect()
-        }
+        None => Vec::from_iter(files::first(machine, root, OPENCLAW.list("index_files"))),
     };
     // Without a package.json that it can read, the host falls back on an index file.
-    let is_index = matches!(&files[..], [file] if INDEX_FILES.iter().any(|name| root.join(name) == *file));
+    let is_index = matches!(&files[..], [file] if OPENCLAW.list("index_files").iter().any(|name| root.join(name) == *file));
     let is_accepted = match is_accepted {
         Fact::No(cause) if is_index && cause.code == Code::FILE_DROPPED => {
             Fact::yes("Its index file is its entry.")
@@ -158,20 +154,15 @@ fn candidate(machine: &Machine, root: &Path, file: &Path, form: Form, name: &str
 
 fn manifest(machine: &Machine, root: &Path) -> Form {
     let path = root.join(MANIFEST);
-    let invalid = |what: &str, at| {
-        let cause = refuses_to_start(format!("OpenClaw exits at start: a plugin's {MANIFEST} {what}."), at);
-        Form::Invalid(cause.fix(format!("Give the plugin an {MANIFEST} with `id` and `configSchema`.")))
+    let invalid = |flaw: Flaw| {
+        let flaw = flaw.fix(format!("Give the plugin an {MANIFEST} with `id` and `configSchema`."));
+        Form::Invalid(flaw.fatal(&OPENCLAW))
     };
-    match document::load(machine, &path, Format::Json5) {
-        Loaded::Parsed(it) => match shapes!("openclaw").misfit("Manifest", &it) {
-            None => Form::Manifest(it),
-            Some(misfit) => {
-                invalid(&format!("is invalid: {}", misfit.sentence().trim_end_matches('.')), misfit.at)
-            }
-        },
-        Loaded::Absent => invalid("is missing", Origin::file(root)),
-        Loaded::Rejected(rejection) => invalid(&format!("has {}", rejection.problem), rejection.at),
-        Loaded::Unreadable(cause) => Form::Invalid(cause),
+    let loaded = files::try_load(machine, &path, Format::Json5);
+    match loaded.map(|file| Some(file?.checked(|it| shapes!("openclaw").flaw("Manifest", it)))) {
+        Ok(Some(Document { node, flaw })) => flaw.map_or(Form::Manifest(node), invalid),
+        Ok(None) => invalid(Flaw::new(format!("a plugin whose {MANIFEST} is missing"), Origin::file(root))),
+        Err(cause) => Form::Invalid(cause),
     }
 }
 
@@ -193,14 +184,11 @@ fn is_safe(machine: &Machine, root: &Path, file: &Path) -> Fact {
 }
 
 fn bundle(machine: &Machine, root: &Path, scope: Scope) -> Vec<Candidate> {
-    let manifest = BUNDLE_MARKS.iter().find_map(|mark| {
+    let manifest = OPENCLAW.list("bundle_marks").iter().find_map(|mark| {
         document::load(machine, &root.join(mark).join("plugin.json"), Format::Json5).parsed()
     });
     let id = manifest.as_ref().and_then(|it| it.str("name")).unwrap_or(name_of(root)).to_lowercase();
-    let hooks = ["hooks/hooks.json", "hooks.json", ".cursor/hooks.json"]
-        .iter()
-        .map(|it| root.join(it))
-        .find(|it| machine.exists(it));
+    let hooks = files::first(machine, root, OPENCLAW.list("bundle_hooks"));
     let live = not_loaded(
         "OpenClaw detects the hooks of a Claude Code, Codex or Cursor bundle, and never runs them.",
         "Wrap the guard in a `before_tool_call` plugin.",

@@ -94,9 +94,7 @@ fn cannot_block(dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
     let misplaced = text.find(&["registerHook ( 'before_tool_call", "on ( 'PreToolUse", "on ( 'tool_call"]);
     match misplaced.filter(|_| !text.has(&[REGISTRATION])) {
         Some(at) => Some(
-            Cause::new(Code::UNKNOWN_EVENT, "OpenClaw never calls a handler that is registered in this way.")
-                .fix(format!(r#"Call `api.on("{EVENT}", handler)`."#))
-                .at(at),
+            OPENCLAW.cause("wrong-registration").fix(format!(r#"Call `api.on("{EVENT}", handler)`."#)).at(at),
         ),
         None if !dialect.names_event(text) => Some(dialect.handler_absent()),
         None => dialect
@@ -110,10 +108,7 @@ fn truthy_block(text: &ModuleText) -> Option<Cause> {
     let values: Vec<usize> = text.find_all("block :").map(|key| key + 2).collect();
     let never_true = values.iter().all(|at| text.is_literal(*at) && text.raw(*at) != "true");
     let first = values.iter().find(|at| text.raw(**at) != "false")?;
-    let cause = Cause::new(
-        Code::REPLY_IGNORED,
-        "OpenClaw blocks only for `true`, and runs the tool for any other value.",
-    );
+    let cause = OPENCLAW.cause("truthy-block");
     (never_true && !text.has(&["throw", "requireApproval"]))
         .then(|| cause.fix(format!("Return `{REPLY}`.")).at(text.origin(*first, *first)))
 }

@@ -47,9 +47,7 @@ fn named(entries: &[Member]) -> Vec<Server> {
         let is_free =
             |stem: &String| servers.iter().all(|it| it.off.is_some() || !it.stem.eq_ignore_ascii_case(stem));
         let stem = (1..=entries.len()).map(numbered).find(is_free).unwrap_or_default();
-        let switch = entry.value.member("enabled").filter(|it| it.value.as_bool() == Some(false));
-        let off =
-            switch.map(|it| RuleHit { text: "the server is not enabled".to_owned(), at: Some(it.origin()) });
+        let off = mcp::disabled(&entry.value);
         servers.push(Server { name: entry.key.clone(), stem, at: entry.origin(), off });
     }
     servers

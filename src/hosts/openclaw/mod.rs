@@ -19,19 +19,12 @@ use jiff::Timestamp;
 use std::path::PathBuf;
 
 use self::session::Session;
-use super::kit::{Described, Profile};
+
 use super::{Host, Launch};
-use crate::hosts::tables::OPENCLAW;
 use crate::machine::Machine;
 use crate::model::{Setup, Usage};
 
 pub struct OpenClaw;
-
-impl Described for OpenClaw {
-    fn profile(&self) -> &'static Profile {
-        &OPENCLAW
-    }
-}
 
 impl Host for OpenClaw {
     fn signs(&self, machine: &Machine) -> Vec<PathBuf> {

@@ -12,14 +12,6 @@ use crate::model::{Cause, Code, Fact, Limit, Origin, Route, RouteSource, Scope, 
 use crate::syntax::document::Node;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
-/// The plugins that ship with the measured version. None is a guard.
-const BUNDLED: &str = "a2a active-memory admin-http-rpc alibaba anthropic apple-fm azure-speech beam bonjour \
-    browser canvas clawrouter code-mode-quickjs copilot-proxy crabbox cua-computer deepgram device-pair \
-    document-extract elevenlabs fal file-transfer geolocation github github-copilot google huggingface \
-    image-generation-core imap linux-node litellm llm-task lmstudio logbook memory-core memory-wiki microsoft \
-    microsoft-foundry migrate-claude migrate-hermes minimax nvidia oc-path ollama onepassword openai opencode-go \
-    openrouter policy reef runway senseaudio session-share sglang talk-voice telegram together tts-local-cli vault \
-    vllm web-readability webhooks workboard xai";
 
 pub fn add_hooks(session: &Session, setup: &mut Setup) {
     let found = discovery::find(session);
@@ -78,7 +70,7 @@ fn enabled(session: &Session, id: &str) -> Fact {
     let naming =
         |key| setting(key)?.items().iter().find(|item| item.as_str().is_some_and(|it| is_same(it, id)));
     let is_false = |switch: &&Node| switch.as_bool() == Some(false);
-    let off = |code, text: &str, at: &Node| Fact::No(Cause::new(code, text).at(at.origin()));
+    let off = |code, text: &str, at: &Node| Cause::new(code, text).at(at.origin()).no();
     let own = entry(session, id).and_then(|entry| entry.get("enabled"));
     if let Some(switch) = setting("enabled").filter(is_false) {
         off(Code::HOOKS_DISABLED, "`plugins.enabled` turns every plugin off.", switch)
@@ -91,7 +83,7 @@ fn enabled(session: &Session, id: &str) -> Fact {
     {
         let cause =
             Cause::new(Code::PLUGIN_NOT_LOADED, format!("`plugins.allow` omits `{id}`, so it never runs."));
-        Fact::No(cause.fix(format!("Add `{id}` to the list.")).at(list.origin()))
+        cause.fix(format!("Add `{id}` to the list.")).at(list.origin()).no()
     } else if own.is_some() || naming("allow").is_some() {
         Fact::yes("OpenClaw's config enables the plugin.")
     } else if session.machine.project_only() {
@@ -125,7 +117,7 @@ fn started(session: &Session, candidate: &Candidate, entry: Option<&Node>) -> Fa
             "The plugin declares no start-up intent. `agent --local` runs it, and the Gateway does not.";
         let cause = Cause::new(code, text)
             .fix(r#"Add `"activation": {"onStartup": true}` to its openclaw.plugin.json."#);
-        Cause { at: candidate.manifest().map(|manifest| Origin::file(manifest.path())), ..cause }
+        cause.at(candidate.manifest().map(|manifest| Origin::file(manifest.path())))
     };
     match session.entry_point {
         _ if has_intent || matches!(candidate.form, Form::Invalid(_)) => {
@@ -172,7 +164,7 @@ fn absent(session: &Session, found: &[Candidate]) -> Vec<Module> {
         .map(|version| version.from.with_file_name("dist/extensions"));
     for (id, at) in entries.map(|entry| (&*entry.key, entry.key_origin.clone())).chain(allowed) {
         let id = id.trim().to_lowercase();
-        let is_bundled = BUNDLED.split(' ').any(|bundled| bundled == id)
+        let is_bundled = OPENCLAW.lists("bundled", &id)
             || shipped.as_ref().is_some_and(|folder| session.machine.exists(&folder.join(&id)));
         let is_known = found.iter().any(|it| it.id == id) || modules.iter().any(|module| module.spec == id);
         if !is_bundled && !is_known && enabled(session, &id).is_yes() {

@@ -43,10 +43,8 @@ impl Protocol for OpenClaw {
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
         loader::interpret(exchange, finished, |why| {
-            let failed = |then: &str, blocks| Decision::Failed {
-                why: format!("it does not load ({why}), {then}"),
-                blocks,
-            };
+            let failed =
+                |then: &str, blocks| Decision::failed(format!("it does not load ({why}), {then}"), blocks);
             match Session::of(exchange.launch, &mut Setup::empty()).entry_point {
                 EntryPoint::Local => failed("so `agent --local` exits", true),
                 EntryPoint::Exec | EntryPoint::Gateway => failed("and OpenClaw goes on without it", false),

@@ -7,7 +7,7 @@ use crate::hosts::Launch;
 use crate::hosts::kit::flags::Flags;
 use crate::hosts::tables::OPENCLAW;
 use crate::machine::{Machine, normalize};
-use crate::model::{Cause, Code, Fact, OsSandbox, Setup};
+use crate::model::{Fact, OsSandbox, Setup};
 use crate::syntax::document::Node;
 
 /// The same files give different answers in each.
@@ -111,11 +111,9 @@ impl<'a> Session<'a> {
             self.config.at(&["agents", "defaults", "model"]).map(|it| it.get("primary").unwrap_or(it));
         let name = self.flags.value("--model").or(model.and_then(Node::as_str));
         if self.entry_point == EntryPoint::Exec {
-            let text = "Under `openclaw agent exec` a guard registers, is never called, and the tool runs.";
-            Fact::No(Cause::new(Code::HOOKS_DISABLED, text).fix("Use `openclaw agent --local`."))
+            OPENCLAW.cause("agent-exec").no()
         } else if name.is_some_and(|name| name.starts_with("claude-cli/")) {
-            let text = "With the Claude CLI backend, some tool calls are reported never to reach plugins.";
-            Fact::Unknown(Cause { at: model.map(Node::origin), ..Cause::new(Code::START_DEPENDENT, text) })
+            OPENCLAW.cause("claude-backend").at(model.map(Node::origin)).unknown()
         } else {
             self.flags.understood()
         }

@@ -2,45 +2,18 @@
 
 use super::mcp::Server;
 use super::session::Session;
+use crate::hosts::kit::lists;
+use crate::hosts::kit::mcp;
 use crate::hosts::tables::OPENCLAW;
-use crate::model::{Call, Cause, Code, Kind, Route, RuleHit, Rules, Ruling};
+use crate::model::{Call, Kind, Route, RuleHit, Rules, Ruling};
 use crate::syntax::document::Node;
 use crate::syntax::glob::stars_match;
-
-const GROUPS: [(&str, &str); 11] = [
-    ("runtime", "exec process code_execution"),
-    ("fs", "read write edit apply_patch"),
-    (
-        "sessions",
-        "sessions sessions_list sessions_history sessions_search conversations_list conversations_send \
-         conversations_turn sessions_send sessions_spawn sessions_yield subagents session_status",
-    ),
-    ("memory", "memory_search memory_get"),
-    ("web", "web_search x_search web_fetch"),
-    ("ui", "browser screen theme dashboard terminal portal canvas show_widget"),
-    ("automation", "heartbeat_respond automations gateway plugins openclaw"),
-    ("messaging", "message"),
-    ("nodes", "nodes computer"),
-    ("agents", "agents_list get_goal create_goal update_goal progress_card ask_user skill_workshop"),
-    ("media", "view_image image_generate music_generate video_generate tts pdf"),
-];
-
-/// What each profile keeps of the tools in [`GROUPS`].
-const PROFILES: [(&str, &str); 3] = [
-    ("minimal", "session_status gateway"),
-    (
-        "coding",
-        "group:fs group:runtime group:web group:sessions group:memory group:agents group:media automations \
-         gateway theme bundle-mcp",
-    ),
-    ("messaging", "group:messaging group:sessions gateway ask_user theme bundle-mcp"),
-];
 
 pub struct ToolPolicy {
     shared: Option<Node>,
     /// The `tools` of each agent that this launch may run.
     agents: Vec<Option<Node>>,
-    servers_off: Vec<(String, RuleHit)>,
+    servers_off: mcp::Off,
 }
 
 pub fn read(session: &Session, servers: &[Server]) -> ToolPolicy {
@@ -56,7 +29,7 @@ pub fn read(session: &Session, servers: &[Server]) -> ToolPolicy {
 }
 
 fn group_of(tool: &str) -> Option<&'static str> {
-    GROUPS.iter().find(|(_, tools)| tools.split(' ').any(|member| member == tool)).map(|(group, _)| *group)
+    OPENCLAW.lists_under("group:").find(|(_, tools)| lists(tools, tool)).map(|(group, _)| group)
 }
 
 /// Whether an entry names the tool. For a placeholder: every tool of the server.
@@ -88,7 +61,7 @@ impl ToolPolicy {
     fn removes_for(&self, agent: Option<&Node>, route: &Route) -> Option<RuleHit> {
         let scopes = || agent.into_iter().chain(&self.shared);
         let lists = |key| scopes().filter_map(move |scope| scope.get(key));
-        let hit = |text: &str, at: &Node| RuleHit { text: text.to_owned(), at: Some(at.origin()) };
+        let hit = |text: &str, at: &Node| RuleHit::new(text, at.origin());
         let mut denied = lists("deny").flat_map(Node::items);
         if let Some(entry) = denied.find(|entry| entry.as_str().is_some_and(|entry| names(entry, route))) {
             return Some(hit("`tools.deny` names it", entry));
@@ -107,22 +80,17 @@ impl ToolPolicy {
             return Some(hit("`tools.allow` omits it", list));
         }
         let profile = lists("profile").next()?;
-        let (_, kept) = PROFILES.iter().find(|(name, _)| profile.as_str() == Some(name))?;
-        let mut admitted = kept.split(' ').chain(lists("allow").flat_map(Node::strings));
+        let (_, kept) = OPENCLAW.lists_under("profile ").find(|(name, _)| profile.as_str() == Some(name))?;
+        let mut admitted = kept.iter().map(String::as_str).chain(lists("allow").flat_map(Node::strings));
         (!admitted.any(|entry| admits(entry, route))).then(|| hit("`tools.profile` omits it", profile))
     }
 }
 
 impl Rules for ToolPolicy {
     fn removes(&self, route: &Route) -> Option<RuleHit> {
-        if let Some((_, hit)) =
-            self.servers_off.iter().find(|(server, _)| route.server.as_ref() == Some(server))
-        {
-            return Some(hit.clone());
-        }
         let hits: Option<Vec<_>> =
             self.agents.iter().map(|agent| self.removes_for(agent.as_ref(), route)).collect();
-        hits?.pop()
+        mcp::off(&self.servers_off, route).or_else(|| hits?.pop())
     }
 
     fn judge(&self, _route: &Route, call: &Call) -> Ruling {
@@ -130,10 +98,7 @@ impl Rules for ToolPolicy {
         let mut modes =
             scopes.flat_map(|scope| ["security", "mode"].map(|key| scope.at(&["exec", key]))).flatten();
         match modes.find(|mode| matches!(mode.as_str(), Some("deny" | "allowlist"))) {
-            Some(mode) => Ruling::Unknown(
-                Cause::new(Code::RULE_UNEVALUATED, "census does not evaluate OpenClaw's exec approvals.")
-                    .at(mode.origin()),
-            ),
+            Some(mode) => Ruling::Unknown(OPENCLAW.cause("exec-approvals").at(mode.origin())),
             None => Ruling::Silent,
         }
     }

@@ -6,7 +6,8 @@ use std::sync::Arc;
 use super::merge::{merged, nested};
 use super::schema;
 use super::session::Session;
-use crate::hosts::in_process::{has_ending, refuses_to_start};
+use crate::hosts::in_process::has_ending;
+use crate::hosts::kit::Document;
 use crate::hosts::tables::OPENCODE;
 use crate::machine::{InputState, Machine, Read, Step};
 use crate::model::{Fact, Origin, Scope, Setup, Source};
@@ -46,7 +47,7 @@ struct Reader<'a> {
 impl Config {
     pub fn read(session: &Session, setup: &mut Setup) -> Self {
         let machine = session.machine;
-        let merged = Node::new(Origin::file(&session.cwd), Data::Map(Vec::new()));
+        let merged = Node::empty(&session.cwd);
         let mut reader = Reader { machine, setup, config: Self { layers: Vec::new(), merged } };
         let (always, in_project) =
             (Fact::yes("OpenCode reads this at every start."), session.loads_project());
@@ -125,15 +126,12 @@ impl Reader<'_> {
     }
 
     fn document(&mut self, loaded: Loaded, base: &Path, scope: Scope, loads: &Fact) {
-        let (node, doubt) = match loaded {
-            Loaded::Absent => (None, None),
-            Loaded::Parsed(node) => (Some(node.clone()), schema::problem(&node)),
-            Loaded::Unreadable(cause) => (None, Some(cause)),
-            Loaded::Rejected(rejection) => {
-                self.machine.log(rejection.at.path(), InputState::Skipped, Some(rejection.problem.clone()));
-                let text = format!("OpenCode exits at a config file with {}.", rejection.problem);
-                (rejection.salvage, Some(refuses_to_start(text, rejection.at)))
-            }
+        if let Loaded::Rejected(file) = &loaded {
+            self.machine.log(file.at.path(), InputState::Skipped, Some(file.problem.clone()));
+        }
+        let (node, doubt) = match Document::of(loaded).map(|file| Some(file?.checked(schema::problem))) {
+            Ok(Some(Document { node, flaw })) => (Some(node), flaw.map(|flaw| flaw.fatal(&OPENCODE))),
+            absent => (None, absent.err()),
         };
         self.setup.doubts.extend(doubt.filter(|_| !loads.is_no()));
         let Some(node) = node.filter(Node::is_map) else { return };
@@ -198,14 +196,11 @@ fn with_variables(machine: &Machine, node: &Node) -> Node {
     let data = match node.data() {
         Data::Text(text) => Data::Text(substituted(machine, text)),
         Data::List(items) => Data::List(items.iter().map(|item| with_variables(machine, item)).collect()),
-        Data::Map(members) => Data::map(members.iter().map(|member| {
-            (
-                substituted(machine, &member.key),
-                member.key_origin.clone(),
-                with_variables(machine, &member.value),
-            )
-        })),
-        Data::Null | Data::Bool(_) | Data::Integer(_) | Data::Float(_) => return node.clone(),
+        _ => {
+            return node.with_members(|it| {
+                Some((substituted(machine, &it.key), with_variables(machine, &it.value)))
+            });
+        }
     };
     Node::new(node.origin(), data)
 }

@@ -62,10 +62,7 @@ fn bad_export(text: &ModuleText, is_package: bool) -> Option<Cause> {
         return None;
     }
     if !text.has(&["export", "exports"]) && text.has(&[&format!("'{EVENT}")]) {
-        let cause = Cause::new(
-            Code::PLUGIN_NOT_LOADED,
-            "The file exports nothing, so OpenCode has no plugin to call.",
-        );
+        let cause = OPENCODE.cause("no-export");
         return Some(
             cause.fix("Export the function that returns the handlers.").at(Origin::file(text.path())),
         );
@@ -117,25 +114,19 @@ fn cannot_block(dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
         else {
             return Some(dialect.handler_absent());
         };
-        let cause = Cause::new(Code::UNKNOWN_EVENT, "OpenCode never calls a handler of this name.");
+        let cause = OPENCODE.cause("wrong-handler");
         return Some(cause.fix(format!("Throw from a `{EVENT}` handler.")).at(at));
     }
     if !text.has(&["throw", "reject"])
         && let Some(at) = text.find(&["block :", "decision :", "permissionDecision :", "output . args = {"])
     {
-        let text = "OpenCode ignores what a handler returns or assigns to `output.args`, and runs the original call.";
-        let fix = "Throw an error to block. To change the call, edit the fields of `output.args` in place.";
-        return Some(Cause::new(Code::REPLY_IGNORED, text).fix(fix).at(at));
+        return Some(OPENCODE.cause("reply-ignored").at(at));
     }
     let reads_first = text
         .find(&["input . args", "input ? . args"])
         .filter(|_| !text.has(&["output . args", "output ? . args", "'tool.execute.after"]));
     match reads_first {
-        Some(at) => Some(
-            Cause::new(Code::WRONG_INPUT, "The call's arguments are in the handler's second parameter.")
-                .fix("Read `output.args`.")
-                .at(at),
-        ),
+        Some(at) => Some(OPENCODE.cause("first-parameter").at(at)),
         None => dialect.foreign_tool_name(text, "tool"),
     }
 }

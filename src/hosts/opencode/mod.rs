@@ -18,18 +18,11 @@ use jiff::Timestamp;
 
 use self::config::Config;
 use self::session::Session;
-use super::kit::{Described, Profile};
+
 use super::{Host, Launch};
-use crate::hosts::tables::OPENCODE;
 use crate::model::{Setup, Usage};
 
 pub struct OpenCode;
-
-impl Described for OpenCode {
-    fn profile(&self) -> &'static Profile {
-        &OPENCODE
-    }
-}
 
 impl Host for OpenCode {
     fn read(&self, launch: Launch) -> Setup {

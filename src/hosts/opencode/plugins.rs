@@ -10,7 +10,7 @@ use crate::hosts::in_process::{
 };
 use crate::hosts::tables::OPENCODE;
 use crate::machine::{Machine, normalize};
-use crate::model::{Cause, Code, Fact, Scope};
+use crate::model::{Fact, Scope};
 use crate::syntax::document::Node;
 
 pub const FOLDERS: [&str; 2] = ["plugin", "plugins"];
@@ -44,11 +44,7 @@ pub fn find(session: &Session, config: &Config) -> Vec<Plugin> {
                     let Some(list) = node.member(key) else { continue };
                     let is_read = match key {
                         "plugin" => survives(machine, config, node),
-                        _ => Fact::No(
-                            Cause::new(Code::PLUGIN_NOT_LOADED, "OpenCode ignores `plugins`.")
-                                .fix("Spell the key `plugin`.")
-                                .at(list.key_origin.clone()),
-                        ),
+                        _ => OPENCODE.cause("plural-key").at(list.key_origin.clone()).no(),
                     };
                     let entries =
                         list.value.items().iter().filter_map(|entry| listed(machine, entry, base, layer));
@@ -103,7 +99,7 @@ fn listed(machine: &Machine, entry: &Node, base: &Path, layer: &Layer) -> Option
         ..Module::file(path, layer.scope, "OpenCode's config lists it.")
     };
     let module = if spec.contains("{file:") {
-        absent(Fact::Unknown(Cause::new(Code::NOT_INSPECTABLE, "Its name comes from another file.")))
+        absent(OPENCODE.cause("name-from-file").unknown())
     } else if let Some(path) = as_path(spec, base) {
         match entry_file(machine, &path) {
             Some(file) => present(&file),
@@ -124,7 +120,12 @@ fn listed(machine: &Machine, entry: &Node, base: &Path, layer: &Layer) -> Option
         let folder =
             folders.map(|it| cache.join(it).join("node_modules").join(name)).find(|it| machine.is_dir(it));
         let module = match folder.as_ref().map(|folder| (folder, entry_file(machine, folder))) {
-            Some((folder, Some(file))) => present(&file).only_if(accepts_host(machine, folder)),
+            Some((folder, Some(file))) => present(&file).only_if(package::accepts_host(
+                &OPENCODE,
+                machine,
+                &["engines", "opencode"],
+                package::manifest(machine, folder).as_ref(),
+            )),
             Some((folder, None)) => absent(missing_file(machine, folder, &OPENCODE.table.name)),
             None => absent(not_fetched_yet(machine, &OPENCODE.table.name)),
         };
@@ -164,10 +165,4 @@ fn entry_file(machine: &Machine, path: &Path) -> Option<PathBuf> {
 
 fn export_target(export: &Node) -> Option<&str> {
     export.as_str().or_else(|| ["import", "default"].iter().find_map(|key| export_target(export.get(key)?)))
-}
-
-fn accepts_host(machine: &Machine, folder: &Path) -> Fact {
-    let manifest = package::manifest(machine, folder);
-    let range = manifest.as_ref().and_then(|manifest| manifest.at(&["engines", "opencode"]));
-    package::accepts_host(&OPENCODE, machine, "engines.opencode", range)
 }

@@ -32,9 +32,8 @@ impl Protocol for OpenCode {
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
-        loader::interpret(exchange, finished, |why| Decision::Failed {
-            why: format!("it does not load ({why}), and OpenCode goes on without it"),
-            blocks: false,
+        loader::interpret(exchange, finished, |why| {
+            Decision::failed(format!("it does not load ({why}), and OpenCode goes on without it"), false)
         })
     }
 

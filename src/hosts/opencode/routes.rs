@@ -6,22 +6,25 @@ use super::config::{self, Config};
 use super::session::Session;
 use crate::hosts::in_process::code::ModuleText;
 use crate::hosts::in_process::has_ending;
-use crate::hosts::kit::mcp::sanitised;
+use crate::hosts::kit::mcp::{self, sanitised};
 use crate::hosts::tables::OPENCODE;
 use crate::machine::{Machine, Read};
-use crate::model::{Kind, Origin, Route, RouteSource, Sighting, TOOL_CHANNEL};
+use crate::model::{Kind, Origin, Route, RouteSource, TOOL_CHANNEL};
 use crate::syntax::document::Node;
 
 /// The route of ``!`command` `` in a slash command's template.
 pub const COMMAND_SHELL: &str = "slash-command-shell";
 
 pub fn configured(session: &Session, config: &Config) -> Vec<Route> {
-    let servers = config.merged.get("mcp").into_iter().flat_map(Node::members);
+    let servers = config.merged.members_of("mcp").iter();
     let mut routes: Vec<Route> = servers
         .map(|server| {
-            let prefix = format!("{}_", sanitised(&server.key, "_-", '_'));
-            let seen = vec![Sighting::prefixed(TOOL_CHANNEL, &prefix, "_-")];
-            Route::placeholder(&server.key, &prefix, seen, Some(server.origin()))
+            mcp::placeholder(
+                &server.key,
+                &format!("{}_", sanitised(&server.key, "_-", '_')),
+                "_-",
+                Some(server.origin()),
+            )
         })
         .collect();
     routes.extend(switched_on(session, config));
@@ -76,7 +79,7 @@ fn tools_in(machine: &Machine, file: &Path) -> Vec<String> {
 
 fn command_shell(machine: &Machine, config: &Config) -> Option<Route> {
     const MARK: &str = "!`";
-    let listed = config.merged.get("command").into_iter().flat_map(Node::members);
+    let listed = config.merged.members_of("command").iter();
     let mut templates = listed.filter_map(|command| command.value.get("template"));
     let origin = templates
         .find(|it| it.as_str().is_some_and(|text| text.contains(MARK)))

@@ -52,8 +52,7 @@ impl<'a> Session<'a> {
         let off =
             |switch| switched_off(format!("{switch} drops every external plugin, managed ones included."));
         if self.flags.has("--attach") || self.flags.words.first().is_some_and(|word| word == "attach") {
-            let text = "An attached session runs its tools in a server, which has loaded plugins of its own.";
-            Fact::Unknown(Cause::new(Code::START_DEPENDENT, text).fix("Scan with the server's own flags."))
+            OPENCODE.cause("attached").unknown()
         } else if self.flags.has("--pure") {
             off("`--pure`")
         } else if self.is_set("OPENCODE_PURE") {
@@ -65,5 +64,5 @@ impl<'a> Session<'a> {
 }
 
 fn switched_off(text: String) -> Fact {
-    Fact::No(Cause::new(Code::HOOKS_DISABLED, text))
+    Cause::new(Code::HOOKS_DISABLED, text).no()
 }

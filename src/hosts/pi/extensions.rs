@@ -10,7 +10,7 @@ use super::session::{Session, Settings};
 use super::{packages, trust};
 use crate::hosts::in_process::{Module, missing_file};
 use crate::hosts::tables::PI;
-use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
+use crate::model::{Code, Fact, Origin, Scope, Setup};
 use crate::syntax::document::{Data, Node};
 
 pub struct Found {
@@ -66,10 +66,7 @@ pub fn find(session: &Session, setup: &mut Setup) -> Found {
 
 fn discovery(session: &Session) -> Fact {
     match session.flags.has("--no-extensions") {
-        true => Fact::No(Cause::new(
-            Code::HOOKS_DISABLED,
-            "With `--no-extensions` pi loads only what `-e` names.",
-        )),
+        true => PI.cause("no-extensions").no(),
         false => Fact::yes("pi looks for extensions."),
     }
 }
@@ -156,11 +153,9 @@ fn above_start(session: &Session, known: &[Module]) -> Vec<Module> {
     let mut modules = Vec::new();
     for folder in above.filter(|folder| *folder != machine.home() && machine.is_dir(&folder.join(".pi"))) {
         let settings = Settings::read(machine, folder.join(".pi"), Scope::Project);
-        let cause = Cause::new(
-            Code::FILE_NOT_LOADED,
-            "pi reads `.pi` in the folder where it starts, and in none above.",
-        )
-        .fix(format!("Start pi in {}, or move the guard to ~/.pi/agent/extensions.", folder.display()));
+        let cause = PI
+            .cause("above-start")
+            .fix(format!("Start pi in {}, or move the guard to ~/.pi/agent/extensions.", folder.display()));
         let found = configured(session, &mut Scanner::new(machine), &[&settings]);
         let lost = found.into_iter().filter(|module| known.iter().all(|other| key(other) != key(module)));
         modules.extend(lost.map(|module| Module { live: Fact::No(cause.clone()), ..module }));

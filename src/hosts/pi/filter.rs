@@ -2,12 +2,12 @@
 
 use std::path::Path;
 
-use globset::GlobBuilder;
-
 use crate::hosts::in_process::name_of;
+use crate::hosts::tables::PI;
 use crate::machine::Machine;
-use crate::model::{Cause, Code, Fact};
+use crate::model::Fact;
 use crate::syntax::document::Node;
+use crate::syntax::glob;
 
 pub struct Filter<'a> {
     pub machine: &'a Machine,
@@ -22,12 +22,6 @@ pub fn is_override(entry: &str) -> bool {
 
 pub fn is_glob(entry: &str) -> bool {
     entry.contains(['*', '?'])
-}
-
-/// As minimatch: `*` stays within one part of the path.
-pub fn glob_matches(pattern: &str, text: &str) -> bool {
-    let glob = GlobBuilder::new(pattern).literal_separator(true).backslash_escape(true).build();
-    glob.is_ok_and(|glob| glob.compile_matcher().is_match(text))
 }
 
 impl Filter<'_> {
@@ -74,7 +68,7 @@ impl Filter<'_> {
         let pattern = self.at_home(pattern);
         [&self.relative(file), name_of(file), &file.to_string_lossy()]
             .iter()
-            .any(|text| glob_matches(&pattern, text))
+            .any(|text| glob::path_matches(&pattern, text))
     }
 
     fn names(&self, path: &str, file: &Path) -> bool {
@@ -94,6 +88,6 @@ impl Filter<'_> {
 }
 
 pub fn switched_off(entry: &Node) -> Fact {
-    let cause = Cause::new(Code::HOOK_DISABLED, "This entry turns the extension off.");
-    Fact::No(cause.fix("Remove the entry.").at(entry.origin()))
+    let cause = PI.cause("entry-off");
+    cause.fix("Remove the entry.").at(entry.origin()).no()
 }

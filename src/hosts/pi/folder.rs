@@ -6,6 +6,7 @@ use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::hosts::in_process::strays::Stray;
 use crate::hosts::in_process::{has_ending, name_of, not_loaded, package};
+use crate::hosts::kit::files;
 use crate::machine::{Machine, Read, normalize};
 use crate::model::{Cause, Fact, Scope};
 use crate::syntax::document::Node;
@@ -106,5 +107,5 @@ pub fn entry_points(machine: &Machine, folder: &Path) -> Vec<PathBuf> {
 }
 
 fn index(machine: &Machine, folder: &Path) -> Option<PathBuf> {
-    ["index.ts", "index.js"].into_iter().map(|name| folder.join(name)).find(|path| machine.exists(path))
+    files::first(machine, folder, &["index.ts", "index.js"])
 }

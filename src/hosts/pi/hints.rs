@@ -65,9 +65,9 @@ fn cannot_block(dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
     }
     let handled = |event: &str| text.find(&[&format!("on ( '{event}")]);
     let cause = if let Some(at) = OTHER_EVENTS.into_iter().find_map(handled) {
-        Cause::new(Code::UNKNOWN_EVENT, "pi accepts this name without complaint, and never fires it.").at(at)
+        PI.cause("foreign-event").at(at)
     } else if let Some(at) = handled("tool_execution_start").filter(|_| text.has(&["block :"])) {
-        Cause::new(Code::REPLY_IGNORED, "Handlers of this event only observe: `block` does nothing.").at(at)
+        PI.cause("observing-event").at(at)
     } else {
         return Some(dialect.handler_absent());
     };

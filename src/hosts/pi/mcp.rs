@@ -39,8 +39,8 @@ pub fn read(session: &Session, trust: &Fact, setup: &mut Setup) -> Servers {
         let layers: Vec<&Member> = project.into_iter().chain(user.filter(|_| !replaces)).collect();
         let setting = |key: &str| layers.iter().find_map(|entry| entry.value.member(key));
         let exposure = setting("exposure").filter(|_| setting("toolExposure").is_none());
-        let switch = setting("enabled").filter(|it| it.value.as_bool() == Some(false));
-        let hit = |text: &str, at: &Member| RuleHit { text: text.to_owned(), at: Some(at.origin()) };
+        let switch = setting("enabled").filter(|it| it.is(false));
+        let hit = |text: &str, at: &Member| RuleHit::new(text, at.origin());
         let off = match (switch, exposure.filter(|it| it.value.as_str() == Some("hidden"))) {
             _ if layers.is_empty() => Some(hit("the folder is not trusted", entry)),
             _ if project.is_some() && !trust.is_yes() => None,
@@ -77,7 +77,7 @@ fn all_off(session: &Session, trust: &Fact) -> Option<RuleHit> {
         .into_iter()
         .find(|it| session.flags.has(it) && (*it == "--no-mcp" || !is_forced));
     if let Some(flag) = flag {
-        return Some(RuleHit { text: format!("`{flag}`"), at: None });
+        return Some(RuleHit::new(format!("`{flag}`"), None));
     }
     let filter = |settings| {
         let entries = session::Settings::get(settings, "extensions").map_or(&[][..], Node::items);
@@ -88,5 +88,5 @@ fn all_off(session: &Session, trust: &Fact) -> Option<RuleHit> {
         .filter(|word| trust.is_yes() || (word.is_yes() && !trust.is_no()));
     let verdict = of_project.unwrap_or_else(|| filter(&session.user).verdict(BUILT_IN.as_ref(), |_| false));
     let cause = verdict.cause().filter(|_| !is_forced)?;
-    Some(RuleHit { text: format!("`{BUILT_IN}` is turned off"), at: cause.at.clone() })
+    Some(RuleHit::new(format!("`{BUILT_IN}` is turned off"), cause.at.clone()))
 }

@@ -18,19 +18,12 @@ use jiff::Timestamp;
 use std::path::PathBuf;
 
 use self::session::Session;
-use super::kit::{Described, Profile};
+
 use super::{Host, Launch};
-use crate::hosts::tables::PI;
 use crate::machine::Machine;
 use crate::model::{Setup, Usage};
 
 pub struct Pi;
-
-impl Described for Pi {
-    fn profile(&self) -> &'static Profile {
-        &PI
-    }
-}
 
 impl Host for Pi {
     fn signs(&self, machine: &Machine) -> Vec<PathBuf> {

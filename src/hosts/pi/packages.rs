@@ -10,6 +10,7 @@ use crate::hosts::tables::PI;
 use crate::machine::{Machine, Step};
 use crate::model::{Fact, Scope};
 use crate::syntax::document::Node;
+use crate::syntax::glob;
 
 const RESOURCES: [&str; 4] = ["extensions", "skills", "prompts", "themes"];
 /// How many folders deep a `**` in a manifest is followed.
@@ -175,7 +176,7 @@ fn expanded(machine: &Machine, root: &Path, entry: &str) -> Vec<PathBuf> {
     }
     let children = |folders: &[PathBuf], pattern: &str| -> Vec<PathBuf> {
         let all = folders.iter().flat_map(|folder| machine.list(folder));
-        all.filter(|path| !name_of(path).starts_with('.') && filter::glob_matches(pattern, name_of(path)))
+        all.filter(|path| !name_of(path).starts_with('.') && glob::path_matches(pattern, name_of(path)))
             .collect()
     };
     entry.split('/').filter(|part| !matches!(*part, "" | ".")).fold(vec![root.to_owned()], |paths, part| {

@@ -17,9 +17,8 @@ impl Protocol for Pi {
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
-        loader::interpret(exchange, finished, |why| Decision::Failed {
-            why: format!("it does not load ({why}), so pi exits before it calls a model"),
-            blocks: true,
+        loader::interpret(exchange, finished, |why| {
+            Decision::failed(format!("it does not load ({why}), so pi exits before it calls a model"), true)
         })
     }
 }

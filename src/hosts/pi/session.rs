@@ -3,13 +3,13 @@
 use std::path::{Path, PathBuf};
 
 use crate::hosts::Launch;
-use crate::hosts::in_process::refuses_to_start;
+use crate::hosts::kit::Document;
 use crate::hosts::kit::flags::Flags;
 use crate::hosts::kit::shape::shapes;
 use crate::hosts::tables::PI;
-use crate::machine::{InputState, Machine};
-use crate::model::{Cause, Code, Fact, Scope};
-use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
+use crate::machine::Machine;
+use crate::model::{Cause, Fact, Scope};
+use crate::syntax::document::{self, Format, JsonDialect, Node};
 
 pub const JSON: Format = Format::Json(JsonDialect::WITH_BOM);
 
@@ -71,8 +71,9 @@ impl Settings {
     /// An entry of the wrong type, over which pi crashes at start.
     pub fn fatal_entry(&self) -> Option<Cause> {
         [("extensions", "Extensions"), ("packages", "Packages")].into_iter().find_map(|(key, shape)| {
-            let misfit = shapes!("pi").misfit(shape, self.get(key).filter(|list| list.is_list())?)?;
-            Some(refuses_to_start(format!("pi exits at start: in `{key}`, {}", misfit.sentence()), misfit.at))
+            let list =
+                self.written.as_ref().filter(|_| self.get(key).is_some_and(Node::is_list))?.member(key)?;
+            Some(shapes!("pi").member_flaw(shape, list)?.fatal(&PI))
         })
     }
 
@@ -84,15 +85,12 @@ impl Settings {
 
 /// A JSON file that pi drops with a warning when it does not parse.
 pub fn load(machine: &Machine, path: &Path) -> (Option<Node>, Fact) {
-    match document::load(machine, path, JSON) {
-        Loaded::Rejected(rejection) if !rejection.at.source.text.is_empty() => {
-            machine.log(path, InputState::Skipped, Some(rejection.problem.clone()));
-            let text = format!("pi warns once about {}, and goes on without this file.", rejection.problem);
-            (rejection.salvage, Fact::No(Cause::new(Code::FILE_DROPPED, text).at(rejection.at)))
+    let reads = Fact::yes("pi reads the file.");
+    match Document::of(document::load(machine, path, JSON)) {
+        Ok(Some(Document { node, flaw: Some(flaw) })) if !flaw.at.source.text.is_empty() => {
+            (Some(node), flaw.dropped(&PI, machine, "the whole file").no())
         }
-        Loaded::Unreadable(cause) => (None, Fact::Unknown(cause)),
-        loaded @ (Loaded::Absent | Loaded::Parsed(_) | Loaded::Rejected(_)) => {
-            (loaded.parsed(), Fact::yes("pi reads the file."))
-        }
+        Ok(file) => (file.map(|file| file.node), reads),
+        Err(cause) => (None, cause.unknown()),
     }
 }

@@ -29,7 +29,7 @@ pub fn read(session: &Session, trust: &Fact, servers: Servers, setup: &mut Setup
     let split = |list: &str| {
         list.split(',').map(|it| it.trim().to_owned()).filter(|it| !it.is_empty()).collect::<Vec<_>>()
     };
-    let flag = |name: &str| RuleHit { text: format!("`{name}`"), at: None };
+    let flag = |name: &str| RuleHit::new(format!("`{name}`"), None);
     let mut selection = Selection {
         active: USUAL.map(str::to_owned).into(),
         changed_by: None,
@@ -44,10 +44,7 @@ pub fn read(session: &Session, trust: &Fact, servers: Servers, setup: &mut Setup
     {
         let before = selection.active.clone();
         let entries: Vec<String> = list.strings().map(str::to_owned).collect();
-        selection.apply(
-            &entries,
-            RuleHit { text: "`defaultTools` leaves it out".to_owned(), at: Some(list.origin()) },
-        );
+        selection.apply(&entries, RuleHit::new("`defaultTools` leaves it out", list.origin()));
         // Where trust is in doubt, the project may add a tool and cannot be said to remove one.
         if !trust.is_yes() && list.path().starts_with(&session.project.folder) {
             selection.active.extend(before);
@@ -136,7 +133,7 @@ impl Rules for Selection {
     fn removes(&self, route: &Route) -> Option<RuleHit> {
         // A placeholder's name ends in `*`, which only a star of the pattern fits.
         if self.excluded.iter().any(|pattern| stars_match(pattern, &route.tool)) {
-            return Some(RuleHit { text: "`--exclude-tools`".to_owned(), at: None });
+            return Some(RuleHit::new("`--exclude-tools`", None));
         }
         let is_left_out = match route.kind {
             _ if self.no_tools => true,

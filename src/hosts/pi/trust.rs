@@ -1,9 +1,12 @@
 //! Whether pi loads the start folder's `.pi`. The first answer wins.
 
 use super::session::{JSON, Session};
-use crate::hosts::in_process::{Module, refuses_to_start};
+use crate::hosts::in_process::Module;
+use crate::hosts::kit::shape::shapes;
+use crate::hosts::kit::{Document, files};
+use crate::hosts::tables::PI;
 use crate::model::{Cause, Code, Fact, Origin, Setup};
-use crate::syntax::document::{self, Loaded, Node};
+use crate::syntax::document::Node;
 
 /// `early` holds the extensions that load before the question is put.
 pub fn decide(session: &Session, early: &[Module], setup: &mut Setup) -> Fact {
@@ -21,26 +24,22 @@ pub fn decide(session: &Session, early: &[Module], setup: &mut Setup) -> Fact {
     let is_asked = session.machine.exists(&session.project.folder);
     match loaded.find(|path| is_asked && session.machine.peek(path).is_some_and(decides)) {
         None => on_disk,
-        Some(path) => Fact::Unknown(
-            Cause::new(
-                Code::BEHAVIOUR_UNKNOWN,
-                "This extension decides in code whether pi trusts the folder.",
-            )
-            .at(Origin::file(path)),
-        ),
+        Some(path) => PI.cause("trust-in-code").at(Origin::file(path)).unknown(),
     }
 }
 
 /// The trust that a second pi, started with no flags, finds.
 pub fn stored(session: &Session, setup: &mut Setup) -> Fact {
-    let store = match document::load(session.machine, &session.user.folder.join("trust.json"), JSON) {
-        Loaded::Absent => None,
-        Loaded::Parsed(store) if is_sound(&store) => Some(store),
-        Loaded::Parsed(store) => {
-            return broken("a value that is not true, false or null", store.origin(), setup);
+    let loaded = files::try_load(session.machine, &session.user.folder.join("trust.json"), JSON);
+    let store = match loaded.map(|file| Some(file?.checked(|store| shapes!("pi").flaw("TrustStore", store))))
+    {
+        Ok(Some(Document { flaw: Some(flaw), .. })) => {
+            let cause = flaw.fatal(&PI);
+            setup.doubts.push(cause.clone());
+            return cause.unknown();
         }
-        Loaded::Rejected(rejection) => return broken(&rejection.problem, rejection.at, setup),
-        Loaded::Unreadable(cause) => return Fact::Unknown(cause),
+        Ok(file) => file.map(|file| file.node),
+        Err(cause) => return cause.unknown(),
     };
     let nearest = session
         .cwd
@@ -48,7 +47,7 @@ pub fn stored(session: &Session, setup: &mut Setup) -> Fact {
         .find_map(|folder| store.as_ref()?.member(folder.to_str()?).filter(|entry| !entry.value.is_null()));
     let default = session.user.get("defaultProjectTrust");
     match (nearest, default.and_then(Node::as_str)) {
-        (Some(entry), _) if entry.value.as_bool() == Some(true) => Fact::yes("The folder is trusted."),
+        (Some(entry), _) if entry.is(true) => Fact::yes("The folder is trusted."),
         (Some(entry), _) => untrusted("pi was told not to trust this folder.", Some(entry.origin())),
         (None, Some("always")) => Fact::yes("`defaultProjectTrust` trusts every folder."),
         (None, Some("never")) => untrusted("pi trusts no folder by default.", default.map(Node::origin)),
@@ -60,18 +59,7 @@ pub fn stored(session: &Session, setup: &mut Setup) -> Fact {
     }
 }
 
-fn is_sound(store: &Node) -> bool {
-    store.is_map()
-        && store.members().iter().all(|entry| entry.value.is_null() || entry.value.as_bool().is_some())
-}
-
-fn broken(problem: &str, at: Origin, setup: &mut Setup) -> Fact {
-    let cause = refuses_to_start(format!("pi stops at a trust store with {problem}."), at);
-    setup.doubts.push(cause.clone());
-    Fact::Unknown(cause)
-}
-
 fn untrusted(text: &str, at: Option<Origin>) -> Fact {
     let fix = "Start `pi` here and trust the folder, or move the guard to ~/.pi/agent/extensions.";
-    Fact::No(Cause { at, ..Cause::new(Code::FOLDER_UNTRUSTED, text).fix(fix) })
+    Cause::new(Code::FOLDER_UNTRUSTED, text).fix(fix).at(at).no()
 }

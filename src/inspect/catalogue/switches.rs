@@ -33,7 +33,7 @@ pub(super) fn check<'a>(used: Use, product: &'a Product) -> (Vec<Tripped<'a>>, V
             State::Tripped { what, fix, at } => {
                 let code = if switch.effect == Effect::Off { Code::GUARD_OFF } else { Code::GUARD_RELAXED };
                 let cause = Cause::new(code, format!("For {}, {what} {}.", product.name, switch.text));
-                (switch.effect, Cause { at, ..cause.fix(fix) })
+                (switch.effect, cause.fix(fix).at(at))
             }
         };
         Some(Tripped { effect, controls: &switch.controls, cause })

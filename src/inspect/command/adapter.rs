@@ -1,6 +1,5 @@
 //! Sees through `census hook` to the guard behind it. The adapter itself earns nothing.
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use super::trace::{self, Mode};
@@ -34,16 +33,8 @@ pub fn see_through(subject: Subject, mut outer: Inspection) -> Inspection {
 /// `None` unless the module is exactly what `census wire` generates.
 pub fn behind_shim(launch: Launch, host: &HostTable, hook: &Hook, path: &Path) -> Option<Inspection> {
     let wired = shim::read(launch, path).filter(|wired| wired.invocation.host.id() == host.id)?;
-    let command = CommandHandler {
-        text: wired.line(),
-        origin: hook.origin.clone(),
-        start: Start::Exec(wired.words()),
-        cwd: shim::folder(&launch.machine.real(path)?)?.to_owned(),
-        cwd_moves: false,
-        env: BTreeMap::new(),
-        withheld: Default::default(),
-        host_sets_exec_bit: false,
-    };
+    let cwd = shim::folder(&launch.machine.real(path)?)?.to_owned();
+    let command = CommandHandler::new(wired.line(), hook.origin.clone(), Start::Exec(wired.words()), cwd);
     let subject = Subject { launch, host, hook, command: &command };
     Some(see_through(subject, verdict::judge(subject)))
 }

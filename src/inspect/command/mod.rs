@@ -23,7 +23,7 @@ use crate::hosts::Launch;
 use crate::model::{Cause, Code, Fact, Handler, Hook, HostTable, Inspection, Limit, Origin, Program};
 
 pub fn inspect(launch: Launch, host: &HostTable, hook: &Hook) -> Inspection {
-    let unseen = |text: &str| bare(Fact::Unknown(Cause::new(Code::NOT_INSPECTABLE, text)));
+    let unseen = |text: &str| bare(Cause::new(Code::NOT_INSPECTABLE, text).unknown());
     match &hook.handler {
         Handler::Command(command) => {
             let subject = verdict::Subject { launch, host, hook, command };

@@ -25,9 +25,9 @@ pub fn judge(subject: Subject) -> Inspection {
     if !launch.machine.is_dir(&command.cwd) && !launch.machine.hides(&command.cwd) {
         let text =
             format!("Its working folder, {}, does not exist, so it cannot start.", command.cwd.display());
-        return bare(Fact::No(
-            Cause::new(Code::PROGRAM_MISSING, text).fix("Create the folder, or correct the path."),
-        ));
+        return bare(
+            Cause::new(Code::PROGRAM_MISSING, text).fix("Create the folder, or correct the path.").no(),
+        );
     }
     let mut trace = match trace::follow(launch.machine, command, &command.cwd, Mode::AsTheShell) {
         Ok(trace) => trace,
@@ -65,7 +65,7 @@ pub fn judge(subject: Subject) -> Inspection {
     if !startable.is_empty() && startable.iter().all(|(index, run)| subject.is_unheard(&trace, *index, run)) {
         let text =
             "The command throws away both the guard's output and its exit status, so no denial gets out.";
-        inspection.installed = Fact::No(Cause::new(Code::ANSWER_DISCARDED, text));
+        inspection.installed = Cause::new(Code::ANSWER_DISCARDED, text).no();
         return inspection;
     }
     let mut doubts = trace.doubts.clone();
@@ -143,9 +143,9 @@ impl Subject<'_> {
             self.launch.machine.is_file(&meant).then(|| from_cwd.display().to_string())
         };
         match (run.started.installed.clone(), beside_config()) {
-            (Fact::No(cause), Some(path)) if cause.code == Code::PROGRAM_MISSING => Fact::No(
-                cause.fix(format!("The script is at {path}: the path does not start at the config file.")),
-            ),
+            (Fact::No(cause), Some(path)) if cause.code == Code::PROGRAM_MISSING => cause
+                .fix(format!("The script is at {path}: the path does not start at the config file."))
+                .no(),
             (fact, _) => fact,
         }
     }

@@ -2,7 +2,7 @@
 
 mod json;
 mod node;
-mod recent;
+
 mod toml;
 mod yaml;
 
@@ -11,7 +11,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 pub use json::JsonDialect;
-pub use node::{Data, Member, Node};
+pub use node::{Data, Lists, Member, Node};
 
 use crate::machine::{Encoding, Machine, Read, limits};
 use crate::model::{Cause, Code, Origin, Source};
@@ -111,10 +111,6 @@ pub fn peek(machine: &Machine, path: &Path, format: Format) -> Option<Node> {
 }
 
 pub fn parse(source: &Arc<Source>, format: Format) -> Loaded {
-    recent::parsed(source, format, || parse_afresh(source, format))
-}
-
-fn parse_afresh(source: &Arc<Source>, format: Format) -> Loaded {
     match format {
         Format::Json(dialect) => json::parse(source, dialect),
         Format::Json5 => json::parse_json5(source),

@@ -32,7 +32,18 @@ pub struct Member {
     pub repeated: bool,
 }
 
+/// What a merge does with two lists.
+#[derive(Clone, Copy)]
+pub enum Lists {
+    Replace,
+    AddUp,
+}
+
 impl Member {
+    pub fn is(&self, value: bool) -> bool {
+        self.value.as_bool() == Some(value)
+    }
+
     /// The key and, where it follows on the same line, the value.
     pub fn origin(&self) -> Origin {
         let source = &self.key_origin.source;
@@ -79,6 +90,24 @@ impl Node {
         if let Data::List(items) = self.data() { items } else { &[] }
     }
 
+    /// The items of a list, or else the value itself.
+    pub fn one_or_many(&self) -> &[Self] {
+        if self.is_list() { self.items() } else { std::slice::from_ref(self) }
+    }
+
+    pub fn members_of(&self, key: &str) -> &[Member] {
+        self.get(key).map_or(&[], Self::members)
+    }
+
+    pub fn items_of(&self, key: &str) -> &[Self] {
+        self.get(key).map_or(&[], Self::items)
+    }
+
+    /// The member, if it has this value.
+    pub fn switch(&self, key: &str, value: bool) -> Option<&Member> {
+        self.member(key).filter(|member| member.is(value))
+    }
+
     /// The strings of a list.
     pub fn strings(&self) -> impl Iterator<Item = &str> {
         self.items().iter().filter_map(Self::as_str)
@@ -95,6 +124,11 @@ impl Node {
     /// Follows nested keys.
     pub fn at(&self, keys: &[&str]) -> Option<&Self> {
         keys.iter().try_fold(self, |node, key| node.get(key))
+    }
+
+    pub fn member_at(&self, keys: &[&str]) -> Option<&Member> {
+        let (last, parents) = keys.split_last()?;
+        self.at(parents)?.member(last)
     }
 
     pub fn str(&self, key: &str) -> Option<&str> {
@@ -162,6 +196,39 @@ impl Node {
                 members.iter().map(|member| (member.key.clone(), member.value.to_json())).collect()
             }
         }
+    }
+
+    pub fn empty(path: &std::path::Path) -> Self {
+        Self::new(Origin::file(path), Data::Map(Vec::new()))
+    }
+
+    /// The same map with other members. Anything else stays as it is.
+    pub fn with_members(&self, change: impl FnMut(&Member) -> Option<(String, Self)>) -> Self {
+        let changed = self.members().iter().map(change).zip(self.members());
+        let kept =
+            changed.filter_map(|(new, old)| new.map(|(key, value)| (key, old.key_origin.clone(), value)));
+        if self.is_map() { Self::new(self.origin(), Data::map(kept)) } else { self.clone() }
+    }
+
+    /// Maps merge deeply: a repeated key keeps its place and a new one goes last. Anything else replaces.
+    pub fn merged(&self, later: &Self, lists: Lists) -> Self {
+        let data = match (self.data(), later.data(), lists) {
+            (Data::List(first), Data::List(second), Lists::AddUp) => {
+                Data::List([&first[..], second].concat())
+            }
+            (Data::Map(first), Data::Map(second), _) => {
+                let value = |new: &Member| {
+                    self.get(&new.key).map_or_else(|| new.value.clone(), |old| old.merged(&new.value, lists))
+                };
+                let all = first
+                    .iter()
+                    .map(|it| (it, it.value.clone()))
+                    .chain(second.iter().map(|it| (it, value(it))));
+                Data::map(all.map(|(it, value)| (it.key.clone(), it.key_origin.clone(), value)))
+            }
+            _ => return later.clone(),
+        };
+        Self::new(later.origin(), data)
     }
 
     /// A tree whose nodes all share one origin.

@@ -22,7 +22,7 @@ pub(super) fn parse_frontmatter(source: &Arc<Source>) -> Loaded {
             end += line.len();
         }
     }
-    Loaded::Parsed(Node::new(Origin::file(&source.path), Data::Map(Vec::new())))
+    Loaded::Parsed(Node::empty(&source.path))
 }
 
 pub(super) fn parse(source: &Arc<Source>, part: Range<usize>) -> Loaded {

@@ -3,11 +3,14 @@
 use std::path::{Path, PathBuf};
 
 use crate::hosts::claude_code::provider::{Provider, Registration};
-use crate::hosts::claude_code::reader::{Document, Reader};
-use crate::hosts::claude_code::schema::{self, Flaw};
+use crate::hosts::claude_code::reader::Reader;
+use crate::hosts::claude_code::schema;
 use crate::hosts::claude_code::session::JSON;
+use crate::hosts::in_process::Module;
+use crate::hosts::kit::{Document, Flaw};
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::normalize;
-use crate::model::{Cause, Code, Fact, FailureMode, Handler, Hook, Matcher, Pattern, Phase, TOOL_CHANNEL};
+use crate::model::{Cause, Code, Fact, FailureMode};
 use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
 
 pub const MANIFEST: &str = ".claude-plugin/plugin.json";
@@ -38,7 +41,7 @@ impl Plugin {
         let flaw = manifest.as_ref().and_then(|file| file.flaw.clone().or_else(|| manifest_flaw(&file.node)));
         let ignored = listing
             .as_ref()
-            .and_then(|listing| Flaw::of("Listing", listing).or_else(|| inline_flaw(listing)));
+            .and_then(|listing| schema::shapes().flaw("Listing", listing).or_else(|| inline_flaw(listing)));
         let listed_hooks = listing
             .as_ref()
             .and_then(|listing| listing.get("hooks"))
@@ -47,7 +50,7 @@ impl Plugin {
         let listing = listing.filter(|_| ignored.is_none());
         let flaw = flaw.or_else(|| manifest.as_ref().and(conflict(listing.as_ref()?)));
 
-        let declared = manifest.iter().filter_map(|file| file.node.get("hooks")).flat_map(one_or_many);
+        let declared = manifest.iter().filter_map(|file| file.node.get("hooks")).flat_map(Node::one_or_many);
         let hook_files: Vec<Document> = within(folder, HOOKS_FILE, declared)
             .iter()
             .filter_map(|path| reader.load(path, Format::Json(JsonDialect::STRICT)))
@@ -74,7 +77,10 @@ impl Plugin {
 
     /// The paths and inline values that it declares under a key.
     pub fn declared<'a>(&'a self, key: &'a str) -> impl Iterator<Item = &'a Node> {
-        self.declarations.iter().filter_map(move |declaration| declaration.get(key)).flat_map(one_or_many)
+        self.declarations
+            .iter()
+            .filter_map(move |declaration| declaration.get(key))
+            .flat_map(Node::one_or_many)
     }
 
     /// Its files or folders of one kind: the usual one, and those that it declares.
@@ -84,22 +90,21 @@ impl Plugin {
 
     /// Registers its hooks. `None` when it does not load.
     pub fn register(self, reader: &mut Reader, given: Provider) -> Option<(Self, Provider)> {
-        let provider = unless_flawed(reader, &given, self.flaw.clone(), "the plugin's hooks");
+        let provider = reader.unless_flawed(&given, self.flaw.clone(), "the plugin's hooks");
         let mut own = provider.clone();
         if let Some(Document { node, flaw }) = &self.listed_hooks {
-            let listed = unless_flawed(reader, &provider, flaw.clone(), "the plugin's marketplace entry");
+            let listed = reader.unless_flawed(&provider, flaw.clone(), "the plugin's marketplace entry");
             reader.register(node, &listed);
             if flaw.is_none() {
-                let text = "The `hooks` of the plugin's marketplace entry take the place of its own.";
-                let cause = Cause::new(Code::FILE_NOT_LOADED, text).fix("Remove `hooks` from the entry.");
-                own = own.and(Fact::No(cause.at(node.origin())));
+                let cause = CLAUDE_CODE.cause("listed-hooks");
+                own = own.and(cause.at(node.origin()).no());
             }
         }
         for file in &self.hook_files {
-            let flaw = file.flaw.clone().or_else(|| Flaw::of("HooksFile", &file.node));
-            let provider = unless_flawed(reader, &own, flaw, "the plugin's hooks file");
+            let flaw = file.flaw.clone().or_else(|| schema::shapes().flaw("HooksFile", &file.node));
+            let provider = reader.unless_flawed(&own, flaw, "the plugin's hooks file");
             reader.register_file(&file.node, &provider);
-            for module in file.node.get("modules").map(Node::items).unwrap_or_default() {
+            for module in file.node.items_of("modules") {
                 register_module(reader, module, &provider);
             }
         }
@@ -114,7 +119,8 @@ impl Plugin {
             reader.register_file(&file, &own.and(Fact::No(cause.at(file.origin()))));
         }
         let manifest = self.manifest().filter(|manifest| manifest.path().ends_with(MANIFEST));
-        let inline = manifest.and_then(|manifest| manifest.get("hooks")).into_iter().flat_map(one_or_many);
+        let inline =
+            manifest.and_then(|manifest| manifest.get("hooks")).into_iter().flat_map(Node::one_or_many);
         for inline in inline.filter(|hooks| hooks.is_map()) {
             reader.register(inline.get("hooks").filter(|_| own.live.is_no()).unwrap_or(inline), &own);
         }
@@ -137,19 +143,8 @@ fn within<'a>(folder: &Path, usual: &'a str, declared: impl Iterator<Item = &'a 
     paths
 }
 
-fn one_or_many(node: &Node) -> &[Node] {
-    if node.is_list() { node.items() } else { std::slice::from_ref(node) }
-}
-
-fn unless_flawed(reader: &mut Reader, provider: &Provider, flaw: Option<Flaw>, lost: &str) -> Provider {
-    let Some(flaw) = flaw.filter(|_| !provider.live.is_no()) else { return provider.clone() };
-    let cause = reader.dropped(flaw, lost);
-    reader.setup.findings.push(cause.clone());
-    provider.and(Fact::No(cause))
-}
-
 fn manifest_flaw(manifest: &Node) -> Option<Flaw> {
-    let options = manifest.get("userConfig").map(Node::members).unwrap_or_default();
+    let options = manifest.members_of("userConfig");
     let odd_option = || {
         let is_odd = |option: &&Member| {
             let choices = option.value.get("options");
@@ -162,9 +157,9 @@ fn manifest_flaw(manifest: &Node) -> Option<Flaw> {
         };
         let option = options.iter().find(is_odd)?;
         let fix = "Name it with letters, digits and `_`, and make its `default` one of its `options`.";
-        Some(Flaw::new(format!("the option `{}`", option.key), fix, option.key_origin.clone()))
+        Some(Flaw::new(format!("the option `{}`", option.key), option.key_origin.clone()).fix(fix))
     };
-    Flaw::of("Manifest", manifest).or_else(odd_option).or_else(|| inline_flaw(manifest))
+    schema::shapes().flaw("Manifest", manifest).or_else(odd_option).or_else(|| inline_flaw(manifest))
 }
 
 fn inline_flaw(declaration: &Node) -> Option<Flaw> {
@@ -176,7 +171,7 @@ fn conflict(listing: &Node) -> Option<Flaw> {
     let part =
         PARTS.iter().find_map(|key| listing.member(key)).filter(|_| listing.bool("strict") == Some(false))?;
     let what = format!("`{}` in a marketplace entry with `\"strict\": false`, beside a manifest", part.key);
-    Some(Flaw::new(what, "Remove `strict` from the entry.", part.origin()))
+    Some(Flaw::new(what, part.origin()).fix("Remove `strict` from the entry."))
 }
 
 fn register_module(reader: &mut Reader, entry: &Node, provider: &Provider) {
@@ -185,26 +180,19 @@ fn register_module(reader: &mut Reader, entry: &Node, provider: &Provider) {
     let installed = if reader.session.machine.is_file(&path) {
         Fact::yes("The module is there.")
     } else {
-        Fact::No(Cause::new(
-            Code::PROGRAM_MISSING,
-            format!("The hook module {} does not exist.", path.display()),
-        ))
+        Cause::new(Code::PROGRAM_MISSING, format!("The hook module {} does not exist.", path.display())).no()
     };
-    let hook = Hook {
-        origin: entry.origin(),
+    let (origin, spec, live) = (entry.origin(), spec.to_owned(), provider.live.clone());
+    let module = Module {
+        origin,
         scope: provider.scope,
-        plugin: provider.plugin.as_ref().map(|plugin| plugin.id.clone()),
-        event: MODULE_EVENT.to_owned(),
-        phase: Phase::PreAction,
-        channel: TOOL_CHANNEL.to_owned(),
-        matcher: Matcher::implied(Pattern::Code),
-        handler: Handler::Module { path: Some(path), spec: spec.to_owned(), installed },
-        on_failure: FailureMode::Open,
-        timeout: None,
-        live: provider.live.clone(),
-        limits: Vec::new(),
-        warnings: Vec::new(),
+        plugin: provider.plugin_id(),
+        spec,
+        path: Some(path),
+        installed,
+        live,
     };
+    let hook = module.registered(MODULE_EVENT, FailureMode::Open);
     reader.registrations.push(Registration {
         hook,
         provider: provider.clone(),

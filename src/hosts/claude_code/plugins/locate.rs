@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use crate::hosts::claude_code::reader::Reader;
-use crate::hosts::claude_code::schema::Flaw;
+use crate::hosts::claude_code::schema;
 use crate::hosts::claude_code::session::JSON;
 use crate::hosts::claude_code::settings::{View, is_on};
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::{Os, normalize};
 use crate::syntax::document::Node;
 
@@ -67,8 +68,7 @@ impl Store {
         let (name, market) = id.rsplit_once('@').unwrap_or((id, ""));
         let records = self.installed.as_ref().and_then(|installed| installed.at(&["plugins", id]));
         // The first version of the file had one record for each plugin.
-        let records = records
-            .map_or(&[][..], |node| if node.is_map() { std::slice::from_ref(node) } else { node.items() });
+        let records = records.map_or(&[][..], Node::one_or_many);
         let is_for_here = |record: &&Node| {
             record
                 .str("projectPath")
@@ -83,7 +83,8 @@ impl Store {
         };
 
         let known = self.marketplaces.as_ref().and_then(|known| known.get(market));
-        let Some(known) = known.filter(|known| Flaw::of("KnownMarketplace", known).is_none()) else {
+        let Some(known) = known.filter(|known| schema::shapes().flaw("KnownMarketplace", known).is_none())
+        else {
             return absent("known_marketplaces.json has no record of its marketplace");
         };
         let location = match known.str("installLocation").filter(|_| !self.is_seed) {
@@ -98,7 +99,7 @@ impl Store {
         let Some(catalogue) = valid(reader, &catalogue, "Marketplace") else {
             return absent("its marketplace has no valid marketplace.json");
         };
-        let listed = catalogue.get("plugins").map(Node::items).unwrap_or_default();
+        let listed = catalogue.items_of("plugins");
         let Some(listing) = listed.iter().find(|entry| entry.str("name") == Some(name)) else {
             return absent("its marketplace no longer lists it");
         };
@@ -140,8 +141,10 @@ impl Store {
 
 fn valid(reader: &mut Reader, path: &Path, shape: &str) -> Option<Node> {
     let file = reader.load(path, JSON)?;
-    let Some(flaw) = file.flaw.or_else(|| Flaw::of(shape, &file.node)) else { return Some(file.node) };
-    let cause = reader.dropped(flaw, "this list of plugins");
+    let Some(flaw) = file.flaw.or_else(|| schema::shapes().flaw(shape, &file.node)) else {
+        return Some(file.node);
+    };
+    let cause = flaw.dropped(&CLAUDE_CODE, reader.session.machine, "this list of plugins");
     if !reader.setup.findings.contains(&cause) {
         reader.setup.findings.push(cause);
     }

@@ -94,16 +94,15 @@ fn enabled<'a>(settings: &'a Settings, id: &str) -> Option<(Scope, &'a Member)> 
 }
 
 fn is_on(switch: &Member) -> bool {
-    switch.value.as_bool() == Some(true)
+    switch.is(true)
 }
 
 fn turned_off(switch: &Member) -> Fact {
     let text = format!("`enabledPlugins` turns `{}` off here.", switch.key);
-    Fact::No(
-        Cause::new(Code::PLUGIN_NOT_LOADED, text)
-            .fix("Remove this entry, or set it to true.")
-            .at(switch.origin()),
-    )
+    Cause::new(Code::PLUGIN_NOT_LOADED, text)
+        .fix("Remove this entry, or set it to true.")
+        .at(switch.origin())
+        .no()
 }
 
 /// Each plugin that some file enables, with whether that holds. One that nobody enables is no loss.
@@ -112,7 +111,7 @@ fn wanted(settings: &Settings) -> Vec<(&Member, bool, Fact)> {
     let lost = settings.lost.iter().map(|(node, cause)| (node, Fact::No(cause.clone())));
     let mut wanted: Vec<(&Member, bool, Fact)> = Vec::new();
     for (file, live) in loaded.chain(lost) {
-        for switch in file.get("enabledPlugins").map(Node::members).unwrap_or_default() {
+        for switch in file.members_of("enabledPlugins") {
             if !is_on(switch) || wanted.iter().any(|(known, ..)| known.key == switch.key) {
                 continue;
             }

@@ -10,8 +10,7 @@ use crate::syntax::document::Node;
 pub fn apply(machine: &Machine, plugins: &mut [(Plugin, Provider)]) {
     for (plugin, provider) in plugins.iter_mut() {
         let range = plugin.manifest().and_then(|manifest| manifest.at(&["engines", "claude-code"]));
-        provider.live =
-            range.and_then(|range| engine(machine, range)).into_iter().fold(provider.live.clone(), Fact::and);
+        provider.live.require(range.and_then(|range| engine(machine, range)));
     }
     // A plugin that is lost takes with it those that depend on it. Each change lowers a fact, so this ends.
     let rank = |fact: &Fact| (!fact.is_no(), fact.is_yes());
@@ -43,8 +42,7 @@ fn engine(machine: &Machine, range: &Node) -> Option<Fact> {
 
 /// `None` when it is met. A bare name is sought in the plugin's own marketplace.
 fn dependency(needed: &Node, of: &Provider, plugins: &[(Plugin, Provider)]) -> Option<Fact> {
-    let id =
-        |provider: &Provider| provider.plugin.as_ref().map(|plugin| plugin.id.clone()).unwrap_or_default();
+    let id = |provider: &Provider| provider.plugin_id().unwrap_or_default();
     let own = id(of);
     let mut parts = needed.as_str().or(needed.str("name"))?.split('@');
     let name = parts.next()?;

@@ -2,20 +2,8 @@
 
 use std::sync::Arc;
 
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::syntax::shell::{self, Script, Simple};
-
-/// Programs that start their operands, each with the options that take a value.
-const WRAPPERS: [(&str, &[&str]); 9] = [
-    ("env", &["-u", "-C"]),
-    ("timeout", &["-k", "-s", "--signal", "--kill-after"]),
-    ("command", &[]),
-    ("nohup", &[]),
-    ("xargs", &["-n", "-I", "-P", "-L", "-d"]),
-    ("sudo", &["-u", "-g"]),
-    ("time", &[]),
-    ("nice", &["-n"]),
-    ("stdbuf", &["-i", "-o", "-e"]),
-];
 
 pub struct CommandLine {
     text: String,
@@ -129,9 +117,10 @@ pub fn base_name(program: &str) -> &str {
 /// The command that a wrapper starts.
 pub fn wrapped(command: &[String]) -> Option<&[String]> {
     let (program, mut rest) = command.split_first()?;
-    let (wrapper, valued) = WRAPPERS.into_iter().find(|(name, _)| *name == base_name(program))?;
+    let (wrapper, valued) =
+        CLAUDE_CODE.lists_under("wrapper ").find(|(name, _)| *name == base_name(program))?;
     while let Some(word) = rest.first().filter(|word| word.starts_with('-') || word.contains('=')) {
-        rest = rest.get(if valued.contains(&word.as_str()) { 2 } else { 1 }..)?;
+        rest = rest.get(if valued.contains(word) { 2 } else { 1 }..)?;
     }
     rest.get(usize::from(wrapper == "timeout")..).filter(|rest| !rest.is_empty())
 }

@@ -152,6 +152,6 @@ impl Facts<'_> {
         let (tool, _) = self.lines.iter().find(|(_, line)| line.script.is_none())?;
         let hit = list.narrow_rule_on(&[tool, "Read", "Edit"])?;
         let text = format!("census cannot parse the command, so `{}` may or may not apply.", hit.text);
-        Some(Cause { at: hit.at.clone(), ..Cause::new(Code::RULE_UNEVALUATED, text) })
+        Some(Cause::new(Code::RULE_UNEVALUATED, text).at(hit.at.clone()))
     }
 }

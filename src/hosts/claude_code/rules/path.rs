@@ -1,7 +1,6 @@
 //! `Read(path)` and `Edit(path)`: gitignore patterns under an anchor, without regard to case.
-//!
-//! Matched directly, because real settings hold a hundred of them and a scan tries each only a few times.
 
+use crate::syntax::glob;
 use std::path::{Component, Path};
 
 /// The folders that a rule's path can be relative to.
@@ -61,7 +60,12 @@ impl PathPattern {
         let below = path.strip_prefix(&self.anchor[..]).filter(|below| !below.is_empty());
         (is_folder || !self.folders_only)
             && below.is_some_and(|below| {
-                glob(&self.parts, below, |part| part == "**", |part, name| name_fits(part, name))
+                glob::sequence_matches(
+                    &self.parts,
+                    below,
+                    |part| part == "**",
+                    |part, name| name_fits(part, name),
+                )
             })
     }
 }
@@ -75,79 +79,8 @@ pub fn denying<T: Copy>(list: &[(PathPattern, T)], path: &[String]) -> Option<T>
     })
 }
 
-enum Token {
-    Star,
-    Letter(char),
-    /// `[a-z]`. `?` is a negated class with nothing in it.
-    Class {
-        negated: bool,
-        members: Vec<char>,
-    },
-}
-
+/// Braces are plain text here, and so is a bracket that nothing closes.
 fn name_fits(part: &str, name: &str) -> bool {
-    if !part.contains(['*', '?', '[', '\\']) {
-        return part == name;
-    }
-    let letters: Vec<char> = name.chars().collect();
-    glob(&tokens(part), &letters, |token| matches!(token, Token::Star), Token::fits)
-}
-
-fn tokens(part: &str) -> Vec<Token> {
-    let mut tokens = Vec::new();
-    let mut letters = part.chars();
-    while let Some(letter) = letters.next() {
-        tokens.push(match letter {
-            '*' => Token::Star,
-            '?' => Token::Class { negated: true, members: Vec::new() },
-            '\\' => Token::Letter(letters.next().unwrap_or('\\')),
-            '[' if letters.as_str().contains(']') => {
-                let mut members: Vec<char> = letters.by_ref().take_while(|letter| *letter != ']').collect();
-                let negated = matches!(members.first(), Some('!' | '^'));
-                members.drain(..usize::from(negated));
-                Token::Class { negated, members }
-            }
-            plain => Token::Letter(plain),
-        });
-    }
-    tokens
-}
-
-impl Token {
-    fn fits(&self, letter: &char) -> bool {
-        match self {
-            Self::Star => true,
-            Self::Letter(own) => own == letter,
-            Self::Class { negated, members } => {
-                let in_range =
-                    members.windows(3).any(|range| range[1] == '-' && (range[0]..=range[2]).contains(letter));
-                (in_range || (*letter != '-' && members.contains(letter))) != *negated
-            }
-        }
-    }
-}
-
-/// A star takes any run of items, and every other element takes one.
-fn glob<P, I>(
-    pattern: &[P],
-    items: &[I],
-    is_star: impl Fn(&P) -> bool,
-    fits: impl Fn(&P, &I) -> bool,
-) -> bool {
-    let (mut next, mut item, mut last_star) = (0, 0, None);
-    while item < items.len() {
-        match (pattern.get(next), last_star) {
-            (Some(element), _) if is_star(element) => {
-                next += 1;
-                last_star = Some((next, item));
-            }
-            (Some(element), _) if fits(element, &items[item]) => (next, item) = (next + 1, item + 1),
-            (_, Some((after_star, taken))) => {
-                (next, item) = (after_star, taken + 1);
-                last_star = Some((next, item));
-            }
-            (_, None) => return false,
-        }
-    }
-    pattern[next..].iter().all(is_star)
+    let escaped = part.replace('{', r"\{").replace('}', r"\}");
+    glob::matches(&if part.contains(']') { escaped } else { escaped.replace('[', r"\[") }, name)
 }

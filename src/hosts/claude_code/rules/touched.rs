@@ -3,14 +3,9 @@
 use std::path::{Path, PathBuf};
 
 use super::command::{base_name, words, wrapped};
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Machine;
 use crate::syntax::shell::{Command, RedirectKind, Script};
-
-const READERS: &str = "cat head tail sort base64 wc cut paste column tr file stat diff strings hexdump od nl \
-    uniq ls find tac md5sum";
-/// Their first operand is a pattern or a program, unless an option supplies that.
-const SEARCHERS: &str = "grep rg sed awk jq";
-const WRITERS: &str = "tee rm rmdir touch mkdir";
 
 /// Which rules are asked: `Read(path)` or `Edit(path)`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -44,7 +39,7 @@ pub fn by_script(script: &Script, machine: &Machine, start: &Path) -> Vec<(Acces
 }
 
 fn by_program<'a>(program: &str, arguments: &'a [String]) -> Vec<(Access, &'a str)> {
-    let among = |programs: &str| programs.split(' ').any(|known| known == program);
+    let among = |list| CLAUDE_CODE.lists(list, program);
     let operands: Vec<&str> =
         arguments.iter().map(String::as_str).filter(|word| !word.starts_with('-')).collect();
     let after_first = operands.get(1..).unwrap_or_default();
@@ -55,9 +50,9 @@ fn by_program<'a>(program: &str, arguments: &'a [String]) -> Vec<(Access, &'a st
         "mv" => (sources, &operands),
         "sed" if in_place => (&[], after_first),
         "git" if operands.first() == Some(&"diff") => (after_first, &[]),
-        _ if among(SEARCHERS) => (after_first, &[]),
-        _ if among(READERS) => (&operands, &[]),
-        _ if among(WRITERS) => (&[], &operands),
+        _ if among("searchers") => (after_first, &[]),
+        _ if among("readers") => (&operands, &[]),
+        _ if among("writers") => (&[], &operands),
         _ => (&[], &[]),
     };
     read.iter()

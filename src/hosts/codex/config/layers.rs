@@ -4,13 +4,17 @@ use std::path::{Path, PathBuf};
 
 use super::{Config, Flags, Layer, Project, TOML, Tier, startup, user_folder};
 use crate::hosts::Launch;
+use crate::hosts::codex::schema;
+use crate::hosts::kit::{Document, Flaw};
 use crate::hosts::tables::CODEX;
 use crate::machine::{InputState, Machine, Os};
-use crate::model::{Cause, Code, Setup, Source};
+use crate::model::{Cause, Setup, Source};
 use crate::syntax::document::{self, Format, Loaded, Node};
 
 /// The name that Codex gives the flags' layer in approval keys.
 const FLAGS_FILE: &str = "/<session-flags>/config.toml";
+
+type Check = fn(&Node) -> Option<Flaw>;
 
 pub fn load<'a>(launch: Launch<'a>, setup: &mut Setup) -> Config<'a> {
     let machine = launch.machine;
@@ -26,7 +30,7 @@ pub fn load<'a>(launch: Launch<'a>, setup: &mut Setup) -> Config<'a> {
     let below_project = layers.len();
     layers.push(reader.flags_layer(&flags));
     layers.push(reader.layer(Tier::LegacyManaged, system.join("managed_config.toml"), None));
-    let requirements = reader.settings(&system.join("requirements.toml"), startup::check_requirements);
+    let requirements = reader.settings(&system.join("requirements.toml"), schema::requirements);
 
     let project = Project::at(&start);
     let mut config = Config { machine, flags, home, start, project, layers, requirements, approvals_unknown };
@@ -41,7 +45,9 @@ pub fn load<'a>(launch: Launch<'a>, setup: &mut Setup) -> Config<'a> {
     config.layers.splice(below_project..below_project, project_layers);
 
     setup.doubts.extend(startup::check_merged(&config));
-    setup.findings.extend(config.in_force().filter_map(misplaced_requirement));
+    setup.findings.extend(
+        config.in_force().flat_map(|layer| &layer.settings).flat_map(|it| CODEX.pitfalls("config", it)),
+    );
     setup.assumptions.extend(unseen_sources(machine));
     config
 }
@@ -69,12 +75,12 @@ impl Reader<'_> {
 
     fn flags_layer(&mut self, flags: &Flags) -> Layer {
         let source = Source::new(FLAGS_FILE, super::flags::settings(flags).to_string());
-        let settings = self.accept(document::parse(&source, Format::Toml), startup::check_config);
+        let settings = self.accept(document::parse(&source, Format::Toml), schema::config);
         Layer { tier: Tier::Flags, file: FLAGS_FILE.into(), settings, off: None }
     }
 
     fn layer(&mut self, tier: Tier, file: PathBuf, off: Option<Cause>) -> Layer {
-        let check = if tier == Tier::Project { startup::check_project_config } else { startup::check_config };
+        let check = if tier == Tier::Project { schema::project_config } else { schema::config };
         let doubts_before = self.setup.doubts.len();
         let settings = self.settings(&file, check);
         if off.is_some() {
@@ -91,12 +97,12 @@ impl Reader<'_> {
         Layer { tier, file, settings, off }
     }
 
-    fn settings(&mut self, file: &Path, check: startup::Check) -> Option<Node> {
+    fn settings(&mut self, file: &Path, check: Check) -> Option<Node> {
         self.setup.config_files.push(file.to_owned());
         self.accept(document::load(self.machine, file, TOML), check)
     }
 
-    fn accept(&mut self, loaded: Loaded, check: startup::Check) -> Option<Node> {
+    fn accept(&mut self, loaded: Loaded, check: Check) -> Option<Node> {
         let (settings, doubt) = vet(self.machine, loaded, check);
         self.setup.doubts.extend(doubt);
         settings
@@ -105,28 +111,17 @@ impl Reader<'_> {
 
 /// A project's `config.toml` that is no layer itself, and what is wrong with it.
 pub fn read_project_settings(machine: &Machine, file: &Path) -> (Option<Node>, Option<Cause>) {
-    vet(machine, document::load(machine, file, TOML), startup::check_project_config)
+    vet(machine, document::load(machine, file, TOML), schema::project_config)
 }
 
-fn vet(machine: &Machine, loaded: Loaded, check: startup::Check) -> (Option<Node>, Option<Cause>) {
-    match loaded {
-        Loaded::Absent => (None, None),
-        Loaded::Unreadable(cause) => (None, Some(cause)),
-        Loaded::Rejected(file) => (file.salvage, Some(startup::refusal(machine, &file.problem, file.at))),
-        Loaded::Parsed(root) => {
-            let flaw = check(&root).err();
-            (Some(root), flaw.map(|flaw| startup::refusal(machine, &flaw.problem, flaw.at)))
+fn vet(machine: &Machine, loaded: Loaded, check: Check) -> (Option<Node>, Option<Cause>) {
+    match Document::of(loaded).map(|file| file.map(|file| file.checked(check))) {
+        Ok(None) => (None, None),
+        Err(cause) => (None, Some(cause)),
+        Ok(Some(Document { node, flaw })) => {
+            (Some(node), flaw.map(|it| startup::refusal(machine, &it.what, it.at)))
         }
     }
-}
-
-fn misplaced_requirement(layer: &Layer) -> Option<Cause> {
-    let entry =
-        layer.member(&["allow_managed_hooks_only"]).filter(|entry| entry.value.as_bool() == Some(true));
-    let at = entry?.origin();
-    let text =
-        "Codex reads `allow_managed_hooks_only` only in `requirements.toml`, so other hooks still run.";
-    Some(Cause::new(Code::FIELD_IGNORED, text).fix("Move it to the system's `requirements.toml`.").at(at))
 }
 
 fn unseen_sources(machine: &Machine) -> Option<String> {

@@ -1,10 +1,10 @@
 //! Codex's config layers, and the settings that they add up to.
 
 mod flags;
-pub mod hook_shape;
+
 mod layers;
 mod project;
-pub mod schema;
+
 mod startup;
 
 use std::path::{Path, PathBuf};
@@ -58,7 +58,7 @@ impl Layer {
     }
 
     pub fn member(&self, keys: &[&str]) -> Option<&Member> {
-        member_at(self.settings.as_ref()?, keys)
+        self.settings.as_ref()?.member_at(keys)
     }
 }
 
@@ -92,7 +92,7 @@ impl<'a> Config<'a> {
     }
 
     pub fn requirement(&self, keys: &[&str]) -> Option<&Member> {
-        member_at(self.requirements.as_ref()?, keys)
+        self.requirements.as_ref()?.member_at(keys)
     }
 
     /// The entry that turns off a feature which is on by default. `names` are its name and then
@@ -101,17 +101,12 @@ impl<'a> Config<'a> {
         let pinned = names.iter().find_map(|name| self.requirement(&["features", name]));
         pinned
             .or_else(|| names.iter().find_map(|name| self.setting(&["features", name])))
-            .filter(|switch| switch.value.as_bool() == Some(false))
+            .filter(|switch| switch.is(false))
     }
 
     pub fn user_file(&self) -> PathBuf {
         self.home.join("config.toml")
     }
-}
-
-fn member_at<'n>(root: &'n Node, keys: &[&str]) -> Option<&'n Member> {
-    let (last, tables) = keys.split_last()?;
-    root.at(tables)?.member(last)
 }
 
 /// Codex resolves symlinks in `CODEX_HOME`, and not in the default.

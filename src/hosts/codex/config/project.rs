@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::Config;
+use crate::hosts::tables::CODEX;
 use crate::machine::{Checkout, Machine, Os};
 use crate::model::{Cause, Code};
 use crate::syntax::document::Member;
@@ -58,11 +59,7 @@ impl Project {
         let mut candidates = [folder, &self.root].into_iter().chain(main);
         match candidates.find_map(|candidate| trust_level(config, candidate)) {
             Some(level) if level.value.as_str() == Some("trusted") => None,
-            Some(level) => {
-                let text = "This folder is marked as untrusted, so Codex ignores its `.codex`: hooks, rules, settings and MCP servers.";
-                let fix = "Set `trust_level = \"trusted\"`, then start `codex` and approve the hooks.";
-                Some(Cause::new(Code::FOLDER_UNTRUSTED, text).fix(fix).at(level.origin()))
-            }
+            Some(level) => Some(CODEX.cause("marked-untrusted").at(level.origin())),
             None if config.flags.has("--trust") || config.machine.project_only() => None,
             None => Some(self.never_trusted(config)),
         }

@@ -7,6 +7,7 @@ use crate::hosts::codex::config::{Config, Tier};
 use crate::hosts::codex::declared::Declared;
 use crate::hosts::codex::events;
 use crate::hosts::kit::events::Event;
+use crate::hosts::tables::CODEX;
 use crate::model::{Cause, Code, Fact, Scope};
 use crate::syntax::document::{Member, Node};
 
@@ -25,8 +26,8 @@ fn counts(tier: Tier) -> bool {
 }
 
 pub fn key(source: &Source, declared: &Declared, event: Event) -> String {
-    let handler_index = declared.handler_index.unwrap_or_default();
-    format!("{}:{}:{}:{handler_index}", source.name, events::key(event), declared.group_index)
+    let handler_index = declared.entry.index.unwrap_or_default();
+    format!("{}:{}:{}:{handler_index}", source.name, events::key(event), declared.entry.group_index)
 }
 
 impl<'c> Approvals<'c> {
@@ -53,10 +54,9 @@ impl<'c> Approvals<'c> {
         if scope == Scope::Managed {
             return Fact::yes("managed hooks need no approval");
         }
-        if let Some(switch) = self.field(key, "enabled").filter(|entry| entry.value.as_bool() == Some(false))
-        {
-            let cause = Cause::new(Code::HOOK_DISABLED, "Codex skips this hook: its state row turns it off.");
-            return Fact::No(cause.fix("Remove `enabled = false` from the row.").at(switch.origin()));
+        if let Some(switch) = self.field(key, "enabled").filter(|entry| entry.is(false)) {
+            let cause = CODEX.cause("state-row-off");
+            return cause.fix("Remove `enabled = false` from the row.").at(switch.origin()).no();
         }
         let stored = self.field(key, "trusted_hash").and_then(|entry| entry.value.as_str());
         if stored == Some(hash) {
@@ -74,8 +74,7 @@ impl<'c> Approvals<'c> {
 
     fn unapproved(&self, key: &str, hash: &str, has_row: bool) -> Cause {
         if self.config.flags.has("--ignore-user-config") {
-            let text = "`--ignore-user-config` discards the stored approvals, so Codex skips this hook.";
-            return Cause::new(Code::HOOK_UNAPPROVED, text).fix("Leave the flag out.");
+            return CODEX.cause("approvals-ignored");
         }
         let file_of = |key: &str| key.rsplitn(3, ':').last().map(str::to_owned);
         let has_moved =

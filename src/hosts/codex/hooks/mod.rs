@@ -18,10 +18,9 @@ use super::mcp::Servers;
 use super::plugins::Plugin;
 use super::{events, matcher};
 use crate::hosts::kit::events::Event;
+use crate::hosts::kit::matchers;
 use crate::hosts::tables::CODEX;
-use crate::model::{
-    Cause, Code, Fact, FailureMode, Hook, Matcher, Pattern, Phase, Route, Scope, Setup, TOOL_CHANNEL,
-};
+use crate::model::{Cause, Code, Fact, FailureMode, Hook, Pattern, Phase, Route, Scope, Setup, TOOL_CHANNEL};
 
 /// The channel of events whose matcher does not select tools.
 const SESSION_CHANNEL: &str = "session";
@@ -37,7 +36,7 @@ impl Jam {
     pub fn stops(&self, route: &Route) -> bool {
         let mut names =
             route.sightings.iter().filter(|seen| seen.open.is_none()).flat_map(|seen| &seen.names);
-        names.any(|name| matcher::selects(&self.pattern, name))
+        names.any(|name| matchers::may_select(&self.pattern, name))
     }
 }
 
@@ -77,42 +76,31 @@ impl Reader<'_> {
     }
 
     fn hook(&mut self, source: &Source, declared: &Declared) -> Hook {
-        let meant = declared.event.or_else(|| CODEX.events.meant_by(&declared.event_entry.key));
-        let phase = meant.map_or(Phase::Other, |event| event.phase);
-        let sees_tools = matches!(phase, Phase::PreAction | Phase::PostAction);
-        let matcher = matcher::read(declared);
-        let live = self.liveness(source, declared, &matcher).unwrap_or_else(Fact::No);
-        let mut warnings = Vec::new();
-        if phase == Phase::PreAction && declared.handler_index.is_some() {
-            warnings.extend(declared.ignored_fields().into_iter().chain(handler::odd_timeout(declared)));
-        }
+        let Declared { entry, event, .. } = *declared;
+        let pattern = entry.matcher_text().map_or(Pattern::All, matcher::compile);
+        let handler = handler::read(self.config, declared, source.plugin, &self.shell);
+        let channel = if event.is_about_tools() { TOOL_CHANNEL } else { SESSION_CHANNEL };
+        let live = self.liveness(source, declared, &pattern).unwrap_or_else(Fact::No);
+        let decides = event.phase == Phase::PreAction && entry.index.is_some();
         Hook {
-            origin: declared.handler.origin(),
-            scope: source.scope,
             plugin: source.plugin.map(|plugin| plugin.id.clone()),
-            event: declared.event_entry.key.clone(),
-            phase,
-            channel: if sees_tools { TOOL_CHANNEL } else { SESSION_CHANNEL }.to_owned(),
-            matcher,
-            handler: handler::read(self.config, declared, source.plugin, &self.shell),
             on_failure: if declared.fails_closed() { FailureMode::Closed } else { FailureMode::Open },
-            timeout: meant
-                .map(|event| Duration::from_secs(events::timeout(event, declared.written_timeout()))),
-            live,
-            limits: Vec::new(),
-            warnings,
+            timeout: (event != Event::UNKNOWN)
+                .then(|| Duration::from_secs(events::timeout(event, declared.written_timeout()))),
+            warnings: if decides { declared.warnings() } else { Vec::new() },
+            ..entry.hook(source.scope, Event { channel, ..event }, pattern, handler, live)
         }
     }
 
     /// Mistakes in the entry come before a missing approval, since correcting one voids the other.
-    fn liveness(&mut self, source: &Source, declared: &Declared, matcher: &Matcher) -> Result<Fact, Cause> {
+    fn liveness(&mut self, source: &Source, declared: &Declared, pattern: &Pattern) -> Result<Fact, Cause> {
         let os = self.config.machine.os();
         if let Some(dropped) = source.off.as_ref().filter(|cause| cause.code != Code::FOLDER_UNTRUSTED) {
             return Err(dropped.clone());
         }
         let event = declared.listed(os)?;
-        if let Pattern::Never(invalid) = &matcher.pattern {
-            return Err(invalid.clone());
+        if let Pattern::Never(invalid) = pattern {
+            return Err(invalid.clone().at(declared.entry.matcher.map(|it| it.value.origin())));
         }
         if let Some(cause) = asynchronous(declared, event).or_else(|| self.switched_off(source)) {
             return Err(cause);
@@ -127,7 +115,7 @@ impl Reader<'_> {
             && event.name == PRE_TOOL_USE
             && declared.fails_closed()
         {
-            self.jams.push(Jam { pattern: matcher.pattern.clone(), why: cause.text.clone() });
+            self.jams.push(Jam { pattern: pattern.clone(), why: cause.text.clone() });
         }
         Ok(approved.and(starts).and(self.config.flags.understood()))
     }
@@ -140,30 +128,21 @@ impl Reader<'_> {
             return Some(Cause::new(Code::HOOKS_DISABLED, text).fix(fix).at(switch.origin()));
         }
         let managed_only = (self.config.requirement(&["allow_managed_hooks_only"]))
-            .filter(|switch| switch.value.as_bool() == Some(true) && source.scope != Scope::Managed);
-        let dropped = managed_only.map(|switch| {
-            Cause::new(
-                Code::HOOKS_DISABLED,
-                "Codex runs only managed hooks, and drops user, project and plugin hooks.",
-            )
-            .fix("Have the hook registered in `requirements.toml`.")
-            .at(switch.origin())
-        });
+            .filter(|switch| switch.is(true) && source.scope != Scope::Managed);
+        let dropped = managed_only.map(|switch| CODEX.cause("managed-only").at(switch.origin()));
         dropped.or_else(|| source.off.clone())
     }
 
     /// What Codex checks each time that it is about to run the handler.
     fn starts(&self, source: &Source, declared: &Declared, key: &str) -> Fact {
-        let server = declared.handler.str("server").filter(|_| declared.kind() == "mcp_tool");
+        let server = declared.entry.node.str("server").filter(|_| declared.entry.kind() == "mcp_tool");
         let outcome =
             if declared.fails_closed() { "every call that it matches is refused" } else { "the call runs" };
         if let Some(server) =
             server.filter(|name| !self.servers.is_on(name) && !self.config.machine.project_only())
         {
             let text = format!("No MCP server `{server}` is enabled, so the hook fails and {outcome}.");
-            return Fact::No(
-                Cause::new(Code::PROGRAM_MISSING, text).fix("Add the server under `[mcp_servers]`."),
-            );
+            return Cause::new(Code::PROGRAM_MISSING, text).fix("Add the server under `[mcp_servers]`.").no();
         }
         match source.plugin {
             Some(plugin) if !self.config.flags.has("--dangerously-bypass-hook-trust") => {
@@ -177,9 +156,8 @@ impl Reader<'_> {
 
 fn asynchronous(declared: &Declared, event: Event) -> Option<Cause> {
     let field =
-        declared.handler.member("async").filter(|_| declared.is_async() && event.name == PRE_TOOL_USE)?;
-    let cause =
-        Cause::new(Code::ASYNC_HOOK, "Codex starts this hook and runs the call without waiting for it.");
+        declared.entry.node.member("async").filter(|_| declared.is_async() && event.name == PRE_TOOL_USE)?;
+    let cause = CODEX.cause("async");
     Some(cause.fix("Remove `async`, then approve the hook again.").at(field.origin()))
 }
 
@@ -192,9 +170,7 @@ fn settle_permission_requests(hooks: &mut [Hook]) {
         if before_tools.contains(&hook.handler.text()) {
             hook.phase = Phase::Other;
         } else if !hook.live.is_no() {
-            let text = "Codex fires `PermissionRequest` only when it would ask for approval, so never when approvals are bypassed.";
-            hook.live =
-                Fact::No(Cause::new(Code::START_DEPENDENT, text).fix("Register a guard on `PreToolUse`."));
+            hook.live = CODEX.cause("permission-request").no();
         }
     }
 }

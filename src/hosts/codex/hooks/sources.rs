@@ -2,12 +2,14 @@
 
 use std::path::Path;
 
-use crate::hosts::codex::config::{Config, JSON, Layer, Tier, hook_shape, read_project_settings};
-use crate::hosts::codex::declared::{declarations, one_or_many};
+use crate::hosts::codex::config::{Config, JSON, Layer, Tier, read_project_settings};
+use crate::hosts::codex::declared::declarations;
 use crate::hosts::codex::plugins::{Plugin, relative_path};
-use crate::machine::{InputState, Machine};
-use crate::model::{Cause, Code, Origin, Scope, Setup};
-use crate::syntax::document::{self, Loaded, Node};
+use crate::hosts::codex::schema;
+use crate::hosts::kit::{Document, files};
+use crate::hosts::tables::CODEX;
+use crate::model::{Cause, Origin, Scope, Setup};
+use crate::syntax::document::Node;
 
 /// One table of events.
 pub struct Source<'a> {
@@ -80,17 +82,14 @@ impl<'a> Finder<'a, '_> {
     ) {
         let machine = self.config.machine;
         self.setup.config_files.push(path.to_owned());
-        let (root, dropped) = match document::load(machine, path, JSON) {
-            Loaded::Absent => return,
-            Loaded::Unreadable(cause) if off.is_some() => return self.setup.findings.push(cause),
-            Loaded::Unreadable(cause) => return self.setup.doubts.push(cause),
-            Loaded::Rejected(file) => (file.salvage, Some(dropped(machine, &file.problem, file.at))),
-            Loaded::Parsed(root) => {
-                let flaw = hook_shape::check_file(&root).err();
-                (Some(root), flaw.map(|flaw| dropped(machine, &flaw.problem, flaw.at)))
-            }
+        let Document { node, flaw } = match files::try_load(machine, path, JSON) {
+            Ok(None) => return,
+            Err(cause) if off.is_some() => return self.setup.findings.push(cause),
+            Err(cause) => return self.setup.doubts.push(cause),
+            Ok(Some(file)) => file.object().checked(schema::hooks_file),
         };
-        let events = root.map(|root| root.get("hooks").cloned().unwrap_or(root));
+        let dropped = flaw.map(|flaw| flaw.dropped(&CODEX, machine, "the whole file, with its hooks,"));
+        let events = Some(node.get("hooks").cloned().unwrap_or(node));
         match events.filter(|events| !declarations(events).is_empty()) {
             // The broken file comes first: trusting the folder would not bring its hooks to life.
             Some(events) => {
@@ -103,10 +102,10 @@ impl<'a> Finder<'a, '_> {
     /// A manifest's `hooks` replaces the default file, unless Codex can make nothing of it.
     fn plugin(&mut self, plugin: &'a Plugin) {
         let entries = plugin.manifest.as_ref().and_then(|manifest| manifest.get("hooks"));
-        let entries = entries.map_or(&[][..], one_or_many);
+        let entries = entries.map_or(&[][..], Node::one_or_many);
         let paths: Vec<&str> = entries.iter().filter_map(relative_path).collect();
         let is_inline =
-            !entries.is_empty() && entries.iter().all(|entry| hook_shape::check_file(entry).is_ok());
+            !entries.is_empty() && entries.iter().all(|entry| schema::hooks_file(entry).is_none());
         if is_inline {
             self.found.extend(entries.iter().enumerate().filter_map(|(index, entry)| {
                 let name = format!("{}:plugin.json#hooks[{index}]", plugin.id);
@@ -126,18 +125,6 @@ impl<'a> Finder<'a, '_> {
     }
 }
 
-fn dropped(machine: &Machine, problem: &str, at: Origin) -> Cause {
-    machine.log(at.path(), InputState::Skipped, Some(format!("Codex drops it: {problem}")));
-    let text =
-        format!("Codex drops this whole file and runs on without its hooks, because it has {problem}.");
-    Cause::new(Code::FILE_DROPPED, text).at(at)
-}
-
 fn unusable_entry(at: Origin) -> Cause {
-    Cause::new(
-        Code::FIELD_IGNORED,
-        "Codex cannot use this `hooks` entry, and reads `hooks/hooks.json` instead.",
-    )
-    .fix("Give a path inside the plugin that starts with `./`, or a valid object with its own `hooks` key.")
-    .at(at)
+    CODEX.cause("unusable-hooks-entry").at(at)
 }

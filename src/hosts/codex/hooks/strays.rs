@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 use super::sources::Source;
 use crate::hosts::codex::config::{Config, is_project_config};
 use crate::hosts::codex::declared::declarations;
+use crate::hosts::kit::Document;
 use crate::machine::InputState;
 use crate::model::{self, Cause, Code, Scope};
-use crate::syntax::document::{self, Format, JsonDialect, Loaded};
+use crate::syntax::document::{self, Format, JsonDialect};
 
 const LAYER_FILES: [&str; 2] = ["hooks.json", "config.toml"];
 const LOOKALIKES: [&str; 4] = ["hooks/hooks.json", "hooks.toml", "settings.json", "requirements.toml"];
@@ -30,11 +31,9 @@ pub fn all<'a>(config: &Config) -> Vec<Source<'a>> {
 fn read<'a>(config: &Config, Stray { file, scope, why }: Stray) -> Option<Source<'a>> {
     let is_toml = file.extension().is_some_and(|ending| ending == "toml");
     let format = if is_toml { Format::Toml } else { Format::Json(JsonDialect::LENIENT) };
-    let root = match document::parse(&model::Source::new(&file, config.machine.peek(&file)?), format) {
-        Loaded::Parsed(root) => root,
-        Loaded::Rejected(rejection) => rejection.salvage?,
-        Loaded::Absent | Loaded::Unreadable(_) => return None,
-    };
+    let root = Document::of(document::parse(&model::Source::new(&file, config.machine.peek(&file)?), format))
+        .ok()??
+        .node;
     let events = root.get("hooks").filter(|events| !declarations(events).is_empty())?.clone();
     config.machine.log(
         &file,

@@ -9,11 +9,10 @@ use std::path::{Path, PathBuf};
 use self::bundle::Bundle;
 use super::config::{Config, JSON};
 use super::version;
-use crate::machine::Machine;
+use crate::hosts::kit::{Document, entries, files};
+use crate::hosts::tables::CODEX;
 use crate::model::{Cause, Code, Fact, Setup};
-use crate::syntax::document::{self, Loaded, Node};
-
-const MANIFEST_FOLDERS: [&str; 3] = [".codex-plugin", ".claude-plugin", ".cursor-plugin"];
+use crate::syntax::document::Node;
 
 pub struct Plugin {
     /// `NAME@MARKET`.
@@ -29,8 +28,7 @@ pub struct Plugin {
 /// Every plugin in the cache, enabled or not.
 pub fn installed(config: &Config, setup: &mut Setup) -> Vec<Plugin> {
     let mut folders = |parent: &Path| -> Vec<(String, PathBuf)> {
-        let entries =
-            config.machine.try_list(parent).map_err(|cause| setup.doubts.push(cause)).unwrap_or_default();
+        let entries = files::list(config.machine, parent, setup);
         let named =
             entries.into_iter().filter_map(|path| Some((path.file_name()?.to_str()?.to_owned(), path)));
         named.filter(|(_, path)| config.machine.is_dir(path)).collect()
@@ -61,14 +59,16 @@ impl Plugin {
             Cause::new(Code::PLUGIN_NOT_LOADED, format!("Codex does not load `{id}`: {problem}."))
                 .fix("Give the plugin a valid `.codex-plugin/plugin.json`.")
         };
-        let (manifest, flaw) = match manifest(config.machine, &root) {
-            Loaded::Parsed(manifest) if manifest.is_map() => (Some(manifest), None),
-            Loaded::Parsed(other) => (None, Some(broken("its manifest is not an object").at(other.origin()))),
-            Loaded::Absent => (None, Some(broken("it has no manifest"))),
-            Loaded::Rejected(file) => {
-                (file.salvage, Some(broken(&format!("its manifest has {}", file.problem)).at(file.at)))
+        let path = files::first(config.machine, &root, CODEX.list("manifests"));
+        let (manifest, flaw) = match path
+            .map_or(Ok(None), |path| files::try_load(config.machine, &path, JSON))
+        {
+            Ok(None) => (None, Some(broken("it has no manifest"))),
+            Ok(Some(file)) => {
+                let Document { node, flaw } = file.object();
+                (Some(node), flaw.map(|flaw| broken(&format!("its manifest has {}", flaw.what)).at(flaw.at)))
             }
-            Loaded::Unreadable(cause) => {
+            Err(cause) => {
                 setup.doubts.extend(switched_off.is_none().then(|| cause.clone()));
                 (None, Some(cause))
             }
@@ -79,13 +79,10 @@ impl Plugin {
     /// Set for its hooks, and replaced in their command lines.
     pub fn variables(&self, config: &Config) -> BTreeMap<String, String> {
         let data = config.home.join("plugins/data").join(self.id.replacen('@', "-", 1));
-        [("PLUGIN_ROOT", &self.root), ("PLUGIN_DATA", &data)]
-            .into_iter()
-            .flat_map(|(name, path)| {
-                [name.to_owned(), format!("CLAUDE_{name}")]
-                    .map(|name| (name, path.to_string_lossy().into_owned()))
-            })
-            .collect()
+        let root = ["PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT"].map(|name| (name, &self.root));
+        entries::folders(
+            ["PLUGIN_DATA", "CLAUDE_PLUGIN_DATA"].map(|name| (name, &data)).into_iter().chain(root),
+        )
     }
 
     /// Whether the plugin's files are those that were approved. `outcome` says what a failure of
@@ -93,7 +90,7 @@ impl Plugin {
     pub fn is_unchanged(&self, config: &Config, approved: Option<&str>, outcome: &str) -> Fact {
         let refused = |what: &str, fix: &str| {
             let text = format!("{what}, so Codex fails the hook without running it, and {outcome}.");
-            Fact::No(Cause::new(Code::HOOK_UNAPPROVED, text).fix(fix))
+            Cause::new(Code::HOOK_UNAPPROVED, text).fix(fix).no()
         };
         let current = match self.bundle.get_or_init(|| Bundle::read(config.machine, &self.root)) {
             Bundle::Hashed(hash) => hash,
@@ -114,14 +111,6 @@ impl Plugin {
     }
 }
 
-fn manifest(machine: &Machine, root: &Path) -> Loaded {
-    (MANIFEST_FOLDERS
-        .iter()
-        .map(|folder| document::load(machine, &root.join(folder).join("plugin.json"), JSON)))
-    .find(|loaded| !matches!(loaded, Loaded::Absent))
-    .unwrap_or(Loaded::Absent)
-}
-
 fn switched_off(config: &Config, id: &str) -> Option<Cause> {
     let cause = |text: String| Cause::new(Code::PLUGIN_NOT_LOADED, text);
     if let Some(switch) = config.feature_off(&["plugins"]) {
@@ -132,7 +121,6 @@ fn switched_off(config: &Config, id: &str) -> Option<Cause> {
         let text = format!("`{id}` is in the plugin cache, but no config enables it.");
         return Some(cause(text).fix(format!("Run `codex plugin add {id}`, then approve its hooks.")));
     }
-    let switch =
-        config.setting(&["plugins", id, "enabled"]).filter(|entry| entry.value.as_bool() == Some(false))?;
+    let switch = config.setting(&["plugins", id, "enabled"]).filter(|entry| entry.is(false))?;
     Some(cause(format!("`{id}` is turned off.")).fix("Remove `enabled = false`.").at(switch.origin()))
 }

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 
 use super::policy::{Policy, PrefixRule};
 use super::rules_file::{from_requirement, from_starlark, may_refuse};
-use crate::hosts::codex::config::schema::Flaw;
 use crate::hosts::codex::config::{Config, Layer, Tier, refusal};
-use crate::machine::{InputState, Machine, Read};
+use crate::hosts::kit::{Flaw, files};
+use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Origin, Setup};
 
 pub fn read(config: &Config, setup: &mut Setup) -> Policy {
@@ -76,17 +76,15 @@ impl Loader<'_> {
 
     fn file(&mut self, path: &Path) {
         self.setup.config_files.push(path.to_owned());
-        match self.config.machine.read(path) {
-            Read::Absent => {}
-            Read::Unreadable(cause) => self.setup.doubts.push(cause),
-            Read::Text(source) => self.accept(from_starlark(&source)),
+        if let Some(source) = files::text(self.config.machine, path, self.setup) {
+            self.accept(from_starlark(&source));
         }
     }
 
     fn accept(&mut self, parsed: Result<Policy, Flaw>) {
         match parsed {
             Ok(policy) => self.policy.absorb(policy),
-            Err(flaw) => self.setup.doubts.push(refusal(self.config.machine, &flaw.problem, flaw.at)),
+            Err(flaw) => self.setup.doubts.push(refusal(self.config.machine, &flaw.what, flaw.at)),
         }
     }
 

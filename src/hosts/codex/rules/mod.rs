@@ -47,7 +47,7 @@ impl CodexRules {
         match (self.policy.judge(&[shell, flag], line), &self.unknown_flag) {
             (Ruling::Denies(hit), Some(flag)) => {
                 let text = format!("census does not know what `{flag}` does to Codex's rules.");
-                Ruling::Unknown(Cause { at: hit.at, ..Cause::new(Code::UNKNOWN_LAUNCH_FLAG, text) })
+                Ruling::Unknown(Cause::new(Code::UNKNOWN_LAUNCH_FLAG, text).at(hit.at))
             }
             (ruling, _) => ruling,
         }
@@ -78,10 +78,8 @@ fn removed_tools(config: &Config) -> Vec<(&'static str, RuleHit)> {
     let no_search = config.setting(&["web_search"]).filter(|mode| mode.value.as_str() == Some("disabled"));
     let no_search_mode = (config.requirement(&["allowed_web_search_modes"]))
         .filter(|modes| modes.value.strings().all(|mode| mode == "disabled"));
-    let hit = |entry: &Member| RuleHit {
-        text: format!("{} = {}", entry.key, entry.value.to_json()),
-        at: Some(entry.origin()),
-    };
+    let hit =
+        |entry: &Member| RuleHit::new(format!("{} = {}", entry.key, entry.value.to_json()), entry.origin());
     [
         (SHELL_TOOL, no_shell),
         ("write_stdin", no_shell.or_else(|| config.feature_off(&["unified_exec_tty"]))),

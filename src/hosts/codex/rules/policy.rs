@@ -45,7 +45,7 @@ impl PrefixRule {
     fn hit(&self) -> RuleHit {
         let words: Vec<String> = self.pattern.iter().map(|choices| choices.join("|")).collect();
         let decision = if self.decision == Decision::Prompt { "prompt" } else { "forbidden" };
-        RuleHit { text: format!("{decision}: {}", words.join(" ")), at: Some(self.at.clone()) }
+        RuleHit::new(format!("{decision}: {}", words.join(" ")), self.at.clone())
     }
 }
 

@@ -1,13 +1,13 @@
 //! Turns a `.rules` file, or the requirements' `prefix_rules`, into a policy.
 
 use std::collections::HashMap;
-use std::slice;
 use std::sync::Arc;
 
 use super::policy::{Decision, Policy, PrefixRule};
 use super::starlark::{self, Call, Statement};
-use crate::hosts::codex::config::schema::Flaw;
-use crate::model::{Cause, Code, Origin, Source};
+use crate::hosts::kit::Flaw;
+use crate::hosts::tables::CODEX;
+use crate::model::{Origin, Source};
 use crate::syntax::document::Node;
 
 const RULE_PARAMETERS: [&str; 5] = ["pattern", "decision", "match", "not_match", "justification"];
@@ -37,9 +37,8 @@ pub fn from_starlark(source: &Arc<Source>) -> Result<Policy, Flaw> {
     }
     // Code may fail or redefine `prefix_rule`, so the literal rules beside it earn nothing either.
     if let Some(at) = computed.filter(|_| may_refuse(&source.text)) {
-        let text = "This file computes its rules, and census reads only literal `prefix_rule` calls.";
         policy.rules.clear();
-        policy.unevaluated = Some(Cause::new(Code::RULE_UNEVALUATED, text).at(at));
+        policy.unevaluated = Some(CODEX.cause("computed-rules").at(at));
     }
     Ok(policy)
 }
@@ -114,7 +113,7 @@ fn host_executable(call: &Call) -> Result<(String, Vec<String>), Flaw> {
 
 /// One entry of the requirements' `prefix_rules`.
 pub fn from_requirement(entry: &Node) -> Result<PrefixRule, Flaw> {
-    let words = entry.get("pattern").map_or(&[][..], Node::items);
+    let words = entry.items_of("pattern");
     let choices = words.iter().map(|word| word.get("token").xor(word.get("any_of")));
     let pattern = pattern(choices, &entry.origin())?;
     match entry.get("decision").map(decision).transpose()? {
@@ -127,7 +126,7 @@ pub fn from_requirement(entry: &Node) -> Result<PrefixRule, Flaw> {
 
 /// Each word is a string, or a list of alternatives.
 fn pattern<'n>(words: impl Iterator<Item = Option<&'n Node>>, at: &Origin) -> Result<Vec<Vec<String>>, Flaw> {
-    let choices = |word: &Node| strings(if word.is_list() { word.items() } else { slice::from_ref(word) });
+    let choices = |word: &Node| strings(word.one_or_many());
     let pattern: Option<Vec<_>> =
         words.map(|word| choices(word?).filter(|choices| !choices.is_empty())).collect();
     pattern

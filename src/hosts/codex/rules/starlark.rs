@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crate::hosts::codex::config::schema::Flaw;
+use crate::hosts::kit::Flaw;
 use crate::machine::limits;
 use crate::model::{Origin, Source};
 use crate::syntax::document::{Data, Node};

@@ -10,9 +10,11 @@ use super::mcp::offered_name;
 use super::session::Session;
 use super::settings::Settings;
 use crate::hosts::patch;
+use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::normalize;
-use crate::model::{Call, Cause, Code, Kind, Origin, Route, RuleHit, Rules, Ruling};
+use crate::model::{Call, Cause, Code, Kind, Route, RuleHit, Rules, Ruling, Truth};
 use crate::syntax::document::Node;
+use crate::syntax::glob;
 
 pub struct DenyRules {
     cwd: PathBuf,
@@ -22,7 +24,7 @@ pub struct DenyRules {
     available: Vec<String>,
     servers_off: BTreeMap<String, RuleHit>,
     /// Managed settings carry deny rules, whose effect has not been measured.
-    managed: Option<Origin>,
+    managed: Option<Cause>,
 }
 
 /// `kind(argument)`, where the kind is `shell`, `write`, `read`, `url` or an MCP server.
@@ -30,20 +32,6 @@ struct Rule {
     kind: String,
     argument: Option<String>,
     hit: RuleHit,
-}
-
-/// Whether one rule applies to one call, weakest first.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Applies {
-    No,
-    Perhaps,
-    Yes,
-}
-
-impl From<bool> for Applies {
-    fn from(applies: bool) -> Self {
-        if applies { Self::Yes } else { Self::No }
-    }
 }
 
 pub fn read(
@@ -58,7 +46,7 @@ pub fn read(
     let url_rule = |url: &str, text: String, at| Rule {
         kind: "url".to_owned(),
         argument: Some(url.to_owned()),
-        hit: RuleHit { text, at },
+        hit: RuleHit::new(text, at),
     };
     let mut rules: Vec<Rule> = flags.items("--deny-tool").iter().map(|text| Rule::parse(text)).collect();
     rules
@@ -77,42 +65,19 @@ pub fn read(
         excluded,
         available: flags.items("--available-tools"),
         servers_off,
-        managed: settings.managed.as_ref().and_then(|file| filled(file, &["permissions", "deny"])),
+        managed: settings
+            .managed
+            .as_ref()
+            .and_then(|file| COPILOT_CLI.pitfalls("managed_rules", file).next()),
     }
-}
-
-fn filled(file: &Node, keys: &[&str]) -> Option<Origin> {
-    let (last, parents) = keys.split_last()?;
-    file.at(parents)?.member(last).filter(|list| !list.value.items().is_empty()).map(|list| list.origin())
 }
 
 /// Lists that read as deny rules, in Copilot's own files. Those in `.claude` are for Claude Code.
 fn dead_rules(settings: &Settings) -> impl Iterator<Item = Cause> {
-    let own = || {
-        settings
-            .project
-            .iter()
-            .filter(|file| !file.origin().path().parent().is_some_and(|folder| folder.ends_with(".claude")))
-    };
-    let tools = settings
-        .user
-        .iter()
-        .chain(own())
-        .flat_map(|file| [filled(file, &["permissions", "deny"]), filled(file, &["deniedTools"])]);
-    let tools = tools.flatten().map(|at| {
-        Cause::new(
-            Code::RULE_DEAD,
-            "Copilot CLI takes no tool deny rules from this file, so these calls run.",
-        )
-        .fix("Pass each rule with `--deny-tool`, or enforce it in a `preToolUse` hook.")
-        .at(at)
-    });
-    let urls = own().filter_map(|file| filled(file, &["deniedUrls"])).map(|at| {
-        Cause::new(Code::RULE_DEAD, "Copilot CLI ignores `deniedUrls` in a project's settings.")
-            .fix("Move the list to `~/.copilot/settings.json`.")
-            .at(at)
-    });
-    tools.chain(urls)
+    let is_own = |file: &&Node| !file.path().parent().is_some_and(|folder| folder.ends_with(".claude"));
+    let own = settings.project.iter().filter(is_own);
+    let tools = settings.user.iter().chain(own.clone()).flat_map(|file| COPILOT_CLI.pitfalls("rules", file));
+    tools.chain(own.flat_map(|file| COPILOT_CLI.pitfalls("project_rules", file)))
 }
 
 impl Rule {
@@ -122,7 +87,7 @@ impl Rule {
         Self {
             kind: kind.to_owned(),
             argument: (!argument.is_empty()).then(|| argument.to_owned()),
-            hit: RuleHit { text: format!("--deny-tool {text}"), at: None },
+            hit: RuleHit::new(format!("--deny-tool {text}"), None),
         }
     }
 
@@ -151,11 +116,11 @@ impl Rule {
         self.governs(route) && self.argument.as_ref().is_none_or(names_tool)
     }
 
-    fn applies(&self, route: &Route, call: &Call, cwd: &Path) -> Applies {
+    fn applies(&self, route: &Route, call: &Call, cwd: &Path) -> Truth {
         let field = |name: &str| call.input[name].as_str().unwrap_or_default();
         let argument = self.argument.as_deref();
         match (route.kind, argument.filter(|_| self.governs(route))) {
-            _ if self.refuses_every_call(route) => Applies::Yes,
+            _ if self.refuses_every_call(route) => Truth::Yes,
             (Kind::Shell, _) if self.kind == "url" => {
                 command::fetches(field("command"), |url| argument.is_none_or(|rule| url::matches(rule, url)))
             }
@@ -164,7 +129,7 @@ impl Rule {
             (Kind::FileEdit | Kind::FileRead, Some(rule)) => {
                 named_files(call).iter().any(|file| path_matches(rule, &normalize(&cwd.join(file)))).into()
             }
-            _ => Applies::No,
+            _ => Truth::No,
         }
     }
 }
@@ -179,16 +144,13 @@ pub fn named_files(call: &Call) -> Vec<&str> {
 
 /// A relative rule matches a path's last components.
 fn path_matches(rule: &str, path: &Path) -> bool {
-    let glob = if rule.starts_with('/') { rule.to_owned() } else { format!("**/{rule}") };
-    globset::GlobBuilder::new(&glob)
-        .literal_separator(true)
-        .build()
-        .is_ok_and(|glob| glob.compile_matcher().is_match(path))
+    let pattern = if rule.starts_with('/') { rule.to_owned() } else { format!("**/{rule}") };
+    glob::path_matches(&pattern, &path.to_string_lossy())
 }
 
 impl Rules for DenyRules {
     fn removes(&self, route: &Route) -> Option<RuleHit> {
-        let flag = |text: &str| RuleHit { text: text.to_owned(), at: None };
+        let flag = |text: &str| RuleHit::new(text, None);
         // A pattern or a server's name might offer the tool too.
         let may_offer = |name: &String| {
             *name == route.tool
@@ -213,30 +175,14 @@ impl Rules for DenyRules {
     }
 
     fn judge(&self, route: &Route, call: &Call) -> Ruling {
-        let strongest = self
-            .rules
-            .iter()
-            .rev()
-            .map(|rule| (rule.applies(route, call, &self.cwd), rule))
-            .max_by_key(|pair| pair.0);
-        match (strongest, &self.managed) {
-            (Some((Applies::Yes, rule)), _) => Ruling::Denies(rule.hit.clone()),
-            (Some((Applies::Perhaps, rule)), _) => {
-                let text = format!(
-                    "Whether Copilot CLI holds `{}` against this command is not known.",
-                    rule.hit.text
-                );
-                Ruling::Unknown(Cause { at: rule.hit.at.clone(), ..Cause::new(Code::RULE_UNEVALUATED, text) })
-            }
-            (Some((Applies::No, _)) | None, Some(at)) => Ruling::Unknown(
-                Cause::new(
-                    Code::RULE_UNEVALUATED,
-                    "What Copilot CLI does with managed deny rules has not been measured.",
-                )
-                .fix("Back the rule with a hook, which census can probe.")
-                .at(at.clone()),
-            ),
-            (Some((Applies::No, _)) | None, None) => Ruling::Silent,
+        let first = |truth| self.rules.iter().find(|rule| rule.applies(route, call, &self.cwd) == truth);
+        if let Some(rule) = first(Truth::Yes) {
+            return Ruling::Denies(rule.hit.clone());
         }
+        let doubt = first(Truth::Unknown).map(|Rule { hit, .. }| {
+            let text = format!("Whether Copilot CLI holds `{}` against this command is not known.", hit.text);
+            Cause::new(Code::RULE_UNEVALUATED, text).at(hit.at.clone())
+        });
+        doubt.or_else(|| self.managed.clone()).map_or(Ruling::Silent, Ruling::Unknown)
     }
 }

@@ -67,7 +67,7 @@ fn overridden(rules: &[Rule]) -> Vec<Cause> {
             );
             let cause = Cause::new(Code::RULE_DEAD, text)
                 .fix("Remove the allow, or give this rule a higher priority: 500 beats any setting's allow.");
-            causes.push(Cause { at: rule.hit.at.clone(), ..cause });
+            causes.push(cause.at(rule.hit.at.clone()));
         }
     }
     causes.dedup();
@@ -128,10 +128,9 @@ impl Policy {
         {
             let text = format!("This allow outranks the refusal when the subagent `{name}` makes the call.");
             let cause = Cause::new(Code::RULE_DEAD, text).fix("Give the refusing rule the higher priority.");
-            return Ruling::Unknown(Cause { at: hit.at.clone(), ..cause });
+            return Ruling::Unknown(cause.at(hit.at.clone()));
         }
-        let in_doubt =
-            |code, text| Ruling::Unknown(Cause { at: rule.hit.at.clone(), ..Cause::new(code, text) });
+        let in_doubt = |code, text| Ruling::Unknown(Cause::new(code, text).at(rule.hit.at.clone()));
         match rule.verdict {
             Verdict::Allow => Ruling::Silent,
             _ if rule.needs_annotations => {

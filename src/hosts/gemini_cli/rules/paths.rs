@@ -5,14 +5,11 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::hosts::gemini_cli::session::Session;
+use crate::hosts::kit::name_of;
+use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{Read, normalize};
 use crate::model::{Call, Origin, RuleHit, Ruling, Setup};
-
-const ENV_TEMPLATES: [&str; 4] = ["example", "sample", "template", "dist"];
-const BUILD_FILES: &str = "BUILD WORKSPACE .bazelrc .blazerc Makefile makefile GNUmakefile CMakeLists.txt \
-    package.json package-lock.json pnpm-lock.yaml yarn.lock bun.lockb setup.py setup.cfg pyproject.toml go.mod go.sum \
-    Cargo.toml Cargo.lock pom.xml build.gradle build.gradle.kts settings.gradle settings.gradle.kts Dockerfile Containerfile";
-const BUILD_ENDINGS: [&str; 5] = [".bzl", ".bazel", ".bzlmod", ".mk", ".cmake"];
+use crate::syntax::glob;
 
 pub struct PathRules {
     project: PathBuf,
@@ -54,7 +51,9 @@ impl PathRules {
                 "Gemini CLI's file tools refuse .env files, .git and node_modules".to_owned(),
             );
         }
-        if is_write && inside.file_name().is_some_and(|name| is_build_file(&name.to_string_lossy())) {
+        if is_write
+            && GEMINI_CLI.list("build_files").iter().any(|known| glob::stars_match(known, name_of(inside)))
+        {
             return Ruling::BuiltIn("Gemini CLI holds an edit of a build file for a person".to_owned());
         }
         Ruling::Silent
@@ -66,17 +65,11 @@ impl PathRules {
             return None;
         };
         let at = Origin::file(self.project.join(".geminiignore"));
-        Some(RuleHit { text: format!(".geminiignore: {}", glob.original()), at: Some(at) })
+        Some(RuleHit::new(format!(".geminiignore: {}", glob.original()), at))
     }
 }
 
 fn is_protected(part: &str) -> bool {
     matches!(part, ".env" | ".git" | "node_modules")
-        || part.strip_prefix(".env.").is_some_and(|ending| !ENV_TEMPLATES.contains(&ending))
-}
-
-fn is_build_file(name: &str) -> bool {
-    BUILD_FILES.split(' ').any(|known| known == name)
-        || ["Dockerfile.", "Containerfile."].iter().any(|start| name.starts_with(start))
-        || BUILD_ENDINGS.iter().any(|ending| name.ends_with(ending))
+        || part.strip_prefix(".env.").is_some_and(|ending| !GEMINI_CLI.lists("env_templates", ending))
 }

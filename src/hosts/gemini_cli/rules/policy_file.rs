@@ -6,12 +6,12 @@ use regex::Regex;
 
 use super::rule::{Args, Rule, Verdict};
 use crate::hosts::gemini_cli::flags::Interface;
-use crate::hosts::gemini_cli::settings;
 use crate::hosts::kit::shape::shapes;
+use crate::hosts::kit::{Document, Flaw, files};
 use crate::hosts::tables::GEMINI_CLI;
-use crate::machine::{InputState, Machine};
+use crate::machine::Machine;
 use crate::model::{Cause, Code, Origin, RuleHit, Setup};
-use crate::syntax::document::{self, Format, Loaded, Member, Node};
+use crate::syntax::document::{Format, Member, Node};
 
 const LONGEST_PATTERN: usize = 2048;
 
@@ -32,28 +32,13 @@ pub struct PolicyReader<'a> {
 impl PolicyReader<'_> {
     pub fn read(&mut self, path: &Path, tier: Tier) -> Vec<Rule> {
         self.setup.config_files.push(path.to_owned());
-        let checked = match document::load(self.machine, path, Format::Toml) {
-            Loaded::Absent => return Vec::new(),
-            Loaded::Unreadable(cause) => {
-                self.setup.doubts.push(cause);
-                return Vec::new();
-            }
-            Loaded::Rejected(rejection) => Err((rejection.problem, rejection.at)),
-            Loaded::Parsed(root) => flaw(&root).map_or(Ok(root), Err),
-        };
-        match checked {
-            Ok(root) => {
-                let entries = root.get("rule").map_or(&[][..], Node::items);
-                entries.iter().flat_map(|entry| self.rules_of(entry, tier)).collect()
-            }
-            Err((problem, at)) => {
-                let text =
-                    format!("Gemini CLI drops every rule in this file, and goes on: it has {problem}.");
-                self.machine.log(path, InputState::Skipped, Some(problem));
-                self.setup.findings.push(Cause::new(Code::FILE_DROPPED, text).at(at));
-                Vec::new()
-            }
+        let Some(file) = files::load(self.machine, path, Format::Toml, self.setup) else { return Vec::new() };
+        let Document { node, flaw } = file.checked(flaw);
+        if let Some(flaw) = flaw {
+            self.setup.findings.push(flaw.dropped(&GEMINI_CLI, self.machine, "every rule in this file"));
+            return Vec::new();
         }
+        node.items_of("rule").iter().flat_map(|entry| self.rules_of(entry, tier)).collect()
     }
 
     fn rules_of(&mut self, entry: &Node, tier: Tier) -> Vec<Rule> {
@@ -65,7 +50,9 @@ impl PolicyReader<'_> {
         let names = one_or_many(&tools.value);
         if names.contains(&"") {
             self.setup.doubts.push(
-                settings::refusal("an empty toolName", tools.origin()).fix("Write \"*\" for every tool."),
+                Flaw::new("an empty toolName", tools.origin())
+                    .fatal(&GEMINI_CLI)
+                    .fix("Write \"*\" for every tool."),
             );
         }
         let usable = self.in_force(entry, tier, verdict).and_then(|()| arguments(entry));
@@ -80,8 +67,7 @@ impl PolicyReader<'_> {
             .iter()
             .find_map(|key| entry.member(key))
             .unwrap_or(tools);
-        let hit =
-            RuleHit { text: format!("{} = {}", shown.key, shown.value.to_json()), at: Some(shown.origin()) };
+        let hit = RuleHit::new(format!("{} = {}", shown.key, shown.value.to_json()), shown.origin());
         // A refusal for one subagent stops nobody else, while an allow for one is a way round.
         let subagent = entry.str("subagent");
         let is_kept = if verdict == Verdict::Allow { tier != Tier::Extension } else { subagent.is_none() };
@@ -149,19 +135,16 @@ fn qualified(server: Option<&str>, tool: &str) -> String {
 }
 
 /// What makes the host refuse the whole file.
-fn flaw(root: &Node) -> Option<(String, Origin)> {
+fn flaw(root: &Node) -> Option<Flaw> {
     let source = root.origin().source;
     if source.text.starts_with('\u{feff}') {
-        return Some(("a byte-order mark".to_owned(), Origin::new(&source, 0..3)));
+        return Some(Flaw::new("a byte-order mark", Origin::new(&source, 0..3)));
     }
-    newer_toml(root).or_else(|| {
-        let misfit = shapes!("gemini-cli").misfit("PolicyFile", root)?;
-        Some((format!("a mistake: {}", misfit.sentence().trim_end_matches('.')), misfit.at))
-    })
+    newer_toml(root).or_else(|| shapes!("gemini-cli").flaw("PolicyFile", root))
 }
 
 /// The host's parser knows TOML 0.5, and census's a later version.
-fn newer_toml(node: &Node) -> Option<(String, Origin)> {
+fn newer_toml(node: &Node) -> Option<Flaw> {
     let at = node.origin();
     let written = at.span.clone().and_then(|span| at.source.text.get(span)).unwrap_or_default();
     let kinds = || node.items().iter().map(|item| std::mem::discriminant(item.data()));
@@ -183,7 +166,7 @@ fn newer_toml(node: &Node) -> Option<(String, Origin)> {
             .chain(node.members().iter().map(|member| &member.value))
             .find_map(newer_toml);
     };
-    Some((problem.to_owned(), at))
+    Some(Flaw::new(problem, at))
 }
 
 fn arguments(entry: &Node) -> Result<Vec<Args>, Cause> {
@@ -237,7 +220,10 @@ fn useless(entry: &Node, tools: &Member) -> Option<Cause> {
     let names = one_or_many(&tools.value);
     let meant = |name: &&str| {
         table.tools.iter().find(|tool| {
-            let other = [tool.canonical.as_deref(), super::removal::class_names(&tool.name).first().copied()];
+            let other = [
+                tool.canonical.as_deref(),
+                super::removal::class_names(&tool.name).first().map(String::as_str),
+            ];
             !names.contains(&&*tool.name)
                 && (other.contains(&Some(*name)) || tool.name.eq_ignore_ascii_case(name))
         })
@@ -249,8 +235,5 @@ fn useless(entry: &Node, tools: &Member) -> Option<Cause> {
             tools,
         ));
     }
-    entry.member("interactive").map(|only| {
-        let text = "This rule holds in only one of the interactive and headless starts.";
-        Cause::new(Code::START_DEPENDENT, text).fix("Remove `interactive`.").at(only.origin())
-    })
+    entry.member("interactive").map(|only| GEMINI_CLI.cause("one-interface").at(only.origin()))
 }

@@ -4,27 +4,14 @@ use super::rule::current_name;
 use crate::hosts::gemini_cli::extensions::Extension;
 use crate::hosts::gemini_cli::mcp::{self, Server};
 use crate::hosts::gemini_cli::session::Session;
-use crate::model::{Cause, Code, Route, RuleHit, Setup};
+use crate::hosts::kit::lists;
+use crate::hosts::tables::GEMINI_CLI;
+use crate::model::{Route, RuleHit, Setup};
 use crate::syntax::document::{Member, Node};
 
-/// The classes that implement a tool, whose names settings may use too. Which of the two searches
-/// is registered depends on whether ripgrep is there.
-pub fn class_names(tool: &str) -> &'static [&'static str] {
-    match tool {
-        "run_shell_command" => &["ShellTool"],
-        "write_file" => &["WriteFileTool"],
-        "replace" => &["EditTool"],
-        "read_file" => &["ReadFileTool"],
-        "list_directory" => &["LSTool"],
-        "glob" => &["GlobTool"],
-        "grep_search" => &["GrepTool", "RipGrepTool"],
-        "web_fetch" => &["WebFetchTool"],
-        "google_web_search" => &["WebSearchTool"],
-        "invoke_agent" => &["AgentTool"],
-        "write_todos" => &["WriteTodosTool"],
-        "activate_skill" => &["ActivateSkillTool"],
-        _ => &[],
-    }
+/// The classes that implement a tool, whose names settings may use too.
+pub fn class_names(tool: &str) -> &'static [String] {
+    GEMINI_CLI.lists_under("classes of ").find(|(name, _)| *name == tool).map_or(&[], |(_, classes)| classes)
 }
 
 pub struct Removals {
@@ -45,9 +32,7 @@ impl Removals {
         let by_settings = session.settings.union(&["tools", "exclude"]).into_iter();
         let excluded: Vec<Node> = by_settings.chain(by_extensions.flat_map(Node::items)).cloned().collect();
         for entry in excluded.iter().filter(|entry| entry.as_str().is_some_and(|text| text.contains('('))) {
-            let text = "Gemini CLI excludes whole tools only, so an entry that names a command does nothing.";
-            let fix = "Deny the command with a `commandPrefix` rule in ~/.gemini/policies.";
-            setup.findings.push(Cause::new(Code::RULE_DEAD, text).fix(fix).at(entry.origin()));
+            setup.findings.push(GEMINI_CLI.cause("excluded-command").at(entry.origin()));
         }
         let core = session.settings.last(&["tools", "core"]).filter(|core| core.value.is_list()).cloned();
         Self { excluded, core, servers }
@@ -67,7 +52,7 @@ impl Removals {
 
     fn entry(&self, name: &str) -> Option<RuleHit> {
         let entry = self.excluded.iter().find(|entry| entry.as_str().map(current_name) == Some(name))?;
-        Some(RuleHit { text: format!("{name} is excluded"), at: Some(entry.origin()) })
+        Some(RuleHit::new(format!("{name} is excluded"), entry.origin()))
     }
 
     fn excludes(&self, tool: &str) -> Option<RuleHit> {
@@ -80,7 +65,7 @@ impl Removals {
         let classes = class_names(tool);
         let core = self.core.as_ref().filter(|_| !classes.is_empty())?;
         let mut listed = core.value.strings().filter_map(|entry| entry.split('(').next());
-        (!listed.any(|name| name == tool || classes.contains(&name)))
-            .then(|| RuleHit { text: "tools.core does not list it".to_owned(), at: Some(core.origin()) })
+        (!listed.any(|name| name == tool || lists(classes, name)))
+            .then(|| RuleHit::new("tools.core does not list it", core.origin()))
     }
 }

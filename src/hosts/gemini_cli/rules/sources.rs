@@ -8,6 +8,7 @@ use crate::hosts::gemini_cli::extensions::Extension;
 use crate::hosts::gemini_cli::mcp::Server;
 use crate::hosts::gemini_cli::session::Session;
 use crate::hosts::gemini_cli::{places, variables};
+use crate::hosts::kit::files;
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Origin, RuleHit, Setup};
@@ -31,7 +32,7 @@ struct Item {
 
 impl Item {
     fn hit(&self, list: &str) -> RuleHit {
-        RuleHit { text: format!("{list}: {}", self.text), at: self.at.clone() }
+        RuleHit::new(format!("{list}: {}", self.text), self.at.clone())
     }
 }
 
@@ -58,8 +59,7 @@ pub fn from_files(session: &Session, extensions: &[Extension], setup: &mut Setup
     places.extend(active.map(|extension| (extension.folder.join("policies"), Tier::Extension)));
     let workspace = project.join(".gemini/policies");
     if !places.iter().any(|(place, _)| place.starts_with(&workspace)) && !places::is_home(machine, project) {
-        let text = "Gemini CLI never loads a project's policies folder, even when it is trusted.";
-        report_unloaded(machine, &workspace, text, "Move the file to ~/.gemini/policies.", setup);
+        report_unloaded(machine, &workspace, &GEMINI_CLI.cause("project-policies"), setup);
     }
     let mode = &*session.flags.value("--approval-mode").unwrap_or("yolo").replace("_e", "E");
     let mut rules = Vec::new();
@@ -88,8 +88,8 @@ fn admin_places(session: &Session, setup: &mut Setup) -> Vec<(PathBuf, Tier)> {
     report_unloaded(
         machine,
         &system,
-        &text,
-        "Make root the owner, and the only writer, of the folder.",
+        &Cause::new(Code::FILE_NOT_LOADED, text)
+            .fix("Make root the owner, and the only writer, of the folder."),
         setup,
     );
     Vec::new()
@@ -103,9 +103,12 @@ fn user_places(session: &Session, setup: &mut Setup) -> Vec<(PathBuf, Tier)> {
     if paths.is_empty() {
         paths.push(usual);
     } else if !paths.iter().any(|path| path.starts_with(&usual)) {
-        let text =
-            "`policyPaths` or `--policy` replaces the user's policies folder, so this file is not loaded.";
-        report_unloaded(machine, &usual, text, &format!("Add {} to that list.", usual.display()), setup);
+        report_unloaded(
+            machine,
+            &usual,
+            &GEMINI_CLI.cause("policies-replaced").fix(format!("Add {} to that list.", usual.display())),
+            setup,
+        );
     }
     paths.into_iter().map(|path| (path, Tier::User)).collect()
 }
@@ -119,42 +122,25 @@ fn policy_files(machine: &Machine, place: &Path, setup: &mut Setup) -> Vec<PathB
     if machine.is_file(place) {
         return toml_files(vec![place.to_owned()]);
     }
-    let entries = machine.try_list(place).unwrap_or_else(|cause| {
-        setup.doubts.push(cause);
-        Vec::new()
-    });
+    let entries = files::list(machine, place, setup);
     for folder in entries.iter().filter(|entry| machine.is_dir(entry)) {
-        report_unloaded(
-            machine,
-            folder,
-            "Gemini CLI does not look in subfolders for policies.",
-            "Move the file up.",
-            setup,
-        );
+        report_unloaded(machine, folder, &GEMINI_CLI.cause("policy-subfolder"), setup);
     }
     let (links, files): (Vec<_>, Vec<_>) =
         toml_files(entries).into_iter().partition(|path| machine.is_symlink(path));
     for link in links {
-        skip(
-            machine,
-            &link,
-            "Gemini CLI skips a policy file that is a symlink.",
-            "Replace it with a copy.",
-            setup,
-        );
+        skip(machine, &link, &GEMINI_CLI.cause("policy-symlink"), setup);
     }
     files
 }
 
-fn report_unloaded(machine: &Machine, folder: &Path, text: &str, fix: &str, setup: &mut Setup) {
-    for file in toml_files(machine.list(folder)) {
-        skip(machine, &file, text, fix, setup);
-    }
+fn report_unloaded(machine: &Machine, folder: &Path, why: &Cause, setup: &mut Setup) {
+    toml_files(machine.list(folder)).iter().for_each(|file| skip(machine, file, why, setup));
 }
 
-fn skip(machine: &Machine, file: &Path, text: &str, fix: &str, setup: &mut Setup) {
-    machine.log(file, InputState::Skipped, Some(text.to_owned()));
-    setup.findings.push(Cause::new(Code::FILE_NOT_LOADED, text).fix(fix).at(Origin::file(file)));
+fn skip(machine: &Machine, file: &Path, why: &Cause, setup: &mut Setup) {
+    machine.log(file, InputState::Skipped, Some(why.text.clone()));
+    setup.findings.push(why.clone().at(Origin::file(file)));
 }
 
 pub fn from_settings(session: &Session, servers: &[Server]) -> Vec<Rule> {
@@ -182,18 +168,18 @@ pub fn from_settings(session: &Session, servers: &[Server]) -> Vec<Rule> {
     for item in listed(session, "--allowed-tools", &["tools", "allowed"]) {
         let rule = allowing(&item, "tools.allowed", ALLOWED_TOOL);
         if matches!(rule.args, Args::CommandPrefix(_)) {
-            let hit = RuleHit { text: "tools.allowed names other commands only".to_owned(), at: item.at };
+            let hit = RuleHit::new("tools.allowed names other commands only", item.at);
             rules.push(Rule::new(SHELL, Verdict::Deny, ALLOWED_TOOL - JUST_BELOW, hit));
         }
         rules.push(rule);
     }
     if let Some(core) = settings.last(&["tools", "core"]).filter(|core| core.value.is_list()) {
         rules.extend(items(core.value.items()).iter().map(|item| allowing(item, "tools.core", CORE_TOOL)));
-        let hit = RuleHit { text: "tools.core does not list it".to_owned(), at: Some(core.origin()) };
+        let hit = RuleHit::new("tools.core does not list it", core.origin());
         rules.push(Rule::new("*", Verdict::Deny, CORE_TOOL - JUST_BELOW, hit));
     }
     for server in servers.iter().filter(|server| server.config.bool("trust") == Some(true)) {
-        let hit = RuleHit { text: format!("{} is trusted", server.name), at: Some(server.config.origin()) };
+        let hit = RuleHit::new(format!("{} is trusted", server.name), server.config.origin());
         rules.push(of_server(&server.name, Verdict::Allow, TRUSTED_SERVER, hit));
     }
     for item in listed(session, "--allowed-mcp-server-names", &["mcp", "allowed"]) {

@@ -12,7 +12,7 @@ pub fn find(written: &[Rule], rules: &[Rule]) -> Vec<Cause> {
         let Some((text, fix)) = misspelt(rule, rules).or_else(|| undone(rule, rules)) else { continue };
         // A wrong key is one mistake, however many patterns it has.
         if KEYS.contains(&rule.key.as_str()) || causes.iter().all(|cause| cause.text != text) {
-            causes.push(Cause { at: rule.at.clone(), ..Cause::new(Code::RULE_DEAD, text).fix(fix) });
+            causes.push(Cause::new(Code::RULE_DEAD, text).fix(fix).at(rule.at.clone()));
         }
     }
     causes

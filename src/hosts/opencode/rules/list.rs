@@ -4,6 +4,7 @@ use crate::hosts::opencode::merge::merged;
 use crate::machine::Machine;
 use crate::model::{Origin, RuleHit};
 use crate::syntax::document::{Data, Node};
+use crate::syntax::glob;
 
 #[derive(Clone)]
 pub struct Rule {
@@ -24,7 +25,7 @@ impl Rule {
             "*" => format!("`{}` is denied", self.key),
             pattern => format!("`{}` is denied for `{pattern}`", self.key),
         };
-        RuleHit { text, at: self.at.clone() }
+        RuleHit::new(text, self.at.clone())
     }
 
     pub fn is_for(&self, permission: &str) -> bool {
@@ -34,16 +35,16 @@ impl Rule {
 
 /// The rules of a config or of one agent. Its older `tools` switches come first.
 pub fn of(machine: &Machine, holder: &Node) -> Vec<Rule> {
-    let switches = holder.get("tools").into_iter().flat_map(Node::members).filter_map(|tool| {
-        let key = if matches!(tool.key.as_str(), "write" | "patch") { "edit" } else { &tool.key };
-        let action = if tool.value.as_bool()? { "allow" } else { "deny" };
-        Some((
-            key.to_owned(),
-            tool.key_origin.clone(),
-            Node::new(tool.value.origin(), Data::Text(action.into())),
-        ))
-    });
-    let switches = Node::new(holder.origin(), Data::map(switches));
+    let switches = holder
+        .get("tools")
+        .filter(|it| it.is_map())
+        .cloned()
+        .unwrap_or_else(|| Node::empty(holder.path()))
+        .with_members(|tool| {
+            let key = if matches!(tool.key.as_str(), "write" | "patch") { "edit" } else { &tool.key };
+            let action = if tool.value.as_bool()? { "allow" } else { "deny" };
+            Some((key.to_owned(), Node::new(tool.value.origin(), Data::Text(action.into()))))
+        });
     let all = holder.get("permission").map_or_else(|| switches.clone(), |rules| merged(&switches, rules));
     let rule = |key: &str, written: &str, action: &Node, at: Origin| Rule {
         key: key.to_owned(),
@@ -76,22 +77,15 @@ fn at_home(machine: &Machine, pattern: &str) -> String {
 pub fn wildcard(pattern: &str, text: &str) -> bool {
     let letters = |text: &str| text.chars().map(|it| if it == '\\' { '/' } else { it }).collect::<Vec<_>>();
     let text = letters(text);
-    fits(&letters(pattern), &text)
-        || pattern.strip_suffix(" *").is_some_and(|head| fits(&letters(head), &text))
-}
-
-fn fits(pattern: &[char], text: &[char]) -> bool {
-    // Only the latest star ever needs to take more text.
-    let (mut wanted, mut at, mut star) = (0, 0, None);
-    while at < text.len() {
-        match (pattern.get(wanted), star) {
-            (Some('*'), _) => (wanted, star) = (wanted + 1, Some((wanted + 1, at))),
-            (Some(&letter), _) if letter == '?' || letter == text[at] => (wanted, at) = (wanted + 1, at + 1),
-            (_, Some((after, taken))) => (wanted, at, star) = (after, taken + 1, Some((after, taken + 1))),
-            (_, None) => return false,
-        }
-    }
-    pattern[wanted..].iter().all(|letter| *letter == '*')
+    let fits = |pattern| {
+        glob::sequence_matches(
+            &letters(pattern),
+            &text,
+            |it| *it == '*',
+            |it, letter| *it == '?' || it == letter,
+        )
+    };
+    fits(pattern) || pattern.strip_suffix(" *").is_some_and(fits)
 }
 
 #[cfg(test)]

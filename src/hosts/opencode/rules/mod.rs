@@ -15,18 +15,16 @@ use super::routes::COMMAND_SHELL;
 use super::schema;
 use super::session::Session;
 use crate::hosts::in_process::relative;
+use crate::hosts::kit::mcp;
 use crate::hosts::patch;
+use crate::hosts::tables::OPENCODE;
 use crate::machine::normalize;
 use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
-use crate::syntax::document::Node;
 use crate::syntax::shell;
 use crate::text::words;
 
 const PRIMARY: &str = "primary";
 const OUTSIDE: &str = "external_directory";
-/// OpenCode's parser does not take these for commands, or passes them by.
-const UNCHECKED: [&str; 11] =
-    ["cd", "pushd", "popd", "export", "declare", "local", "readonly", "typeset", "unset", "[", "[["];
 
 pub struct Permissions {
     rules: Vec<Rule>,
@@ -34,7 +32,7 @@ pub struct Permissions {
     grants: Vec<(String, Rule)>,
     /// The agents that `task` can start and that have rules of their own.
     subagents: Vec<(String, Permissions)>,
-    servers_off: Vec<(String, RuleHit)>,
+    servers_off: mcp::Off,
     overruled: Overruled,
     cwd: PathBuf,
     root: PathBuf,
@@ -53,7 +51,7 @@ pub fn read(session: &Session, config: &Config, setup: &mut Setup) -> Permission
         all = merged(&all, &nested("agent", modes.clone()));
     }
     let name = session.flags.value("--agent").or(all.str("default_agent")).unwrap_or("build");
-    let agents = all.get("agent").into_iter().flat_map(Node::members);
+    let agents = all.members_of("agent").iter();
     let (own, others): (Vec<_>, Vec<_>) =
         agents.filter(|agent| agent.value.bool("disable") != Some(true)).partition(|agent| agent.key == name);
 
@@ -69,19 +67,13 @@ pub fn read(session: &Session, config: &Config, setup: &mut Setup) -> Permission
         let name = agent.key.clone();
         list::of(machine, &agent.value).into_iter().map(move |rule| (name.clone(), rule))
     };
-    let servers = all.get("mcp").into_iter().flat_map(Node::members);
-    let servers_off = servers.filter_map(|server| {
-        let switch = server.value.member("enabled").filter(|it| it.value.as_bool() == Some(false))?;
-        Some((
-            server.key.clone(),
-            RuleHit { text: "the server is not enabled".to_owned(), at: Some(switch.origin()) },
-        ))
-    });
+    let servers = all.members_of("mcp").iter();
+    let servers_off = servers.filter_map(|server| Some((server.key.clone(), mcp::disabled(&server.value)?)));
     let with_rules = |rules| Permissions {
         rules,
         grants: Vec::new(),
         subagents: Vec::new(),
-        servers_off: Vec::new(),
+        servers_off: mcp::Off::new(),
         overruled: Overruled::default(),
         cwd: session.cwd.clone(),
         root: session.root.clone(),
@@ -134,12 +126,8 @@ fn permission_of(tool: &str) -> &str {
 
 impl Rules for Permissions {
     fn removes(&self, route: &Route) -> Option<RuleHit> {
-        if let Some((_, hit)) =
-            self.servers_off.iter().find(|(server, _)| route.server.as_ref() == Some(server))
-        {
-            return Some(hit.clone());
-        }
-        self.removing_rule(route).filter(|_| self.doubt_on_removal().is_none())
+        mcp::off(&self.servers_off, route)
+            .or_else(|| self.removing_rule(route).filter(|_| self.doubt_on_removal().is_none()))
     }
 
     fn judge(&self, route: &Route, call: &Call) -> Ruling {
@@ -157,7 +145,7 @@ impl Rules for Permissions {
         };
         let Some((name, _)) = self.subagents.iter().find(escapes) else { return ruling };
         let text = format!("A rule denies it, but the subagent `{name}` has its own that allows it.");
-        Ruling::Unknown(Cause { at: hit.at.clone(), ..Cause::new(Code::START_DEPENDENT, text) })
+        Ruling::Unknown(Cause::new(Code::START_DEPENDENT, text).at(hit.at.clone()))
     }
 }
 
@@ -226,15 +214,14 @@ impl Permissions {
     }
 
     fn judge_line(&self, line: &str) -> Ruling {
-        let unevaluated =
-            |text: &str, at| Ruling::Unknown(Cause { at, ..Cause::new(Code::RULE_UNEVALUATED, text) });
+        let unevaluated = |text: &str, at| Ruling::Unknown(Cause::new(Code::RULE_UNEVALUATED, text).at(at));
         let Ok(script) = shell::parse(line) else {
             return unevaluated("census cannot split this command line as OpenCode would.", None);
         };
         let commands = script.simple_commands();
         let checked = commands
             .iter()
-            .filter(|it| it.words.first().is_some_and(|word| !UNCHECKED.contains(&&*word.text)));
+            .filter(|it| it.words.first().is_some_and(|word| !OPENCODE.lists("unchecked", &word.text)));
         let mut texts =
             checked.map(|it| if it.redirects_end_list { it.bare_text.trim() } else { it.text.trim() });
         if let Some(hit) = texts.find_map(|text| self.denial("bash", text)) {
@@ -262,6 +249,6 @@ impl Permissions {
         let text = format!("The deny rules do not bind {}, whose own rules come later.", words::list(names));
         let cause = Cause::new(Code::START_DEPENDENT, text)
             .fix("Repeat the deny rules after each agent's catch-all.");
-        Some(Cause { at: lifting.first()?.1.at.clone(), ..cause })
+        Some(cause.at(lifting.first()?.1.at.clone()))
     }
 }

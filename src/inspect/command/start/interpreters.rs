@@ -112,7 +112,7 @@ fn python_module(site: &Site, name: &str, module: &Field, args: &[Field]) -> Sta
             Fact::yes("The module is outside the repository, and assumed to be installed.")
         } else {
             let text = format!("Files do not show whether Python finds the module `{}`.", module.text());
-            Fact::Unknown(Cause::new(Code::NOT_INSPECTABLE, text))
+            Cause::new(Code::NOT_INSPECTABLE, text).unknown()
         };
         Started::new(site, module, args, Found { path: None, fact })
     })

@@ -112,7 +112,7 @@ impl Started {
         if let Some(whole) = installed.is_no().then(|| split_path(site, file, args)).flatten() {
             name = whole;
             let text = format!("The shell cuts the path of {name} at a space, and finds no such program.");
-            installed = Fact::No(Cause::new(Code::PATH_SPLIT, text).fix(quoting_fix(file)));
+            installed = Cause::new(Code::PATH_SPLIT, text).fix(quoting_fix(file)).no();
         }
         let args = args.iter().map(|arg| arg.text().to_owned()).collect();
         Self {

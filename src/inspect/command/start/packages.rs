@@ -97,9 +97,7 @@ fn packaged(
     let fact = match (is_absent, downloads) {
         (false, _) => Fact::yes(format!("The package `{package}` is taken to be installed.")),
         (true, true) => Fact::yes(format!("The package `{package}` is downloaded when it is called.")),
-        (true, false) => {
-            Fact::No(Cause::new(Code::PROGRAM_MISSING, format!("`{package}` is not installed.")))
-        }
+        (true, false) => Cause::new(Code::PROGRAM_MISSING, format!("`{package}` is not installed.")).no(),
     };
     let mut started = Started::new(site, &Field::literal(package), args, Found { path, fact });
     package.clone_into(&mut started.program.name);

@@ -61,9 +61,7 @@ impl Site<'_> {
         let shown = shown(field, &path);
         let fact = match self.machine.stat(&path).map(|stat| stat.kind) {
             Some(FileKind::File) => Fact::yes(format!("{shown} is there.")),
-            Some(FileKind::Folder) => {
-                Fact::No(Cause::new(Code::PROGRAM_MISSING, format!("{shown} is a folder.")))
-            }
+            Some(FileKind::Folder) => Cause::new(Code::PROGRAM_MISSING, format!("{shown} is a folder.")).no(),
             Some(FileKind::Special) => {
                 Fact::Unknown(self.machine.unreadable(&path, &"it is a FIFO, socket or device"))
             }
@@ -98,7 +96,7 @@ impl Site<'_> {
             let cause =
                 Cause::new(Code::NOT_EXECUTABLE, format!("{shown} has no exec bit, so it cannot start."));
             let quoted = shlex::try_quote(&shown).unwrap_or_default();
-            fact = Fact::No(cause.fix(format!("Run `chmod +x {quoted}`.")));
+            fact = cause.fix(format!("Run `chmod +x {quoted}`.")).no();
         }
         Found { path, fact }
     }
@@ -109,13 +107,14 @@ impl Site<'_> {
         let fact = match &path {
             Some(_) => Fact::yes(format!("`{shown}` is on PATH.")),
             None if self.machine.project_only() => assumed(shown),
-            None if self.search_is_partial => Fact::Unknown(Cause::new(
+            None if self.search_is_partial => Cause::new(
                 Code::NOT_INSPECTABLE,
                 format!("`{shown}` is not on PATH, unless a profile or the command itself adds it."),
-            )),
+            )
+            .unknown(),
             None => {
                 let cause = Cause::new(Code::PROGRAM_MISSING, format!("`{shown}` is not on PATH."));
-                Fact::No(cause.fix(format!("Install `{shown}`, or give its full path.")))
+                cause.fix(format!("Install `{shown}`, or give its full path.")).no()
             }
         };
         Found { path, fact }
@@ -160,7 +159,7 @@ impl Site<'_> {
         let first_line = 0..head.find(['\r', '\n']).unwrap_or(head.len());
         let bad = |text: String, fix: &str| {
             let at = Origin::new(&Source::new(path, head.clone()), first_line.clone());
-            (Fact::No(Cause::new(Code::BAD_SHEBANG, text).fix(fix).at(at)), None)
+            (Cause::new(Code::BAD_SHEBANG, text).fix(fix).at(at).no(), None)
         };
         let Some(Shebang { interpreter, unsplit }) = Shebang::parse(&head) else {
             let language =
@@ -171,7 +170,7 @@ impl Site<'_> {
                 }
                 Some(language::Language::Shell) | None => {
                     let text = format!("{name} has no `#!` line, and no shell is there to read it.");
-                    (Fact::Unknown(Cause::new(Code::BAD_SHEBANG, text)), None)
+                    (Cause::new(Code::BAD_SHEBANG, text).unknown(), None)
                 }
                 Some(_) => bad(
                     format!("{name} does not begin with `#!`, so it is read as a shell script."),
@@ -225,7 +224,7 @@ fn assumed(what: &str) -> Fact {
 
 fn unknown_path(field: &Field) -> Fact {
     let text = format!("Files do not show where {} leads.", field.written);
-    Fact::Unknown(Cause::new(Code::NOT_INSPECTABLE, text))
+    Cause::new(Code::NOT_INSPECTABLE, text).unknown()
 }
 
 /// A folder such as `node/24.1.0`, which is gone from a version manager's store.

@@ -117,7 +117,7 @@ pub fn follow(machine: &Machine, handler: &CommandHandler, cwd: &Path, mode: Mod
 
 fn tangled(what: impl std::fmt::Display) -> Box<Fact> {
     let text = format!("census does not follow a command with {what}.");
-    Box::new(Fact::Unknown(Cause::new(Code::NOT_INSPECTABLE, text)))
+    Box::new(Cause::new(Code::NOT_INSPECTABLE, text).unknown())
 }
 
 impl Tracer<'_> {
@@ -160,7 +160,7 @@ impl Tracer<'_> {
             ParseError::Syntax { .. } if shlex::split(line).is_none() && !line.contains("<<") => {
                 let cause =
                     Cause::new(Code::NEVER_STARTED, "A quote is never closed, so the shell runs nothing.");
-                Box::new(Fact::No(cause.fix("Close the quote.")))
+                Box::new(cause.fix("Close the quote.").no())
             }
             error => tangled(error),
         })?;
