@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use super::places;
 use super::session::Session;
 use crate::hosts::kit::environment::env_file;
+use crate::hosts::kit::folders;
 use crate::hosts::kit::shape::shapes;
 use crate::hosts::kit::{Document, Flaw, files, name_of};
 use crate::hosts::tables::GEMINI_CLI;
@@ -199,25 +200,12 @@ fn enabled(session: &Session, name: &str, enablement: Option<&Node>) -> Fact {
             .fix(format!("Add `-e {name}`, or drop the flag."))
             .no();
     }
-    let folder = format!("{}/", session.launch.project.to_string_lossy().trim_end_matches('/'));
-    let rules = enablement.and_then(|root| root.at(&[name, "overrides"])).map_or(&[][..], Node::items);
-    let deciding = rules.iter().rev().find_map(|rule| {
-        let text = rule.as_str()?;
-        let pattern = text.strip_prefix('!');
-        selects(pattern.unwrap_or(text), &folder).then_some((rule, pattern.is_some()))
-    });
-    match deciding {
-        Some((rule, true)) => not_loaded(
+    match enablement.and_then(|root| folders::disabling_rule(root, name, session.launch.project)) {
+        Some(rule) => not_loaded(
             "this rule disables it here",
             &format!("Run `gemini extensions enable {name}`."),
             rule.origin(),
         ),
-        Some((_, false)) | None => Fact::yes("the extension is enabled"),
+        None => Fact::yes("the extension is enabled"),
     }
-}
-
-/// `*` is any text, and takes a `/` before it along.
-fn selects(pattern: &str, folder: &str) -> bool {
-    let source = regex::escape(pattern).replace("/\\*", "(/.*)?").replace("\\*", ".*");
-    regex::Regex::new(&format!("^{source}$")).is_ok_and(|regex| regex.is_match(folder))
 }

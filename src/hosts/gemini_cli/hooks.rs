@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::extensions::Extension;
 use super::{places, variables};
 use crate::hosts::Launch;
+use crate::hosts::kit::environment::expanded;
 use crate::hosts::kit::events::Event;
 use crate::hosts::kit::{Entry, Flaw, entries, matchers};
 use crate::hosts::tables::GEMINI_CLI;
@@ -12,7 +13,7 @@ use crate::machine::Os;
 use crate::model::{
     Cause, Code, CommandHandler, Fact, FailureMode, Handler, Hook, Limit, Pattern, Scope, Start,
 };
-use crate::syntax::document::{Data, Member, Node};
+use crate::syntax::document::{Member, Node};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
 /// Below this, the number was almost surely meant as seconds.
@@ -74,7 +75,7 @@ impl Reader<'_> {
             hook,
             name,
             command,
-            breaks_event: entry.matcher.is_some_and(|it| throws(&it.value)),
+            breaks_event: entry.matcher.is_some_and(|it| matchers::throws(&it.value)),
         })
     }
 
@@ -90,7 +91,7 @@ impl Reader<'_> {
     fn expand(&self, text: &str) -> String {
         match self.extension {
             Some(extension) => variables::in_extension(text, extension, self.launch.project),
-            None => variables::in_settings(text, self.launch.machine),
+            None => expanded(text, self.launch.machine),
         }
     }
 
@@ -120,14 +121,6 @@ impl Reader<'_> {
         let millis = node.as_number().or_else(|| self.expand(node.as_str()?).trim().parse().ok());
         let in_range = millis.filter(|millis| (1.0..=f64::from(i32::MAX)).contains(millis));
         Duration::from_millis(in_range.unwrap_or(1.0) as u64)
-    }
-}
-
-/// Whether JavaScript calls `trim` on a matcher that has none.
-fn throws(matcher: &Node) -> bool {
-    match matcher.data() {
-        Data::Null | Data::Text(_) | Data::Bool(false) | Data::Integer(0) => false,
-        Data::Bool(true) | Data::Integer(_) | Data::Float(_) | Data::List(_) | Data::Map(_) => true,
     }
 }
 

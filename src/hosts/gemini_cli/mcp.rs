@@ -69,7 +69,7 @@ fn tool_name(server: &str, tool: &str) -> String {
 pub fn servers(session: &Session, extensions: &[Extension]) -> Vec<Server> {
     let manifests =
         extensions.iter().filter_map(|extension| Some((extension.manifest.as_ref()?, &extension.active)));
-    let files = session.settings.layers().iter().map(|layer| (&layer.root, &layer.loaded));
+    let files = session.settings.0.iter().map(|layer| (&layer.root, &layer.loaded));
     let mut declared: BTreeMap<&str, (&Member, &Fact)> = BTreeMap::new();
     for (file, loaded) in manifests.chain(files) {
         for entry in mcp::listed(file).iter().filter(|entry| entry.value.is_map()) {

@@ -5,7 +5,8 @@ use std::collections::HashMap;
 use super::extensions::Extension;
 use super::hooks::{Reader, Registration};
 use super::session::Session;
-use super::{settings, variables};
+use super::settings;
+use crate::hosts::kit::environment::expanded;
 use crate::hosts::tables::GEMINI_CLI;
 use crate::model::{Cause, Code, Fact, Handler, Hook, Limit, Pattern, Phase, Scope, Setup};
 use crate::syntax::dotenv::Variables;
@@ -32,7 +33,7 @@ pub fn register(session: &Session, extensions: &[Extension], setup: &mut Setup) 
 
 fn from_settings(session: &Session) -> Vec<Registration> {
     let mut entries: Vec<Registration> = Vec::new();
-    for layer in session.settings.layers() {
+    for layer in session.settings.0.iter() {
         let wiping =
             layer.root.member("hooks").filter(|hooks| layer.loaded.is_yes() && !hooks.value.is_map());
         if let Some(hooks) = wiping {
@@ -61,7 +62,7 @@ fn hooks_enabled(session: &Session) -> Fact {
 
 fn not_disabled(session: &Session, entry: &Registration) -> Fact {
     let known_as = entry.name.as_ref().unwrap_or(&entry.command);
-    let names_it = |text: &str| variables::in_settings(text, session.launch.machine) == *known_as;
+    let names_it = |text: &str| expanded(text, session.launch.machine) == *known_as;
     let disabled = session.settings.union(&["hooksConfig", "disabled"]);
     match disabled.into_iter().find(|item| item.as_str().is_some_and(names_it)) {
         None => Fact::yes("no file disables it"),

@@ -4,28 +4,29 @@ use std::path::{Path, PathBuf};
 
 use super::places;
 use crate::hosts::Launch;
-use crate::hosts::kit::{Document, files};
+use crate::hosts::kit::{Document, Layer, Layers, files};
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
 use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
-use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
+use crate::syntax::document::{self, Format, JsonDialect, Node};
 
 const WITH_COMMENTS: Format = Format::Json(JsonDialect { comments: true, ..JsonDialect::STRICT });
 
 /// Where people put hooks, and the host never looks.
 const NEAR_MISSES: [&str; 3] = ["settings.local.json", "hooks.json", "hooks/hooks.json"];
 
-pub struct Layer {
-    pub scope: Scope,
-    pub root: Node,
-    pub loaded: Fact,
-}
-
-/// Lowest precedence first. Files that the host does not load are kept, to explain their hooks.
 pub struct Settings {
-    layers: Vec<Layer>,
+    layers: Layers,
     /// Where the project's file goes: below the system file.
     project_place: usize,
+}
+
+impl std::ops::Deref for Settings {
+    type Target = Layers;
+
+    fn deref(&self) -> &Layers {
+        &self.layers
+    }
 }
 
 impl Settings {
@@ -38,7 +39,7 @@ impl Settings {
         layers.extend(near_misses(machine, &user_folder, Scope::User));
         let project_place = layers.len();
         layers.extend(system_layer(machine, GEMINI_CLI.place(machine, "system_settings"), setup));
-        Self { layers, project_place }
+        Self { layers: Layers(layers), project_place }
     }
 
     pub fn add_project(&mut self, launch: Launch, trusted: &Fact, setup: &mut Setup) {
@@ -53,53 +54,15 @@ impl Settings {
                 machine.log(&folder.join("settings.json"), InputState::Skipped, Some(cause.text.clone()));
             }
             layer.loaded = layer.loaded.and(trusted.clone());
-            self.layers.insert(self.project_place, layer);
+            self.layers.0.insert(self.project_place, layer);
         }
-        self.layers.extend(near_misses(machine, &folder, Scope::Project));
-        self.layers.extend(above_start(launch));
+        self.layers.0.extend(near_misses(machine, &folder, Scope::Project));
+        self.layers.0.extend(above_start(launch));
         for foreign in [".claude/settings.json", ".mcp.json"].map(|name| project.join(name)) {
             if machine.exists(&foreign) {
                 setup.assumptions.push(format!("Gemini CLI does not read {}.", foreign.display()));
             }
         }
-    }
-
-    pub fn layers(&self) -> &[Layer] {
-        &self.layers
-    }
-
-    pub fn loaded(&self) -> impl DoubleEndedIterator<Item = &Node> {
-        self.layers.iter().filter(|layer| layer.loaded.is_yes()).map(|layer| &layer.root)
-    }
-
-    /// The setting in each loaded file, lowest precedence first. A file that puts something other
-    /// than an object on the way to it wipes what earlier files said.
-    pub fn each(&self, keys: &[&str]) -> Vec<&Member> {
-        let Some((key, parents)) = keys.split_last() else { return Vec::new() };
-        let mut found = Vec::new();
-        for root in self.loaded() {
-            if (1..=parents.len()).any(|depth| root.at(&parents[..depth]).is_some_and(|node| !node.is_map()))
-            {
-                found.clear();
-            }
-            found.extend(root.at(parents).and_then(|parent| parent.member(key)));
-        }
-        found
-    }
-
-    /// A setting that a later file replaces.
-    pub fn last(&self, keys: &[&str]) -> Option<&Member> {
-        self.each(keys).pop()
-    }
-
-    /// The items of a list that a later file replaces. `None` when no file has the list.
-    pub fn list(&self, keys: &[&str]) -> Option<&[Node]> {
-        self.last(keys).map(|member| &member.value).filter(|list| list.is_list()).map(Node::items)
-    }
-
-    /// The items of a list that every file adds to.
-    pub fn union(&self, keys: &[&str]) -> Vec<&Node> {
-        self.each(keys).into_iter().flat_map(|member| member.value.one_or_many()).collect()
     }
 
     pub fn boolean(&self, keys: &[&str]) -> Option<bool> {

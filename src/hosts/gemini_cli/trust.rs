@@ -1,14 +1,12 @@
 //! Folder trust.
 
-use std::path::Path;
-
 use super::flags::Interface;
 use super::settings::{self, Settings};
 use crate::hosts::Launch;
 use crate::hosts::kit::Flaw;
 use crate::hosts::kit::flags::Flags;
+use crate::hosts::kit::folders;
 use crate::hosts::tables::GEMINI_CLI;
-use crate::machine::normalize;
 use crate::model::{Cause, Code, Fact, Setup};
 use crate::syntax::document::Member;
 use crate::syntax::dotenv::Variables;
@@ -100,22 +98,11 @@ fn recorded_trust(launch: Launch, setup: &mut Setup) -> Fact {
     );
     let untrusted =
         |why: &str| Cause::new(Code::FOLDER_UNTRUSTED, format!("{why}, {CONSEQUENCE}.")).fix(&fix);
-    // The longest key wins, and on a tie the first.
-    let covering = entries.iter().rev().filter(|entry| covers(launch, entry));
-    match covering.max_by_key(|entry| entry.key.trim_end_matches('/').len()) {
+    match folders::trust_entry(launch, entries) {
         None => Fact::No(untrusted("No entry trusts this folder")),
         Some(entry) if entry.value.as_str() == Some("DO_NOT_TRUST") => {
             Fact::No(untrusted("This entry distrusts the folder").at(entry.origin()))
         }
         Some(entry) => Fact::yes(format!("trustedFolders.json trusts it through {}", entry.key)),
     }
-}
-
-fn covers(launch: Launch, entry: &Member) -> bool {
-    let key = normalize(&launch.project.join(&entry.key));
-    let folder: &Path = match entry.value.as_str() {
-        Some("TRUST_PARENT") => key.parent().unwrap_or(&key),
-        Some(_) | None => &key,
-    };
-    launch.project.starts_with(launch.machine.real(folder).as_deref().unwrap_or(folder))
 }

@@ -1,39 +1,13 @@
-//! The three rounds of textual substitution that a hook's command goes through.
+//! The textual substitutions that a hook's command goes through, besides that of variables in settings.
 
 use std::path::Path;
 
 use super::extensions::Extension;
 use crate::hosts::kit::entries;
-use crate::machine::{Machine, Os};
+use crate::machine::Os;
 
 /// The host sets each to the start folder.
 pub const FOLDER_VARIABLES: [&str; 3] = ["GEMINI_PROJECT_DIR", "GEMINI_CWD", "CLAUDE_PROJECT_DIR"];
-
-/// When settings load: `$VAR`, `${VAR}` and `${VAR:-default}`. An unset name stays as written.
-pub fn in_settings(text: &str, machine: &Machine) -> String {
-    let mut expanded = String::new();
-    let mut rest = text;
-    while let Some((before, after)) = rest.split_once('$') {
-        let (name, default, tail) = reference(after);
-        let value = machine.env(name).filter(|value| !value.is_empty() || default.is_none()).or(default);
-        expanded.push_str(before);
-        expanded.push_str(value.unwrap_or(&rest[before.len()..rest.len() - tail.len()]));
-        rest = tail;
-    }
-    expanded + rest
-}
-
-/// Splits what follows a `$` into the name, its default and the remaining text.
-fn reference(text: &str) -> (&str, Option<&str>, &str) {
-    if let Some((inside, tail)) = text.strip_prefix('{').and_then(|text| text.split_once('}')) {
-        return inside
-            .split_once(":-")
-            .map_or((inside, None, tail), |(name, default)| (name, Some(default), tail));
-    }
-    let end =
-        text.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').unwrap_or(text.len());
-    (&text[..end], None, &text[end..])
-}
 
 /// When an extension's hooks load.
 pub fn in_extension(text: &str, extension: &Extension, project: &Path) -> String {

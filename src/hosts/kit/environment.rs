@@ -49,3 +49,29 @@ pub fn pass_on(setup: &mut Setup, loaded: &Variables, withheld: &BTreeSet<String
         command.withheld = withheld.iter().filter(|name| !command.env.contains_key(*name)).cloned().collect();
     }
 }
+
+/// Fills in `$VAR`, `${VAR}` and `${VAR:-default}`. An unset name stays as written.
+pub fn expanded(text: &str, machine: &Machine) -> String {
+    let mut expanded = String::new();
+    let mut rest = text;
+    while let Some((before, after)) = rest.split_once('$') {
+        let (name, default, tail) = reference(after);
+        let value = machine.env(name).filter(|value| !value.is_empty() || default.is_none()).or(default);
+        expanded.push_str(before);
+        expanded.push_str(value.unwrap_or(&rest[before.len()..rest.len() - tail.len()]));
+        rest = tail;
+    }
+    expanded + rest
+}
+
+/// Splits what follows a `$` into the name, its default and the remaining text.
+fn reference(text: &str) -> (&str, Option<&str>, &str) {
+    if let Some((inside, tail)) = text.strip_prefix('{').and_then(|text| text.split_once('}')) {
+        return inside
+            .split_once(":-")
+            .map_or((inside, None, tail), |(name, default)| (name, Some(default), tail));
+    }
+    let end =
+        text.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').unwrap_or(text.len());
+    (&text[..end], None, &text[end..])
+}

@@ -1,6 +1,7 @@
 //! Pieces of hosts' matcher grammars.
 
 use crate::model::{Dialect, Pattern};
+use crate::syntax::document::{Data, Node};
 
 /// The names in a matcher that holds only letters, digits, `_` and `|`.
 pub fn names(text: &str) -> Option<Pattern> {
@@ -28,5 +29,13 @@ pub fn may_select(pattern: &Pattern, name: &str) -> bool {
             regex::Regex::new(source).is_ok_and(|it| it.is_match(name))
         }
         Pattern::All | Pattern::Code | Pattern::Unknown(_) => true,
+    }
+}
+
+/// Whether JavaScript calls `trim` on a matcher that has none.
+pub fn throws(matcher: &Node) -> bool {
+    match matcher.data() {
+        Data::Null | Data::Text(_) | Data::Bool(false) | Data::Integer(0) => false,
+        Data::Bool(true) | Data::Integer(_) | Data::Float(_) | Data::List(_) | Data::Map(_) => true,
     }
 }

@@ -9,7 +9,9 @@ pub mod events;
 pub mod files;
 pub mod flags;
 mod flaw;
+pub mod folders;
 pub mod install;
+mod layers;
 pub mod matchers;
 pub mod mcp;
 mod notation;
@@ -29,6 +31,7 @@ use std::path::Path;
 pub use entries::Entry;
 pub use files::Document;
 pub use flaw::Flaw;
+pub use layers::{Layer, Layers};
 pub use profile::{Described, Profile};
 use serde_json::Value;
 

@@ -6,8 +6,9 @@ use super::policy_file::{PolicyReader, Tier};
 use super::rule::{Args, Rule, SHELL, Verdict};
 use crate::hosts::gemini_cli::extensions::Extension;
 use crate::hosts::gemini_cli::mcp::Server;
+use crate::hosts::gemini_cli::places;
 use crate::hosts::gemini_cli::session::Session;
-use crate::hosts::gemini_cli::{places, variables};
+use crate::hosts::kit::environment::expanded;
 use crate::hosts::kit::files;
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
@@ -73,7 +74,7 @@ pub fn from_files(session: &Session, extensions: &[Extension], setup: &mut Setup
 
 fn resolved(session: &Session, item: &Item) -> PathBuf {
     let machine = session.launch.machine;
-    machine.expand(&variables::in_settings(&item.text, machine), session.launch.project)
+    machine.expand(&expanded(&item.text, machine), session.launch.project)
 }
 
 fn admin_places(session: &Session, setup: &mut Setup) -> Vec<(PathBuf, Tier)> {
