@@ -126,6 +126,10 @@ impl Chain<'_> {
             let is_later = !is_early(say) || in_sequence && say.hook > Some(influence.by);
             !influence.certain && turn_of(influence.by) == Turn::BeforeRules && is_later
         });
+        let last_word = fate.influences.iter().filter(|it| it.sway == Sway::Insists).map(|it| it.by).max();
+        fate.undo(Sway::Approves, |influence, say| {
+            self.facts.last_decision_wins && is_early(say) && last_word < Some(influence.by)
+        });
         fate.undo(Sway::Spoils, |_, say| is_early(say));
         fate.undo(Sway::Approves, |influence, say| {
             self.facts.approval_skips_rules && turn_of(influence.by) == Turn::BeforeRules && !is_early(say)

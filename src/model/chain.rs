@@ -21,6 +21,8 @@ spelled! {
         Approves = "approves",
         /// Its reply makes the host discard every reply to the call.
         Spoils = "spoils",
+/// It refuses in the form that outranks the approvals before it.
+Insists = "insists",
     }
 }
 
@@ -31,6 +33,7 @@ impl Sway {
             Self::Rewrites => "rewrite the call before it is judged",
             Self::Approves => "approve the call, which lifts the refusal",
             Self::Spoils => "answer in a form that makes the host discard every reply",
+            Self::Insists => "outrank the approvals before it",
         }
     }
 }
@@ -59,6 +62,9 @@ pub struct ChainFacts {
     /// A hook's approval skips the deny rules, and the hooks that are asked with them.
     #[serde(default)]
     pub approval_skips_rules: bool,
+    /// A hook's approval undoes the other hooks' refusals, unless a later hook insists.
+    #[serde(default)]
+    pub last_decision_wins: bool,
     /// By tool, the input field that makes one call run in another folder.
     #[serde(default)]
     pub folder_field: BTreeMap<String, String>,

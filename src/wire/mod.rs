@@ -5,6 +5,7 @@ mod drift;
 mod outlook;
 mod plan;
 mod plugins;
+mod scripts;
 
 use std::path::PathBuf;
 
@@ -50,6 +51,7 @@ impl Wiring {
             Registry::Commands(file) => {
                 commands::register(&mut wiring, launch.machine, plan, &guards, &file)?
             }
+            Registry::Scripts(files) => scripts::register(&mut wiring, launch.machine, plan, guards, &files)?,
             Registry::Plugins(folder) => {
                 plugins::register(&mut wiring, launch.machine, plan, guards, &folder)?
             }

@@ -40,6 +40,8 @@ pub struct Dialect {
     start_variable: Option<String>,
     borrows: Option<Borrowing>,
     shared_fields: Vec<String>,
+    /// No hook can replace what a tool gave.
+    keeps_output: bool,
     replies: Replies,
     file: Option<FileForm>,
 }
@@ -172,7 +174,7 @@ pub trait Bridge: Described {
 
     /// Whether the model can be given something else in place of the output of a tool of this kind.
     fn can_replace(&self, _name: &str, _kind: Kind) -> bool {
-        true
+        !self.profile().adapter.keeps_output
     }
 
     /// The fields of a Claude Code reply, besides its decision, that mean the same to this host.
@@ -276,6 +278,14 @@ pub struct Reply {
 pub enum Registry {
     Commands(CommandFile),
     Plugins(PluginFolder),
+    Scripts(ScriptFiles),
+}
+
+/// For a host whose hooks are files of fixed names. Each guard takes one.
+pub struct ScriptFiles {
+    pub paths: Vec<(Phase, PathBuf)>,
+    /// Follows the adapter's command line, and objects when the adapter itself fails.
+    pub fallback: &'static str,
 }
 
 /// A JSON file with lists of entries under `hooks.<event>`.
