@@ -3,6 +3,7 @@
 use crate::model::{Fact, Scope};
 use crate::syntax::document::{Member, Node};
 
+#[derive(Clone)]
 pub struct Layer {
     pub scope: Scope,
     pub root: Node,

@@ -1,7 +1,8 @@
 //! Pieces of hosts' matcher grammars.
 
-use crate::model::{Dialect, Pattern};
+use crate::model::{Dialect, Pattern, Truth};
 use crate::syntax::document::{Data, Node};
+use crate::syntax::shell;
 
 /// The names in a matcher that holds only letters, digits, `_` and `|`.
 pub fn names(text: &str) -> Option<Pattern> {
@@ -38,4 +39,46 @@ pub fn throws(matcher: &Node) -> bool {
         Data::Null | Data::Text(_) | Data::Bool(false) | Data::Integer(0) => false,
         Data::Bool(true) | Data::Integer(_) | Data::Float(_) | Data::List(_) | Data::Map(_) => true,
     }
+}
+
+/// At each `|` that is neither escaped nor inside brackets. Empty entries are dropped.
+pub fn alternatives(text: &str) -> Vec<&str> {
+    let (mut depth, mut in_class, mut escaped) = (0_usize, false, false);
+    let is_separator = |letter| {
+        match (std::mem::take(&mut escaped), in_class, letter) {
+            (true, ..) => {}
+            (_, _, '\\') => escaped = true,
+            (_, _, '[' | ']') => in_class = letter == '[',
+            (_, false, '(') => depth += 1,
+            (_, false, ')') => depth = depth.saturating_sub(1),
+            (_, false, '|') => return depth == 0,
+            _ => {}
+        }
+        false
+    };
+    text.split(is_separator).map(str::trim).filter(|entry| !entry.is_empty()).collect()
+}
+
+/// Each simple command is tried. A spec with no star is a prefix of whole words, and ` *` may stand for nothing.
+pub fn command_fits(spec: &str, line: &str) -> Truth {
+    let spec = spec.replace(":*", " *");
+    let source = regex::escape(&spec).replace(r" \*", "( .*)?").replace(r"\*", ".*");
+    let regex =
+        regex::Regex::new(&format!("(?s)^{source}{}$", if spec.contains('*') { "" } else { "( .*)?" }));
+    let (Ok(regex), Ok(script)) = (regex, shell::parse(line)) else { return Truth::Unknown };
+    let fits = |simple: &&shell::Simple| {
+        regex.is_match(&simple.words.iter().map(|word| &*word.text).collect::<Vec<_>>().join(" "))
+    };
+    // How the host splits a substitution or a compound command was not measured.
+    let is_plain =
+        !line.contains(['(', '`', '{']) && script.all_commands().len() == script.simple_commands().len();
+    match script.simple_commands().iter().any(fits) {
+        true if !is_plain => Truth::Unknown,
+        fits => fits.into(),
+    }
+}
+
+/// Whether JavaScript takes a value for true.
+pub fn is_truthy(value: &Node) -> bool {
+    throws(value) || value.as_str().is_some_and(|text| !text.is_empty())
 }

@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use serde::Deserialize;
 
 use super::Launch;
-use crate::machine::{InputState, Line, Machine, Step, for_each_line, normalize};
+use crate::machine::{InputState, Line, Machine, Step, closed, for_each_line, normalize};
 use crate::model::{ToolUse, Usage};
 
 /// Calls that may still get a result. Far more than ever run at once.
@@ -116,6 +116,28 @@ pub fn stream(
         Line::Head([0xEF, 0xBB, 0xBF, rest @ ..]) => visit(Line::Head(rest)),
         Line::Whole(_) | Line::Head(_) => visit(line),
     })
+}
+
+/// A line as JSON. One that was cut off for its length is closed where it ends.
+pub fn whole(line: Line<'_>) -> Cow<'_, [u8]> {
+    match line {
+        Line::Whole(bytes) => bytes.into(),
+        Line::Head(bytes) => closed(bytes).into(),
+    }
+}
+
+/// What `pick` makes of the first row that it makes anything of.
+pub fn first_found<Row: serde::de::DeserializeOwned, T>(
+    machine: &Machine,
+    path: &Path,
+    pick: impl Fn(Row) -> Option<T>,
+) -> io::Result<Option<T>> {
+    let mut found = None;
+    stream(machine, path, u64::MAX, |line| {
+        found = serde_json::from_slice(&whole(line)).ok().and_then(&pick);
+        found.is_none()
+    })?;
+    Ok(found)
 }
 
 pub fn log_read(machine: &Machine, path: &Path, usage: &Usage) {
