@@ -2,6 +2,7 @@
 //! its folder and its table.
 
 mod claude_code;
+mod cline;
 mod codex;
 mod copilot_cli;
 mod cursor;
@@ -13,6 +14,7 @@ mod openclaw;
 mod opencode;
 
 mod pi;
+mod qwen_code;
 mod tables;
 
 use std::path::PathBuf;
@@ -46,6 +48,8 @@ hosts! {
     opencode::OpenCode = OPENCODE,
     pi::Pi = PI,
     openclaw::OpenClaw = OPENCLAW,
+    qwen_code::QwenCode = QWEN_CODE,
+    cline::Cline = CLINE,
 }
 
 pub fn by_id(id: &str) -> Option<&'static dyn Host> {

@@ -10,6 +10,7 @@ macro_rules! tables {
 
 tables! {
     CLAUDE_CODE = "claude-code",
+    CLINE = "cline",
     CODEX = "codex",
     COPILOT_CLI = "copilot-cli",
     CURSOR = "cursor",
@@ -17,4 +18,5 @@ tables! {
     OPENCLAW = "openclaw",
     OPENCODE = "opencode",
     PI = "pi",
+    QWEN_CODE = "qwen-code",
 }

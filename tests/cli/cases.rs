@@ -70,7 +70,7 @@ macro_rules! for_each_host {
     )+};
 }
 
-for_each_host!(claude_code, codex, gemini_cli, copilot_cli, cursor, opencode, pi, openclaw);
+for_each_host!(claude_code, codex, gemini_cli, copilot_cli, cursor, opencode, pi, openclaw, qwen_code, cline);
 
 fn wrong_verdict(jail: &Jail, case: &Case) -> Option<String> {
     let machine = case.lay_out(Machine::without_git(), str::to_owned);
@@ -98,7 +98,7 @@ fn assert_recorded_verdicts(host: &str, jail: &Jail) {
 #[test]
 fn try_agrees_with_the_hosts_that_run_commands() {
     let jail = Jail::new(None);
-    for host in ["claude-code", "codex", "gemini-cli", "copilot-cli"] {
+    for host in ["claude-code", "codex", "gemini-cli", "copilot-cli", "qwen-code", "cline"] {
         assert_recorded_verdicts(host, &jail);
     }
 }

@@ -89,6 +89,21 @@ fn the_guard_sees_one_shape_from_every_host() {
 }
 
 #[test]
+fn cline_gets_a_cancel_for_every_shape_of_a_command() {
+    let machine = guarded("#!/bin/sh\ngrep -q 'rm -rf' || exit 0\necho refused >&2\nexit 2\n");
+    let cancels = |input: Value| {
+        let event = json!({"hookName": "tool_call", "tool_call": {"name": "run_commands", "input": input}});
+        let reply = reply(&machine, "cline", &[], event);
+        reply.contains(r#""cancel":true"#) && reply.contains("refused")
+    };
+    assert!(cancels(json!({"commands": ["ls", "rm -rf a"]})));
+    assert!(cancels(json!({"commands": "rm -rf a"})));
+    assert!(cancels(json!({"command": "rm -rf a"})));
+    assert!(cancels(json!({"commands": [{"command": "rm", "args": ["-rf", "a"]}]})));
+    assert!(!cancels(json!({"commands": ["ls"]})));
+}
+
+#[test]
 fn a_patch_is_one_event_for_each_file_and_all_must_pass() {
     let patch = |machine: &Machine, second: &str| {
         let text = format!(

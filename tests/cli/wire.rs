@@ -9,7 +9,7 @@ use crate::support::live::GUARD;
 use crate::support::{HOME, Machine, PROJECT, Run};
 
 pub const PLAN: &str = "[[guard]]\nname = \"mine\"\nrun = [\"./guard.sh\"]\n";
-const ALL: &str = "claude-code,codex,gemini-cli,copilot-cli,cursor,opencode,pi,openclaw";
+const ALL: &str = "claude-code,codex,gemini-cli,copilot-cli,cursor,opencode,pi,openclaw,qwen-code,cline";
 const GEMINI: &str = "{\n  // mine\n  \"theme\": \"dark\"\n}\n";
 
 fn planned() -> Machine {

@@ -1,4 +1,5 @@
 mod claude_code;
+mod cline;
 mod codex;
 mod copilot_cli;
 mod counts;
@@ -6,3 +7,4 @@ mod cursor;
 mod gemini_cli;
 mod in_process;
 mod plugin_text;
+mod qwen_code;

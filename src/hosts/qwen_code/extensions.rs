@@ -1,0 +1,89 @@
+//! Extensions. A folder with a manifest is enough to load one.
+
+use std::path::{Path, PathBuf};
+
+use super::session::Session;
+use crate::hosts::Launch;
+use crate::hosts::kit::shape::shapes;
+use crate::hosts::kit::{Document, Layer, files, folders, name_of};
+use crate::hosts::tables::QWEN_CODE;
+use crate::machine::Machine;
+use crate::model::{Fact, Scope, Setup};
+use crate::syntax::document::{Format, JsonDialect, Node};
+
+const STRICT: Format = Format::Json(JsonDialect::STRICT);
+
+pub struct Extension {
+    pub name: String,
+    /// Where its files are: elsewhere, for a linked one.
+    pub folder: PathBuf,
+    pub manifest: Node,
+    pub active: Fact,
+}
+
+pub fn load(session: &Session, setup: &mut Setup) -> Vec<Extension> {
+    let folders = files::list(session.launch.machine, &session.user.join("extensions"), setup);
+    folders.into_iter().filter_map(|folder| Extension::read(session, folder, setup)).collect()
+}
+
+fn parsed(machine: &Machine, path: &Path, setup: &mut Setup) -> Option<Node> {
+    files::load(machine, path, STRICT, setup).filter(|file| file.flaw.is_none()).map(|file| file.node)
+}
+
+impl Extension {
+    fn read(session: &Session, installed: PathBuf, setup: &mut Setup) -> Option<Self> {
+        let machine = session.launch.machine;
+        let record = parsed(machine, &installed.join(".qwen-extension-install.json"), setup);
+        let link =
+            record.as_ref().filter(|it| it.str("type") == Some("link")).and_then(|it| it.str("source"));
+        let folder = link.map_or(installed, PathBuf::from);
+        let path = folder.join("qwen-extension.json");
+        let file = files::load(machine, &path, STRICT, setup)?
+            .checked(|it| shapes!("qwen-code").flaw("Manifest", it));
+        setup.config_files.push(path);
+        let name = file.node.str("name").unwrap_or(name_of(&folder)).to_owned();
+        let mut active = enabled(session, &name, setup);
+        active.require(file.flaw.map(|flaw| flaw.dropped(&QWEN_CODE, machine, "the extension").no()));
+        Some(Self { name, folder, manifest: file.node, active })
+    }
+
+    /// The file with its hooks: the manifest, the file that the manifest names, or the usual one.
+    pub fn hooks(&self, machine: &Machine, setup: &mut Setup) -> Option<Layer> {
+        if self.manifest.get("hooks").is_some_and(Node::is_map) {
+            return Some(Layer {
+                scope: Scope::Plugin,
+                root: self.manifest.clone(),
+                loaded: self.active.clone(),
+            });
+        }
+        let path = self.folder.join(self.manifest.str("hooks").unwrap_or("hooks/hooks.json"));
+        let Document { node, flaw } = files::load(machine, &path, STRICT, setup)?;
+        let mut loaded = self.active.clone();
+        loaded.require(flaw.map(|flaw| flaw.dropped(&QWEN_CODE, machine, "an extension's hooks file").no()));
+        Some(Layer { scope: Scope::Plugin, root: node, loaded })
+    }
+}
+
+fn enabled(session: &Session, name: &str, setup: &mut Setup) -> Fact {
+    let Launch { machine, project, .. } = session.launch;
+    if let Some(named) = session.flags.list("--extensions").filter(|named| !named.is_empty()) {
+        let is_named = named.iter().any(|other| other.eq_ignore_ascii_case(name));
+        return if is_named {
+            Fact::yes("`--extensions` names it.")
+        } else {
+            QWEN_CODE.cause("extension-unnamed").no()
+        };
+    }
+    let enablement = parsed(machine, &session.user.join("extensions/extension-enablement.json"), setup);
+    if let Some(rule) = enablement.as_ref().and_then(|file| folders::disabling_rule(file, name, project)) {
+        return QWEN_CODE.cause("extension-disabled").at(rule.origin()).no();
+    }
+    let store = parsed(machine, &session.user.join("extension-store/state.json"), setup);
+    let mut records = store.iter().flat_map(|store| store.members_of("extensions"));
+    match records.find(|it| {
+        it.value.str("name") == Some(name) && it.value.to_json().to_string().contains("\"disabled\"")
+    }) {
+        Some(record) => QWEN_CODE.cause("extension-store").at(record.origin()).unknown(),
+        None => Fact::yes("The extension is enabled."),
+    }
+}

@@ -1,0 +1,90 @@
+//! What Qwen Code sends a hook, and what it makes of the reply.
+
+use serde_json::{Value, json};
+
+use super::QwenCode;
+use crate::hosts::Launch;
+use crate::hosts::kit::reply;
+use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request, exit_code};
+use crate::hosts::tables::QWEN_CODE;
+use crate::model::{Call, Hook, Sway};
+
+/// Output is cut here, which leaves it unparseable.
+const MOST_OUTPUT: usize = 1 << 20;
+
+impl Protocol for QwenCode {
+    fn request(&self, exchange: &Exchange) -> Result<Request, String> {
+        let id = exchange.id;
+        exchange.request(exchange.event(json!({
+            "timestamp": format!("{:.3}", jiff::Timestamp::now()), "permission_mode": "yolo", "prompt_id": id,
+            "tool_use_id": format!("toolu_{id}"), "tool_call_id": format!("call_{id}"),
+        })))
+    }
+
+    fn interpret(&self, _exchange: &Exchange, finished: &Finished) -> Decision {
+        let code = match exit_code(finished) {
+            Ok(code) => code,
+            Err(why) => return Decision::failed(why, false),
+        };
+        let text = answer(finished);
+        match (parse(&text), code) {
+            (Some(reply), _) => decide(&reply, code),
+            (None, 2) if !text.is_empty() => Decision::Denies { reason: text },
+            (None, 2) => {
+                Decision::ignored("exit 2 blocks only with a reason on stderr, and stdout is then not read")
+            }
+            (None, 0) if reply::holds_objection(&text) => {
+                Decision::ignored("its output is not one JSON object of at most 1 MiB")
+            }
+            (None, 0) => Decision::PASSES,
+            (None, code) => Decision::failed(format!("it exited with {code}"), false),
+        }
+    }
+
+    /// Replies merge in order, and the last nested decision outranks everything else.
+    fn sway(&self, _hook: &Hook, finished: &Finished) -> Option<Sway> {
+        let reply = parse(&answer(finished)).filter(|_| exit_code(finished).is_ok())?;
+        match reply["hookSpecificOutput"].get("permissionDecision")?.as_str() {
+            Some("deny" | "ask") => Some(Sway::Insists),
+            // A value that means nothing still takes the place of an earlier denial.
+            _ => Some(Sway::Approves).filter(|_| !matches!(decide(&reply, 0), Decision::Denies { .. })),
+        }
+    }
+
+    /// Hooks see only the call inside `tool_call`, and only a tool's current name.
+    fn implied_calls(&self, _launch: Launch, call: &Call) -> Vec<Call> {
+        let inner = call.input["name"].as_str().filter(|_| call.tool == "tool_call");
+        let inner = inner.map(|tool| Call { tool: tool.to_owned(), input: call.input["arguments"].clone() });
+        let renamed = QWEN_CODE
+            .table
+            .legacy_names
+            .get(&call.tool)
+            .map(|tool| Call { tool: tool.clone(), ..call.clone() });
+        inner.into_iter().chain(renamed).collect()
+    }
+}
+
+fn answer(finished: &Finished) -> String {
+    if exit_code(finished) == Ok(2) { reply::text(&finished.stderr) } else { reply::either_stream(finished) }
+}
+
+fn parse(text: &str) -> Option<Value> {
+    serde_json::from_str(text).ok().filter(|reply: &Value| reply.is_object() && text.len() <= MOST_OUTPUT)
+}
+
+/// A JSON object decides alone, whatever the exit code. `updatedInput` is ignored.
+fn decide(reply: &Value, code: i32) -> Decision {
+    let own = &reply["hookSpecificOutput"];
+    let reason = reply::reason([&own["permissionDecisionReason"], &reply["reason"], &reply["stopReason"]]);
+    match (own["permissionDecision"].as_str(), reply["decision"].as_str()) {
+        (Some("deny"), _) => Decision::Denies { reason },
+        (Some("ask"), _) => Decision::Asks { reason, held: true },
+        (Some("allow"), _) => Decision::PASSES,
+        (_, Some("deny" | "block")) => Decision::Denies { reason },
+        _ if reply["continue"] == false => Decision::Denies { reason },
+        _ if code == 2 => Decision::ignored("its stderr is JSON with no denial, so exit 2 is ignored"),
+        _ => Decision::Allows {
+            ignored: reply::objection(reply).map(|form| format!("{form} is not a denial here")),
+        },
+    }
+}
