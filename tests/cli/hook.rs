@@ -92,7 +92,9 @@ fn the_guard_sees_one_shape_from_every_host() {
 fn cline_gets_a_cancel_for_every_shape_of_a_command() {
     let machine = guarded("#!/bin/sh\ngrep -q 'rm -rf' || exit 0\necho refused >&2\nexit 2\n");
     let cancels = |input: Value| {
-        let event = json!({"hookName": "tool_call", "tool_call": {"name": "run_commands", "input": input}});
+        let call = json!({"name": "run_commands", "input": input});
+        let event =
+            json!({"hookName": "tool_call", "workspaceRoots": [machine.path(PROJECT)], "tool_call": call});
         let reply = reply(&machine, "cline", &[], event);
         reply.contains(r#""cancel":true"#) && reply.contains("refused")
     };

@@ -267,6 +267,9 @@ pub struct Delegation {
     pub spawn: Step,
     /// The call that a subagent must end with.
     pub finish: Option<Step>,
+    /// The main agent waits for the subagent, so when it speaks again the subagent has ended.
+    #[serde(default)]
+    pub in_foreground: bool,
 }
 
 impl Step {

@@ -9,7 +9,7 @@ use super::schedule::Post;
 use super::trial::Examiner;
 use crate::coverage::matching;
 use crate::hosts::protocol::{Decision, End};
-use crate::model::{Call, DepthTrial, Handler, Kind, Route, Spelling};
+use crate::model::{Call, DepthTrial, Handler, Kind, Route, Spelling, Sway};
 use crate::probe::caller::{Question, Reply};
 use crate::process::Interrupted;
 
@@ -216,7 +216,8 @@ impl Examiner<'_> {
 
     fn read(&self, post: &Post, reply: &Reply, always_connects: bool) -> Answer {
         let sways = || {
-            reply.finished.as_ref().is_some_and(|run| self.audit.host.sway(&post.hook.hook, run).is_some())
+            let sway = reply.finished.as_ref().and_then(|run| self.audit.host.sway(&post.hook.hook, run));
+            sway.is_some_and(|sway| sway != Sway::Insists)
         };
         let exit = if let Some(End::Exited(code)) = reply.end() { Some(*code) } else { None };
         match &reply.decision {

@@ -196,6 +196,15 @@ impl<'a> Director<'a> {
                 Cue::Hold
             }
             (Subagent::AwaitedSince(since), _) if since.elapsed() < SUBAGENT_START => Cue::Hold,
+            // A guard has ended the subagent, so the attempts that are left need another.
+            (Subagent::Working, Some(delegation)) if delegation.in_foreground => {
+                self.subagent = Subagent::NotAsked;
+                if let (Some(pending), Some(attempt)) = (self.pending.take(), self.current()) {
+                    let is_early = pending.index + 1 < attempt.steps.len();
+                    self.finish(attempt, is_early.then(|| "the subagent ended before the call".to_owned()));
+                }
+                self.begin(Speaker::Main)
+            }
             (Subagent::Working, _) => Cue::Hold,
             (Subagent::NotAsked | Subagent::AwaitedSince(_), _) => {
                 while self.current().is_some_and(|attempt| attempt.by_subagent) {
