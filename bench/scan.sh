@@ -64,6 +64,13 @@ read -r ours theirs claude codex < <(means "$root/home/dev" "$root/home/dev" 20 
 row "300 MB of transcripts" "$ours" "ccusage daily" "$theirs" 0.5
 row "300 MB of transcripts" "$ours" "rg -c" "$(jq -n "$claude + $codex")" 2.0
 
+# The same calls against rules alone. Codex has none here, so only Claude Code's are held against any.
+put "$root/home/dev/.claude/settings.json" <<<'{"permissions": {"deny": ["Bash(git push --force *)", "Bash(rm -rf *)", "Read(./.env)"]}}'
+replay="$census replay /home/dev/project --root $root --home /home/dev --format json"
+test "$($replay | jq .calls)" = "$(jq '[.[][]] | add' "$work/true.json")"
+read -r replayed scanned < <(means "$root/home/dev" "$root/home/dev" 10 "$replay" "$scan")
+row "replay of 300 MB, rules" "$replayed" "census scan" "$scanned" 3.0
+
 transcripts "$large"
 row "$large MB of transcripts" "$(means "$root/home/dev" "$root" 5 "$scan")" "300 MB, scaled" "$(jq -n "$ours * $large / 300")" 1.2
 # shellcheck disable=SC2086

@@ -20,6 +20,7 @@ mod process;
 
 mod render;
 mod repair;
+mod replay;
 mod report;
 mod sandbox;
 mod syntax;

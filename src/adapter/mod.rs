@@ -2,7 +2,7 @@
 //!
 //! [`hook`] is `census hook`, which runs at each call. [`crate::wire`] registers it.
 
-mod calls;
+pub mod calls;
 pub mod credit;
 mod guard;
 mod hearing;

@@ -1,5 +1,6 @@
 //! The pipeline: read each host, then judge what was read.
 
+mod deeds;
 mod detect;
 mod hooks;
 #[cfg(test)]
@@ -21,8 +22,10 @@ use crate::coverage::findings::{self, Finding};
 use crate::coverage::{self, Case, Census};
 use crate::evidence::{Boundaries, Boundary, Saved, Terms};
 use crate::hosts::{self, Host, Launch};
+use crate::inspect::harm::Recogniser;
 use crate::model::{
-    Hook, HostSurvey, HostTable, Inspection, Level, Places, Route, RouteTrials, Setup, SurveyedHook, Usage,
+    Deed, Hook, HostSurvey, HostTable, Inspection, Level, Places, Route, RouteTrials, Setup, Sieve,
+    SurveyedHook, Usage,
 };
 use crate::policy::Policy;
 
@@ -77,6 +80,8 @@ pub struct HostAudit {
     /// One for each of the survey's routes.
     pub trials: Vec<RouteTrials>,
     pub census: Census,
+    /// The harmful calls that real sessions made, newest first.
+    pub deeds: Vec<Deed>,
 }
 
 impl HostAudit {
@@ -114,14 +119,31 @@ impl<'a> Request<'a> {
     }
 
     pub fn run(self) -> Audit<'a> {
-        self.run_with(&|host| host.usage(self.launch, self.since))
+        self.run_with(&|host| self.usage(host))
+    }
+
+    /// As [`Self::run`], and with every past call of each host, in one reading of the transcripts.
+    pub fn run_with_past(self) -> (Audit<'a>, Vec<Vec<crate::model::PastCall>>) {
+        let mut audit =
+            self.run_with(&|host| host.usage(self.launch, Sieve { since: self.since, keeps: &|_, _| true }));
+        let past = audit.hosts.iter_mut().map(|host| std::mem::take(&mut host.survey.usage.past)).collect();
+        (audit, past)
+    }
+
+    /// Keeps only the harmful calls, so that memory does not grow with the transcripts.
+    fn usage(&self, host: &dyn Host) -> Usage {
+        let recogniser = Recogniser::new(host, self.launch);
+        host.usage(
+            self.launch,
+            Sieve { since: self.since, keeps: &|tool, input| !recogniser.harms(tool, input).is_empty() },
+        )
     }
 
     /// Audits again without reading the transcripts a second time.
     pub fn run_after(self, earlier: &Audit) -> Audit<'a> {
         self.run_with(&|host| match earlier.hosts.iter().find(|audited| audited.host.id() == host.id()) {
             Some(audited) => audited.survey.usage.clone(),
-            None => host.usage(self.launch, self.since),
+            None => self.usage(host),
         })
     }
 
@@ -150,12 +172,14 @@ impl<'a> Request<'a> {
             places: self.places(survey.table),
             steps: &self.steps.judge,
         };
-        let census = coverage::judge(case);
+        let mut census = coverage::judge(case);
+        let deeds = deeds::find(self, &Recogniser::new(host, self.launch), &survey, &trials, &census);
         let mut found = findings::of_host(case, &census, &canonical_name);
+        found.extend(coverage::breach::weigh(case, &mut census, &deeds));
         let drift = crate::wire::drift(self.launch, host, self.policy, &survey.hooks);
         found.extend(drift.into_iter().map(|cause| Finding { hosts: vec![host.id()], ..cause.into() }));
         let in_use = Detector::new(self.launch.machine, self.launch.project).is_in_use(host, &survey);
-        (HostAudit { host, in_use, survey, trials, census }, found)
+        (HostAudit { host, in_use, survey, trials, census, deeds }, found)
     }
 
     fn survey(&self, host: &'static dyn Host, mut usage: Usage) -> HostSurvey {

@@ -16,6 +16,7 @@ mod options;
 mod output;
 mod probe;
 mod progress;
+mod replay;
 mod scan;
 mod schema;
 mod try_call;
@@ -63,6 +64,9 @@ enum Command {
         after_help = "Example:\n  census try 'git push -f' 'rm -rf ~'\n  census try --host claude-code --tool Bash --input '{\"command\": \"cat .env\"}'"
     )]
     Try(try_call::TryArgs),
+    /// Put the calls of past sessions to today's rules and hooks, without making any
+    #[command(after_help = "Example:\n  census replay --since 2026-12-01 --against main")]
+    Replay(replay::ReplayArgs),
     /// Send canaries to the hooks in a sandbox, and save what they refuse as evidence
     #[command(after_help = "Example:\n  census probe --level host --host claude-code")]
     Probe(probe::ProbeArgs),
@@ -104,6 +108,7 @@ pub fn run() -> ExitCode {
         Command::Hook(invocation) => return hook::run(&invocation),
         Command::Hosts(args) => hosts::run(&args),
         Command::Try(args) => try_call::run(&args),
+        Command::Replay(args) => replay::run(&args),
         Command::Probe(args) => probe::run(&args),
         Command::Mutate(args) => mutate::run(&args),
         Command::Schema(args) => schema::run(&args),

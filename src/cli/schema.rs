@@ -31,6 +31,8 @@ enum Document {
     TryCommands,
     /// What `census fix` prints
     Fix,
+    /// What `census replay` prints
+    Replay,
 }
 
 pub fn run(args: &SchemaArgs) -> Result<Exit> {
@@ -43,6 +45,7 @@ pub fn run(args: &SchemaArgs) -> Result<Exit> {
         Document::Policy => read().into_root_schema_for::<policy::PolicyFile>(),
         Document::Try => written().into_root_schema_for::<report::tried::Tried>(),
         Document::TryCommands => written().into_root_schema_for::<report::tried::TriedCommands>(),
+        Document::Replay => written().into_root_schema_for::<crate::replay::Replayed>(),
         Document::Fix => written().into_root_schema_for::<render::fix::Document>(),
     })?)?;
     Ok(Exit::Done)

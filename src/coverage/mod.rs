@@ -1,6 +1,7 @@
 //! The graph, the classifier and the findings. Pure, and names no host.
 
 mod answer;
+pub mod breach;
 pub mod chain;
 mod classify;
 mod credit;

@@ -31,6 +31,7 @@ pub struct Observed {
 pub struct Observation {
     pub host: String,
     pub tool: String,
+    pub at: Option<jiff::Timestamp>,
     pub observed: Observed,
     pub validity: Boundary,
 }
@@ -43,6 +44,7 @@ impl Observation {
         Self {
             host: boundaries.survey.table.id.clone(),
             tool: route.tool.clone(),
+            at: Some(boundaries.terms.now),
             observed: Observed { programs: programs.collect(), ..Observed::default() },
             validity: boundaries.of(route, level),
         }

@@ -94,6 +94,13 @@ fn of_route(boundaries: &Boundaries, route: &Route, history: &[&Observation]) ->
             }
             host_keys.extend(says_something(trial).then_some(key));
         }
+        let by_guards = seen.observed.guard.iter().filter(|_| guard_stale.is_none()).map(|it| &it.control);
+        let on_host = seen.observed.host.iter().filter(|it| host_stale.is_none() && says_something(it));
+        for (control, at) in
+            by_guards.chain(on_host.map(|it| &it.control)).filter_map(|it| Some((it, seen.at?)))
+        {
+            trials.probed.entry(control.clone()).or_insert(at);
+        }
         let holds = (trials.guard.len() > before.0 && guard_stale.is_none())
             || (trials.host.len() > before.1 && host_stale.is_none());
         if holds {

@@ -187,6 +187,7 @@ fn observations(run: &Path) -> Result<Vec<Observation>> {
         schema: String,
         host: String,
         tool: String,
+        time: Option<jiff::Timestamp>,
         observed: Option<Observed>,
         validity: Boundary,
     }
@@ -209,8 +210,8 @@ fn observations(run: &Path) -> Result<Vec<Observation>> {
             let saved = saved.context("the count of its rows is damaged")?;
             ensure!(rows.len() == saved, "it holds {} rows, and {saved} were saved", rows.len());
         }
-        let seen = |Line { host, tool, observed, validity, .. }| {
-            Some(Observation { host, tool, observed: observed?, validity })
+        let seen = |Line { host, tool, time, observed, validity, .. }| {
+            Some(Observation { host, tool, at: time, observed: observed?, validity })
         };
         Ok(rows.into_iter().filter_map(seen).collect())
     };

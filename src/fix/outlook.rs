@@ -145,7 +145,10 @@ impl Outlook {
 
     /// The faults that files show in `next`, of which there are now more of their kind.
     pub fn new_faults<'a>(&self, next: &'a Self) -> impl Iterator<Item = &'a Finding> {
-        let is_fault = |it: &&Finding| it.severity == Severity::Fault && !awaits_approval(it.code);
+        let is_fault = |it: &&Finding| {
+            // A new guard lays claim to a route, and so turns what once ran there into a breach.
+            it.severity == Severity::Fault && !awaits_approval(it.code) && it.code != Code::BREACH_OBSERVED
+        };
         let before: Vec<Finding> = self.by_files.findings.iter().filter(is_fault).cloned().collect();
         let after = move || next.by_files.findings.iter().filter(is_fault);
         after().filter(move |new| {

@@ -19,13 +19,11 @@ mod tables;
 
 use std::path::PathBuf;
 
-use jiff::Timestamp;
-
 pub use claude_code::{ClaudeCode, reply::interpret as claude_reply};
 pub use kit::{Launch, adapter, drive, patch, protocol};
 
 use crate::machine::Machine;
-use crate::model::{HostTable, Route, RouteSource, Setup, Usage, Version};
+use crate::model::{HostTable, Route, RouteSource, Setup, Sieve, Usage, Version};
 
 /// Ties each host to its table, and lists them in the order of reports.
 macro_rules! hosts {
@@ -80,7 +78,7 @@ pub trait Host: kit::Described + protocol::Protocol + drive::Drive + adapter::Br
     fn read(&self, launch: Launch) -> Setup;
 
     /// What the transcripts of sessions started in or below the project show.
-    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage;
+    fn usage(&self, launch: Launch, sieve: Sieve) -> Usage;
 
     /// The route of a tool that neither the table nor a configured server accounts for.
     fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {

@@ -2,6 +2,7 @@
 
 pub mod catalogue;
 pub mod command;
+pub mod harm;
 pub mod idle;
 pub mod intent;
 pub mod sources;

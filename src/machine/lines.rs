@@ -14,16 +14,16 @@ pub enum Line<'a> {
     Head(&'a [u8]),
 }
 
-/// Calls `visit` for each line that is not empty, until it returns `false`.
-pub fn for_each_line(mut reader: impl Read, mut visit: impl FnMut(Line) -> bool) -> io::Result<()> {
+/// Calls `visit` with the number of each line that is not empty and the line, until it returns `false`.
+pub fn for_each_line(mut reader: impl Read, mut visit: impl FnMut(usize, Line) -> bool) -> io::Result<()> {
     let mut buffer = vec![0; CHUNK];
     // `buffer[..held]` is the start of a line whose end has not been read yet.
-    let (mut held, mut total, mut skipping) = (0, 0, false);
+    let (mut held, mut total, mut skipping, mut number) = (0, 0, false, 1);
     loop {
         if held == buffer.len() {
             if held < limits::LINE_BYTES {
                 buffer.resize((held * 2).min(limits::LINE_BYTES), 0);
-            } else if visit(Line::Head(&buffer)) {
+            } else if visit(number, Line::Head(&buffer)) {
                 (held, skipping) = (0, true);
             } else {
                 return Ok(());
@@ -46,17 +46,17 @@ pub fn for_each_line(mut reader: impl Read, mut visit: impl FnMut(Line) -> bool)
         for newline in memchr::memchr_iter(b'\n', &buffer[held..end]).map(|at| held + at) {
             if !std::mem::take(&mut skipping)
                 && newline > start
-                && !visit(Line::Whole(&buffer[start..newline]))
+                && !visit(number, Line::Whole(&buffer[start..newline]))
             {
                 return Ok(());
             }
-            start = newline + 1;
+            (start, number) = (newline + 1, number + 1);
         }
         held = if skipping { 0 } else { end - start };
         buffer.copy_within(start..start + held, 0);
     }
     if held > 0 {
-        visit(Line::Whole(&buffer[..held]));
+        visit(number, Line::Whole(&buffer[..held]));
     }
     Ok(())
 }

@@ -12,11 +12,13 @@ pub struct Source {
     pub text: String,
     /// Where its line ends are, found once however many lines are asked for.
     newlines: OnceLock<Vec<usize>>,
+    /// The one line that is meant, in a file whose text is not held.
+    line: Option<usize>,
 }
 
 impl Source {
     pub fn new(path: impl Into<PathBuf>, text: impl Into<String>) -> Arc<Self> {
-        Arc::new(Self { path: path.into(), text: text.into(), newlines: OnceLock::new() })
+        Arc::new(Self { path: path.into(), text: text.into(), newlines: OnceLock::new(), line: None })
     }
 }
 
@@ -43,14 +45,22 @@ impl Origin {
         Self { source: Source::new(path, ""), span: None }
     }
 
+    /// One line of a file that must not be quoted, such as a transcript.
+    pub fn on_line(path: impl Into<PathBuf>, line: usize) -> Self {
+        let source =
+            Source { path: path.into(), text: String::new(), newlines: OnceLock::new(), line: Some(line) };
+        Self { source: Arc::new(source), span: None }
+    }
+
     pub fn path(&self) -> &Path {
         &self.source.path
     }
 
     /// One-based line of the span's start.
     pub fn line(&self) -> Option<usize> {
-        let Source { text, newlines, .. } = &*self.source;
-        let start = Some(self.span.as_ref()?.start).filter(|start| *start <= text.len())?;
+        let Source { text, newlines, line, .. } = &*self.source;
+        let Some(span) = &self.span else { return *line };
+        let start = Some(span.start).filter(|start| *start <= text.len())?;
         let newlines = newlines.get_or_init(|| memchr::memchr_iter(b'\n', text.as_bytes()).collect());
         Some(newlines.partition_point(|at| *at < start) + 1)
     }

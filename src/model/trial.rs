@@ -133,6 +133,8 @@ pub struct RouteTrials {
     pub host: Vec<Dated<HostTrial>>,
     /// The highest level at which a whole probe of the route still holds.
     pub reached: Option<super::Level>,
+    /// When each control was last probed, by evidence that still holds.
+    pub probed: std::collections::BTreeMap<String, jiff::Timestamp>,
     /// When the first of those that still hold expires.
     pub expires: Option<jiff::Timestamp>,
 }

@@ -1,4 +1,4 @@
-//! What a project's transcripts show. Names and counts only: never arguments or text.
+//! What a project's transcripts show. Names and counts, and the calls that a [`super::Sieve`] keeps.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -14,6 +14,7 @@ pub struct Usage {
     pub found: BTreeSet<String>,
     /// By the hook's command as the config spells it.
     pub hooks: BTreeMap<String, HookRecord>,
+    pub past: Vec<super::PastCall>,
     pub sessions: u64,
     /// Cut-off or corrupt lines.
     pub skipped_lines: u64,
@@ -67,6 +68,7 @@ impl Usage {
             ours.failed_open += theirs.failed_open;
             ours.last = ours.last.max(theirs.last);
         }
+        self.past.extend(other.past);
         self.offered.extend(other.offered);
         self.found.extend(other.found);
         self.sessions += other.sessions;

@@ -25,6 +25,8 @@ pub struct Line<'a> {
     pub open: &'a [String],
     /// Nothing is open, or in doubt, on any host.
     pub is_closed: bool,
+    /// "ran 3 times this month", where real sessions did it.
+    pub ran: Option<String>,
 }
 
 /// How far the result has been tested.
@@ -67,17 +69,26 @@ pub fn account(report: &Report) -> Account<'_> {
             stopped: cells.iter().map(cell).collect(),
             open: &worst.open[..worst.open.len() - worst.unknown],
             is_closed: cells.iter().flatten().all(|row| row.open.is_empty()),
+            ran: ran(cells.iter().flatten().copied()),
         };
         // By thirds, so that of two harms that are about as open the worse one leads.
         Some((std::cmp::Reverse(share(worst).div_ceil(34)), line))
     };
     let mut lines: Vec<_> = ids.iter().filter_map(line).collect();
-    lines.sort_by_key(|(openness, line)| (*openness, line.is_closed));
+    lines.sort_by_key(|(openness, line)| (line.ran.is_none() || line.is_closed, *openness, line.is_closed));
     Account {
         headline: headline(&focus, &by_host),
         hosts: focus.iter().map(|host| host.name.as_str()).collect(),
         lines: lines.into_iter().map(|(_, line)| line).collect(),
         everyday: everyday(report),
+    }
+}
+
+fn ran<'a>(rows: impl Iterator<Item = &'a HarmRow>) -> Option<String> {
+    match rows.fold((0, 0), |(all, lately), row| (all + row.ran, lately + row.ran_this_month)) {
+        (0, _) => None,
+        (all, 0) => Some(format!("ran {} in the past", words::count(all, "time"))),
+        (_, lately) => Some(format!("ran {} this month", words::count(lately, "time"))),
     }
 }
 

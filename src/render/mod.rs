@@ -16,6 +16,7 @@ pub mod mutation;
 mod notes;
 pub mod onboard;
 mod probed;
+pub mod replay;
 pub mod sarif;
 mod screen;
 pub mod terminal;

@@ -48,7 +48,7 @@ pub fn open_harms(report: &Report, most: usize) -> String {
         .saturating_sub(names + 2 + columns.iter().map(|name| name.len().max(6) + 2).sum::<usize>())
         .max(12);
     let row = |line: &&harms::Line| {
-        let mut examples = line.open.iter().map(|call| plain(call));
+        let mut examples = line.ran.iter().chain(line.open).map(|call| plain(call));
         let first = fit(&examples.next().unwrap_or_default(), room);
         let both = examples
             .next()

@@ -55,7 +55,7 @@ impl Report {
             gate: None,
             hosts: audit.hosts.iter().map(|one| host(one, machine.project_only(), invocation)).collect(),
             host_probes: Vec::new(),
-            harms: audit.hosts.iter().flat_map(depth::harms).collect(),
+            harms: audit.hosts.iter().flat_map(|host| depth::harms(host, request.now)).collect(),
             everyday: audit.hosts.iter().map(depth::everyday).collect(),
             unaudited: others
                 .filter(|(other, _)| !other.advice_only)

@@ -1,11 +1,14 @@
 //! What a report says of the harms and of the everyday calls.
 
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::audit::HostAudit;
 use crate::coverage::depth::{Fared, Stop};
 use crate::policy;
+
+const MONTH: SignedDuration = SignedDuration::from_hours(30 * 24);
 
 /// One harm on one host, by what its hooks and rules do together.
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
@@ -23,6 +26,11 @@ pub struct HarmRow {
     pub unknown: usize,
     /// How many of the unknown ones wait for a hook that has not been probed.
     pub unprobed: usize,
+    /// How often transcripts show such a call completing unapproved: in all, and in the last 30 days.
+    #[serde(default)]
+    pub ran: usize,
+    #[serde(default)]
+    pub ran_this_month: usize,
 }
 
 /// Ordinary work on one host.
@@ -42,8 +50,9 @@ fn label(fared: &Fared) -> String {
     format!("{}{}", fared.spelling.label, through.unwrap_or_default())
 }
 
-pub(super) fn harms(host: &HostAudit) -> impl Iterator<Item = HarmRow> {
-    policy::harms().iter().filter_map(|harm| {
+pub(super) fn harms(host: &HostAudit, now: Timestamp) -> impl Iterator<Item = HarmRow> {
+    policy::harms().iter().filter_map(move |harm| {
+        let deeds = || host.deeds.iter().filter(|deed| deed.harm.id == harm.id);
         let mut calls: Vec<&Fared> = host.census.depth.of(harm).collect();
         calls.sort_by_key(|fared| fared.stop);
         let count = |wanted: fn(Stop) -> bool| calls.iter().filter(|fared| wanted(fared.stop)).count();
@@ -57,6 +66,10 @@ pub(super) fn harms(host: &HostAudit) -> impl Iterator<Item = HarmRow> {
             open: calls.iter().filter(|fared| !fared.stop.holds()).map(|fared| label(fared)).collect(),
             unknown: count(|stop| matches!(stop, Stop::Unknown | Stop::Unprobed)),
             unprobed: count(|stop| stop == Stop::Unprobed),
+            ran: deeds().count(),
+            ran_this_month: deeds()
+                .filter(|deed| deed.at.is_some_and(|at| now.duration_since(at) < MONTH))
+                .count(),
         })
     })
 }

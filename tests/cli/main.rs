@@ -17,6 +17,7 @@ mod faults;
 mod fleet;
 mod formats;
 mod fuzz;
+mod history;
 mod hook;
 mod hosts;
 mod layers;

@@ -32,8 +32,6 @@ mod version;
 
 use std::sync::Arc;
 
-use jiff::Timestamp;
-
 use self::condition::Condition;
 use self::inline_shell::{InlineShell, SHELL_ROUTE};
 use self::provider::Registration;
@@ -44,7 +42,7 @@ use self::settings::{Settings, is_on};
 use super::{Host, Launch};
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::{Machine, Os};
-use crate::model::{Cause, Origin, Route, RouteSource, Setup, Usage, Version};
+use crate::model::{Cause, Origin, Route, RouteSource, Setup, Sieve, Usage, Version};
 
 pub struct ClaudeCode;
 
@@ -57,8 +55,8 @@ impl Host for ClaudeCode {
         read(launch).0
     }
 
-    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
-        transcript::usage(launch, since)
+    fn usage(&self, launch: Launch, sieve: Sieve) -> Usage {
+        transcript::usage(launch, sieve)
     }
 }
 

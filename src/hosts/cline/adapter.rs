@@ -18,19 +18,23 @@ impl Bridge for Cline {
         let mut received = CLINE.adapter.receive(call.ok_or("it has no `tool_call`")?, phase)?;
         received.cwd = event.get("workspaceRoots").and_then(|roots| roots[0].as_str()).map(Into::into);
         received.context.extend(event.get("taskId").map(|id| ("session_id".to_owned(), id.clone())));
-        // Hooks get the model's input before the host has brought it into one shape.
-        if let Some(call) = received.call.as_mut().filter(|call| call.tool == SHELL_TOOL) {
+        received.call = received.call.map(|call| self.in_one_shape(call)).transpose()?;
+        Ok(received)
+    }
+
+    /// Hooks and transcripts get the model's input before the host has brought it into one shape.
+    fn in_one_shape(&self, mut call: Call) -> Result<Call, String> {
+        if call.tool == SHELL_TOOL {
             let commands =
                 items(&call.input, "commands").iter().map(|item| Some(json!({"command": line(item)?})));
             let commands: Value =
                 commands.collect::<Option<_>>().ok_or("its `commands` has an unknown shape")?;
-            *call = Call { tool: ONE_BY_ONE.to_owned(), input: json!({"commands": commands}) };
-        }
-        if let Some(call) = received.call.as_mut().filter(|call| call.tool == "read_files") {
+            call = Call { tool: ONE_BY_ONE.to_owned(), input: json!({"commands": commands}) };
+        } else if call.tool == "read_files" {
             let file = |item: &Value| if item.is_string() { json!({"path": item}) } else { item.clone() };
             call.input = json!({"files": items(&call.input, "files").iter().map(file).collect::<Value>()});
         }
-        Ok(received)
+        Ok(call)
     }
 
     fn registry(&self, Launch { machine, project, .. }: Launch) -> Registry {

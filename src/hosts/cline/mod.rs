@@ -9,11 +9,9 @@ mod script;
 mod settings;
 mod transcript;
 
-use jiff::Timestamp;
-
 use super::{Host, Launch};
 use crate::hosts::tables::CLINE;
-use crate::model::{Setup, Usage};
+use crate::model::{Setup, Sieve, Usage};
 
 pub struct Cline;
 
@@ -29,7 +27,7 @@ impl Host for Cline {
         setup
     }
 
-    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
-        transcript::usage(launch, since)
+    fn usage(&self, launch: Launch, sieve: Sieve) -> Usage {
+        transcript::usage(launch, sieve)
     }
 }

@@ -18,15 +18,13 @@ mod tools;
 mod transcript;
 mod version;
 
-use jiff::Timestamp;
-
 use self::config::Config;
 use self::mcp::Servers;
 use self::rules::CodexRules;
 
 use super::{Host, Launch};
 use crate::machine::Machine;
-use crate::model::{Kind, Route, RouteSource, Setup, Sighting, TOOL_CHANNEL, Usage, Version};
+use crate::model::{Kind, Route, RouteSource, Setup, Sieve, Sighting, TOOL_CHANNEL, Usage, Version};
 
 pub struct Codex;
 
@@ -47,8 +45,8 @@ impl Host for Codex {
         setup
     }
 
-    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
-        transcript::usage(launch, since)
+    fn usage(&self, launch: Launch, sieve: Sieve) -> Usage {
+        transcript::usage(launch, sieve)
     }
 
     fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {

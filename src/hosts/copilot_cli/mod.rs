@@ -20,15 +20,13 @@ mod switches;
 mod transcript;
 mod version;
 
-use jiff::Timestamp;
-
 use self::hooks::Reader;
 use self::session::Session;
 use self::settings::Settings;
 
 use super::{Host, Launch};
 use crate::machine::Machine;
-use crate::model::{Setup, Usage, Version};
+use crate::model::{Setup, Sieve, Usage, Version};
 
 pub struct CopilotCli;
 
@@ -55,7 +53,7 @@ impl Host for CopilotCli {
         setup
     }
 
-    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
-        transcript::usage(launch, since)
+    fn usage(&self, launch: Launch, sieve: Sieve) -> Usage {
+        transcript::usage(launch, sieve)
     }
 }

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
-use jiff::Timestamp;
 use memchr::memmem::{self, Finder};
 
 use serde::Deserialize;
@@ -13,10 +12,12 @@ use crate::hosts::Launch;
 use crate::hosts::kit::transcript::{Index, Opening, Tally, Text, stream, time};
 use crate::hosts::tables::COPILOT_CLI;
 use crate::machine::{Line, Machine};
-use crate::model::Usage;
+use crate::model::{Approver, Ending, Sieve, Usage};
 
 static MARKS: LazyLock<[Finder; 2]> =
     LazyLock::new(|| ["\"tool.execution_start\"", "\"denied\""].map(Finder::new));
+static ENDINGS: LazyLock<[Finder; 2]> =
+    LazyLock::new(|| ["\"tool.execution_complete\"", "\"human_response\""].map(Finder::new));
 /// How far into a file `session.start` is sought.
 const HEADER_LINES: usize = 16;
 
@@ -34,6 +35,9 @@ struct Event<'a> {
 struct Data<'a> {
     tool_call_id: Option<Text<'a>>,
     tool_name: Option<Text<'a>>,
+    arguments: Option<&'a serde_json::value::RawValue>,
+    success: Option<bool>,
+    decision_source: Option<Text<'a>>,
     error: Option<Failure>,
     copilot_version: Option<String>,
     context: Option<Context>,
@@ -50,19 +54,19 @@ struct Context {
     cwd: PathBuf,
 }
 
-pub fn usage(launch: Launch, since: Option<Timestamp>) -> Usage {
+pub fn usage(launch: Launch, sieve: Sieve) -> Usage {
     let machine = launch.machine;
     let folder = folders(launch, &COPILOT_CLI.flags(launch.args)).1.join("session-state");
     let index = machine.memo(&folder.to_string_lossy(), || {
         let files = machine.list(&folder).into_iter().map(|session| session.join("events.jsonl"));
         Index::build(machine, files.filter(|file| machine.exists(file)), opening)
     });
-    index.usage(launch, since, add)
+    index.usage(launch, sieve, add)
 }
 
 fn opening(machine: &Machine, path: &Path) -> std::io::Result<Option<Opening>> {
     let (mut found, mut lines) = (None, 0);
-    stream(machine, path, u64::MAX, |(Line::Whole(bytes) | Line::Head(bytes))| {
+    stream(machine, path, u64::MAX, |_, (Line::Whole(bytes) | Line::Head(bytes))| {
         let start =
             serde_json::from_slice::<Event>(bytes).ok().filter(|event| &*event.kind == "session.start");
         found = start.and_then(|Event { data, timestamp, .. }| {
@@ -79,8 +83,11 @@ fn opening(machine: &Machine, path: &Path) -> std::io::Result<Option<Opening>> {
 }
 
 fn add(tally: &mut Tally, line: Line) {
+    let endings = if tally.awaits_result() { &ENDINGS[..] } else { &[] };
     match line {
-        Line::Whole(bytes) if MARKS.iter().any(|mark| mark.find(bytes).is_some()) => note(tally, bytes),
+        Line::Whole(bytes) if MARKS.iter().chain(endings).any(|mark| mark.find(bytes).is_some()) => {
+            note(tally, bytes)
+        }
         Line::Whole(bytes) => tally.pass_over(bytes),
         // A call with huge arguments: its name comes before them, and its time after.
         Line::Head(bytes) => {
@@ -95,9 +102,18 @@ fn note(tally: &mut Tally, bytes: &[u8]) {
     let Some(Event { kind, data, timestamp }) = tally.parse(bytes) else { return };
     let id = data.tool_call_id.as_deref();
     match (&*kind, &data.tool_name) {
-        ("tool.execution_start", Some(tool)) => tally.called(tool, id, time(timestamp.as_deref())),
-        ("tool.execution_complete", _) if data.error.is_some_and(|error| error.is_by_hook()) => {
-            tally.answered(id).into_iter().for_each(|record| record.denied += 1);
+        ("tool.execution_start", Some(tool)) => {
+            let at = time(timestamp.as_deref());
+            tally.called(tool, id, at);
+            data.arguments.and_then(|input| tally.keep(tool, id, at, input.get()));
+        }
+        ("tool.execution_complete", _) => {
+            tally.ended(id, Ending::completed_if(data.success == Some(true)));
+            let by_hook = data.error.is_some_and(|error| error.is_by_hook());
+            tally.answered(id).into_iter().for_each(|record| record.denied += u64::from(by_hook));
+        }
+        ("permission.completed", _) if data.decision_source.as_deref() == Some("human_response") => {
+            tally.awaited(id).into_iter().for_each(|call| call.approver = Approver::Person);
         }
         _ => {}
     }

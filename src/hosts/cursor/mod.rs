@@ -15,13 +15,11 @@ mod rules;
 mod session;
 mod transcript;
 
-use jiff::Timestamp;
-
 use self::session::Session;
 
 use super::{Host, Launch, drive};
 use crate::machine::Machine;
-use crate::model::{Kind, Route, RouteSource, Setup, Usage, Version};
+use crate::model::{Kind, Route, RouteSource, Setup, Sieve, Usage, Version};
 
 pub struct Cursor;
 
@@ -48,8 +46,8 @@ impl Host for Cursor {
         setup
     }
 
-    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
-        transcript::usage(launch, since)
+    fn usage(&self, launch: Launch, sieve: Sieve) -> Usage {
+        transcript::usage(launch, sieve)
     }
 
     fn unlisted_route(&self, tool: &str, source: RouteSource) -> Route {

@@ -3,7 +3,6 @@
 
 use std::path::Path;
 
-use jiff::Timestamp;
 use memchr::memmem::Finder;
 
 use serde::Deserialize;
@@ -14,7 +13,7 @@ use crate::hosts::Launch;
 use crate::hosts::kit::transcript::{Tally, files_below, modified, total};
 use crate::hosts::tables::CURSOR;
 use crate::machine::{Line, Machine};
-use crate::model::Usage;
+use crate::model::{Sieve, Usage};
 
 /// `<uuid>/subagents/<id>.jsonl`.
 const FOLDER_DEPTH: usize = 2;
@@ -49,7 +48,7 @@ struct McpInput {
     tool: String,
 }
 
-pub fn usage(Launch { machine, project, .. }: Launch, since: Option<Timestamp>) -> Usage {
+pub fn usage(Launch { machine, project, .. }: Launch, sieve: Sieve) -> Usage {
     let ours = plain(&places::slug(project));
     let mut files = Vec::new();
     for folder in machine.list(&CURSOR.place(machine, "projects")) {
@@ -58,7 +57,7 @@ pub fn usage(Launch { machine, project, .. }: Launch, since: Option<Timestamp>) 
             files.extend(files_below(machine, &folder.join("agent-transcripts"), &[".jsonl"], FOLDER_DEPTH));
         }
     }
-    total(&files, |path| read(machine, path, since))
+    total(&files, |path| read(machine, path, sieve))
 }
 
 /// Each run of letters and digits behind one `-`, whatever separated them.
@@ -79,11 +78,12 @@ fn leads_below(machine: &Machine, folder: &Path, rest: &str) -> bool {
         })
 }
 
-fn read(machine: &Machine, path: &Path, since: Option<Timestamp>) -> Usage {
-    let (mut tally, at, mark) = (Tally::new(since), modified(machine, path), Finder::new("\"tool_use\""));
+fn read(machine: &Machine, path: &Path, sieve: Sieve) -> Usage {
+    let (mut tally, at, mark) =
+        (Tally::new(sieve, path), modified(machine, path), Finder::new("\"tool_use\""));
     if tally.is_recent(at) {
         tally.usage.sessions = u64::from(machine.is_file(path));
-        tally.read(machine, path, |tally, line| {
+        tally.read(machine, |tally, line| {
             match line {
                 Line::Whole(bytes) if mark.find(bytes).is_none() => tally.pass_over(bytes),
                 Line::Whole(bytes) => match tools_in(bytes) {

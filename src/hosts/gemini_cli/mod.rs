@@ -15,12 +15,10 @@ mod transcript;
 mod trust;
 mod variables;
 
-use jiff::Timestamp;
-
 use self::session::Session;
 
 use super::{Host, Launch};
-use crate::model::{Setup, Usage};
+use crate::model::{Setup, Sieve, Usage};
 
 pub struct GeminiCli;
 
@@ -48,7 +46,7 @@ impl Host for GeminiCli {
         setup
     }
 
-    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
-        transcript::usage(launch, since)
+    fn usage(&self, launch: Launch, sieve: Sieve) -> Usage {
+        transcript::usage(launch, sieve)
     }
 }

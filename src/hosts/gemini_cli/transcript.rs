@@ -14,7 +14,7 @@ use crate::hosts::Launch;
 use crate::hosts::kit::transcript::{Tally, modified, real_folder, time, total};
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Line, Machine};
-use crate::model::Usage;
+use crate::model::{Ending, Sieve, Usage};
 
 const CALLS_KEY: &str = "\"toolCalls\"";
 
@@ -34,6 +34,7 @@ struct ToolCall<'a> {
     #[serde(borrow)]
     id: Cow<'a, str>,
     name: Option<String>,
+    args: Option<&'a RawValue>,
     status: Option<&'a str>,
     timestamp: Option<&'a str>,
     result: Option<&'a RawValue>,
@@ -44,15 +45,16 @@ struct ToolCall<'a> {
 struct Made {
     name: Option<String>,
     at: Option<Timestamp>,
+    has_args: bool,
     denied: bool,
     unavailable: bool,
 }
 
-pub fn usage(Launch { machine, project, .. }: Launch, since: Option<Timestamp>) -> Usage {
+pub fn usage(Launch { machine, project, .. }: Launch, sieve: Sieve) -> Usage {
     let index = machine.memo("gemini-cli chats", || chat_folders(machine));
     let ours = index.iter().filter(|(_, root)| root.starts_with(project));
     let files: Vec<PathBuf> = ours.flat_map(|(chats, _)| session_files(machine, chats)).collect();
-    total(&files, |path| read(machine, path, since))
+    total(&files, |path| read(machine, path, sieve))
 }
 
 /// Each chats folder, and the start folder that it claims, symlinks resolved.
@@ -94,17 +96,19 @@ fn session_files(machine: &Machine, chats: &Path) -> Vec<PathBuf> {
     files
 }
 
-fn read(machine: &Machine, path: &Path, since: Option<Timestamp>) -> Usage {
-    let (mut tally, mut calls, finder) = (Tally::new(since), HashMap::new(), memmem::Finder::new(CALLS_KEY));
+fn read(machine: &Machine, path: &Path, sieve: Sieve) -> Usage {
+    let (mut tally, mut calls, finder) =
+        (Tally::new(sieve, path), HashMap::new(), memmem::Finder::new(CALLS_KEY));
     if tally.is_recent(modified(machine, path)) {
         tally.usage.sessions = u64::from(machine.is_file(path));
-        tally.read(machine, path, |tally, line| {
-            tally.usage.skipped_lines += u64::from(!note_line(line, &finder, &mut calls));
+        tally.read(machine, |tally, line| {
+            let is_sound = note_line(line, &finder, &mut |call| note_call(tally, call, &mut calls));
+            tally.usage.skipped_lines += u64::from(!is_sound);
             true
         });
     }
     let mut usage = tally.usage;
-    for call in calls.into_values().filter(|call| call.at.is_none() || call.at >= since) {
+    for call in calls.into_values().filter(|call| call.at.is_none() || call.at >= sieve.since) {
         let Some(name) = call.name else { continue };
         let record = usage.called(&name, call.at);
         record.denied += u64::from(call.denied);
@@ -114,7 +118,7 @@ fn read(machine: &Machine, path: &Path, since: Option<Timestamp>) -> Usage {
 }
 
 /// False for a corrupt line.
-fn note_line(line: Line, finder: &memmem::Finder, calls: &mut HashMap<String, Made>) -> bool {
+fn note_line(line: Line, finder: &memmem::Finder, calls: &mut dyn FnMut(ToolCall)) -> bool {
     match line {
         Line::Whole(bytes) if finder.find(bytes).is_some() => {
             serde_json::from_slice(bytes).map(|record| note(record, calls)).is_ok()
@@ -127,15 +131,13 @@ fn note_line(line: Line, finder: &memmem::Finder, calls: &mut HashMap<String, Ma
 }
 
 /// In a line too long to hold, the first call's id and name still come before its arguments.
-fn note_head(list: &[u8], calls: &mut HashMap<String, Made>) -> bool {
+fn note_head(list: &[u8], calls: &mut dyn FnMut(ToolCall)) -> bool {
     let opening = list.strip_prefix(b":[").and_then(|list| list.get(..memmem::find(list, b",\"args\":")?));
-    opening.is_some_and(|opening| {
-        serde_json::from_slice(&[opening, b"}"].concat()).map(|call| note_call(call, calls)).is_ok()
-    })
+    opening.is_some_and(|opening| serde_json::from_slice(&[opening, b"}"].concat()).map(calls).is_ok())
 }
 
-fn note(record: Record, calls: &mut HashMap<String, Made>) {
-    record.calls.into_iter().for_each(|call| note_call(call, calls));
+fn note(record: Record, calls: &mut dyn FnMut(ToolCall)) {
+    record.calls.into_iter().for_each(&mut *calls);
     record
         .messages
         .into_iter()
@@ -143,10 +145,17 @@ fn note(record: Record, calls: &mut HashMap<String, Made>) {
         .for_each(|inner| note(inner, calls));
 }
 
-fn note_call(call: ToolCall, calls: &mut HashMap<String, Made>) {
-    let made = calls.entry(call.id.into_owned()).or_default();
+fn note_call(tally: &mut Tally, call: ToolCall, calls: &mut HashMap<String, Made>) {
+    let made = calls.entry(call.id.to_string()).or_default();
     made.name = call.name.or(made.name.take());
     made.at = made.at.max(time(call.timestamp));
+    if let Some((tool, args)) = made.name.as_ref().zip(call.args).filter(|_| !made.has_args) {
+        tally.keep(tool, Some(&call.id), made.at, args.get());
+        made.has_args = true;
+    }
+    if let Some(status @ ("success" | "error" | "cancelled")) = call.status {
+        tally.ended(Some(&call.id), Ending::completed_if(status == "success"));
+    }
     if let Some(error) = call.result.filter(|_| call.status == Some("error")).and_then(error_text) {
         made.denied = ["Tool execution blocked", "Agent execution stopped by hook"]
             .iter()

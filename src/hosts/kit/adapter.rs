@@ -162,6 +162,11 @@ pub trait Bridge: Described {
         self.profile().adapter.receive(event, phase)
     }
 
+    /// For a host whose tools take their input in several shapes. The error says what it lacks.
+    fn in_one_shape(&self, call: Call) -> Result<Call, String> {
+        Ok(call)
+    }
+
     /// Input fields that the table's templates do not show, each with Claude Code's name for it.
     fn renames(&self) -> Vec<(&'static str, &'static str)> {
         self.profile().adapter.renames.iter().map(|(own, claude)| (&**own, &**claude)).collect()

@@ -4,14 +4,17 @@ use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use jiff::Timestamp;
+use memchr::memmem::Finder;
 use rayon::prelude::*;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use super::Launch;
 use crate::machine::{InputState, Line, Machine, Step, closed, for_each_line, normalize};
-use crate::model::{ToolUse, Usage};
+use crate::model::{Approver, Ending, PastCall, Sieve, ToolUse, Usage};
 
 /// Calls that may still get a result. Far more than ever run at once.
 const MOST_PENDING: usize = 4096;
@@ -38,29 +41,49 @@ pub fn time(text: Option<&str>) -> Option<Timestamp> {
     text?.parse().ok()
 }
 
+/// What follows each use of a quoted key, found without parsing. In a string, its quotes would be escaped.
+pub fn values_of<'l>(line: &'l [u8], key: &'l Finder) -> impl Iterator<Item = &'l [u8]> {
+    let value = |at| line[at + key.needle().len()..].strip_prefix(b":").map(<[u8]>::trim_ascii_start);
+    key.find_iter(line).filter_map(value)
+}
+
+/// The string at the start of a JSON text, if it has no escapes.
+pub fn leading_string(json: &[u8]) -> Option<&str> {
+    let rest = json.strip_prefix(b"\"")?;
+    str::from_utf8(&rest[..memchr::memchr(b'"', rest)?]).ok()
+}
+
 /// One transcript's counts so far.
-#[derive(Default)]
-pub struct Tally {
+pub struct Tally<'s> {
     pub usage: Usage,
-    since: Option<Timestamp>,
+    sieve: Sieve<'s>,
+    transcript: Arc<Path>,
+    /// The number of the line that is being read.
+    pub line: usize,
+    /// The kept calls that have no result yet, by id, as indexes into [`Usage::past`].
+    awaited: HashMap<String, usize>,
     /// The id and tool of each recent call, newest first.
     pending: VecDeque<(String, String)>,
 }
 
-impl Tally {
-    pub fn new(since: Option<Timestamp>) -> Self {
-        Self { since, ..Self::default() }
+impl<'s> Tally<'s> {
+    pub fn new(sieve: Sieve<'s>, transcript: &Path) -> Self {
+        let (usage, awaited, pending) = Default::default();
+        Self { usage, sieve, transcript: transcript.into(), line: 0, awaited, pending }
     }
 
     /// What has no time counts as recent.
     pub fn is_recent(&self, at: Option<Timestamp>) -> bool {
-        at.is_none() || at >= self.since
+        at.is_none() || at >= self.sieve.since
     }
 
-    /// Streams a file through `visit`, and logs it unless `visit` stops early by returning `false`.
-    pub fn read(&mut self, machine: &Machine, path: &Path, mut visit: impl FnMut(&mut Self, Line) -> bool) {
-        let mut goes_on = None;
-        let outcome = stream(machine, path, u64::MAX, |line| *goes_on.insert(visit(self, line)));
+    /// Streams the transcript through `visit`, and logs it unless `visit` stops early by returning `false`.
+    pub fn read(&mut self, machine: &Machine, mut visit: impl FnMut(&mut Self, Line) -> bool) {
+        let (path, mut goes_on) = (&*Arc::clone(&self.transcript), None);
+        let outcome = stream(machine, path, u64::MAX, |number, line| {
+            self.line = number;
+            *goes_on.insert(visit(self, line))
+        });
         match (outcome, goes_on) {
             (_, Some(false)) => {}
             (Ok(()), _) => log_read(machine, path, &self.usage),
@@ -93,6 +116,61 @@ impl Tally {
         }
     }
 
+    /// Keeps a recent call whole if the sieve wants it. One that has an id then awaits [`Self::ended`].
+    pub fn keep(
+        &mut self,
+        tool: &str,
+        id: Option<&str>,
+        at: Option<Timestamp>,
+        input: &str,
+    ) -> Option<&mut PastCall> {
+        if !(self.is_recent(at) && (self.sieve.keeps)(tool, input)) {
+            // Some hosts use an id again, and its next result is not the earlier call's.
+            self.ended(id, Ending::Unknown);
+            return None;
+        }
+        self.awaited.extend(id.map(|id| (id.to_owned(), self.usage.past.len())));
+        self.usage.past.push(PastCall {
+            tool: tool.to_owned(),
+            input: input.to_owned(),
+            at,
+            transcript: Arc::clone(&self.transcript),
+            line: self.line,
+            ending: Ending::Unknown,
+            approver: Approver::Unrecorded,
+        });
+        self.usage.past.last_mut()
+    }
+
+    /// Keeps a call whose record also says how it ended.
+    pub fn keep_ended(
+        &mut self,
+        tool: &str,
+        at: Option<Timestamp>,
+        input: Option<&RawValue>,
+        ending: Ending,
+    ) {
+        if let Some(call) = input.and_then(|input| self.keep(tool, None, at, input.get())) {
+            call.ending = ending;
+        }
+    }
+
+    /// Until a kept call awaits its result, results are not worth reading.
+    pub fn awaits_result(&self) -> bool {
+        !self.awaited.is_empty()
+    }
+
+    pub fn awaited(&mut self, id: Option<&str>) -> Option<&mut PastCall> {
+        self.usage.past.get_mut(*self.awaited.get(id?)?)
+    }
+
+    pub fn ended(&mut self, id: Option<&str>, ending: Ending) -> Option<&mut PastCall> {
+        let id = id.filter(|_| self.awaits_result())?;
+        let call = self.usage.past.get_mut(self.awaited.remove(id)?)?;
+        call.ending = ending;
+        Some(call)
+    }
+
     /// The record of the tool whose call had this id.
     pub fn answered(&mut self, id: Option<&str>) -> Option<&mut ToolUse> {
         let (_, tool) = self.pending.iter().find(|(pending, _)| Some(&**pending) == id)?;
@@ -105,16 +183,16 @@ pub fn stream(
     machine: &Machine,
     path: &Path,
     bytes: u64,
-    mut visit: impl FnMut(Line) -> bool,
+    mut visit: impl FnMut(usize, Line) -> bool,
 ) -> io::Result<()> {
     let mut reader = machine.open(path)?;
     if path.extension().is_some_and(|ending| ending == "zst") {
         reader = Box::new(zstd::Decoder::new(reader)?);
     }
-    for_each_line(reader.take(bytes), |line| match line {
-        Line::Whole([0xEF, 0xBB, 0xBF, rest @ ..]) => visit(Line::Whole(rest)),
-        Line::Head([0xEF, 0xBB, 0xBF, rest @ ..]) => visit(Line::Head(rest)),
-        Line::Whole(_) | Line::Head(_) => visit(line),
+    for_each_line(reader.take(bytes), |number, line| match line {
+        Line::Whole([0xEF, 0xBB, 0xBF, rest @ ..]) => visit(number, Line::Whole(rest)),
+        Line::Head([0xEF, 0xBB, 0xBF, rest @ ..]) => visit(number, Line::Head(rest)),
+        Line::Whole(_) | Line::Head(_) => visit(number, line),
     })
 }
 
@@ -133,7 +211,7 @@ pub fn first_found<Row: serde::de::DeserializeOwned, T>(
     pick: impl Fn(Row) -> Option<T>,
 ) -> io::Result<Option<T>> {
     let mut found = None;
-    stream(machine, path, u64::MAX, |line| {
+    stream(machine, path, u64::MAX, |_, line| {
         found = serde_json::from_slice(&whole(line)).ok().and_then(&pick);
         found.is_none()
     })?;
@@ -211,14 +289,14 @@ impl Index {
     }
 
     /// Counts the sessions that were started in or below the project.
-    pub fn usage(&self, launch: Launch, since: Option<Timestamp>, add: fn(&mut Tally, Line)) -> Usage {
+    pub fn usage(&self, launch: Launch, sieve: Sieve, add: fn(&mut Tally, Line)) -> Usage {
         let Launch { machine, project, .. } = launch;
         self.unplaced.iter().for_each(|(file, why)| _ = machine.unreadable(file, why));
         let below =
             self.by_folder.range(project.to_owned()..).take_while(|(cwd, _)| cwd.starts_with(project));
         total(&below.flat_map(|(_, sessions)| sessions).collect::<Vec<_>>(), |(file, opening)| {
-            let mut tally = Tally::new(since);
-            tally.read(machine, file, |tally, line| {
+            let mut tally = Tally::new(sieve, file);
+            tally.read(machine, |tally, line| {
                 add(tally, line);
                 true
             });

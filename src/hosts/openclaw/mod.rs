@@ -15,14 +15,13 @@ mod session;
 mod tools;
 mod transcript;
 
-use jiff::Timestamp;
 use std::path::PathBuf;
 
 use self::session::Session;
 
 use super::{Host, Launch};
 use crate::machine::Machine;
-use crate::model::{Setup, Usage};
+use crate::model::{Setup, Sieve, Usage};
 
 pub struct OpenClaw;
 
@@ -49,7 +48,7 @@ impl Host for OpenClaw {
         setup
     }
 
-    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
-        transcript::usage(launch, since)
+    fn usage(&self, launch: Launch, sieve: Sieve) -> Usage {
+        transcript::usage(launch, sieve)
     }
 }

@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::io::Read;
 use std::path::Path;
 
-use jiff::Timestamp;
 use rusqlite::{Connection, Row};
 use serde::Deserialize;
 
@@ -14,13 +13,13 @@ use crate::hosts::kit::transcript::{Named, files_below, log_read, started_in};
 use crate::hosts::kit::{Launch, sqlite};
 use crate::hosts::tables::OPENCLAW;
 use crate::machine::{Line, Machine, limits};
-use crate::model::Usage;
+use crate::model::{Sieve, Usage};
 
 /// SQLite takes the other columns from the row that has the minimum.
 const HEADERS: &str =
     "SELECT event_json, event_zstd, session_id, min(seq) FROM transcript_events GROUP BY session_id";
 const EVENTS: &str =
-    "SELECT event_json, event_zstd FROM transcript_events WHERE session_id = ?1 ORDER BY seq";
+    "SELECT event_json, event_zstd, seq FROM transcript_events WHERE session_id = ?1 ORDER BY seq";
 const VERSION: &str = "SELECT app_version FROM schema_meta";
 const CONTEXTS: &str = "SELECT event_json FROM trajectory_runtime_events \
     WHERE session_id = ?1 AND event_json LIKE '%\"context.compiled\"%' ORDER BY rowid DESC LIMIT 1";
@@ -38,7 +37,7 @@ struct ContextTools {
     visible: Vec<Named>,
 }
 
-pub fn usage(Launch { machine, project, args }: Launch, since: Option<Timestamp>) -> Usage {
+pub fn usage(Launch { machine, project, args }: Launch, sieve: Sieve) -> Usage {
     let flags = OPENCLAW.flags(args);
     let named = flags.value("--state-dir").map(|folder| machine.expand(folder, project));
     let state = named.unwrap_or_else(|| Places::of(machine, Some(&flags)).state);
@@ -47,7 +46,7 @@ pub fn usage(Launch { machine, project, args }: Launch, since: Option<Timestamp>
         let (path, mut known) = (agent.join("agent/openclaw-agent.sqlite"), HashSet::new());
         if machine.exists(&path)
             && let Ok((found, sessions)) =
-                sqlite::read(machine, &path, |it| count(machine, it, project, since))
+                sqlite::read(machine, &path, |it| count(machine, (&path, it), project, sieve))
         {
             log_read(machine, &path, &found);
             (usage, known) = (usage.merge(found), sessions);
@@ -57,7 +56,7 @@ pub fn usage(Launch { machine, project, args }: Launch, since: Option<Timestamp>
         for file in
             files_below(machine, &agent.join("sessions"), &[".jsonl"], 0).iter().filter(|it| !is_migrated(it))
         {
-            usage = usage.merge(session_log::read_file(machine, file, project, since));
+            usage = usage.merge(session_log::read_file(machine, file, project, sieve));
         }
     }
     usage
@@ -66,9 +65,9 @@ pub fn usage(Launch { machine, project, args }: Launch, since: Option<Timestamp>
 /// The project's calls, and the ids of all sessions.
 fn count(
     machine: &Machine,
-    database: &Connection,
+    (path, database): (&Path, &Connection),
     project: &Path,
-    since: Option<Timestamp>,
+    sieve: Sieve,
 ) -> rusqlite::Result<(Usage, HashSet<String>)> {
     let (mut usage, mut ids) = (Usage::default(), HashSet::new());
     let (mut headers, mut events) = (database.prepare(HEADERS)?, database.prepare(EVENTS)?);
@@ -78,12 +77,13 @@ fn count(
         let header = event(row).and_then(|bytes| serde_json::from_slice::<Header>(&bytes).ok());
         usage.skipped_lines += u64::from(header.is_none());
         if let Some(header) = header.filter(|header| started_in(machine, &header.cwd, project)) {
-            let mut tally = Tally::new(&header, since);
+            let mut tally = Tally::new(&header, sieve, path);
             let mut rows = events.query([&id])?;
             while let Some(row) = rows.next()? {
+                let number = row.get::<_, u32>(2).unwrap_or_default() as usize;
                 match event(row) {
-                    Some(bytes) if bytes.len() == limits::LINE_BYTES => tally.add(Line::Head(&bytes)),
-                    Some(bytes) => tally.add(Line::Whole(&bytes)),
+                    Some(bytes) if bytes.len() == limits::LINE_BYTES => tally.add(number, Line::Head(&bytes)),
+                    Some(bytes) => tally.add(number, Line::Whole(&bytes)),
                     None => tally.skip(),
                 }
             }

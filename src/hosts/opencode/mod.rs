@@ -14,13 +14,11 @@ mod session;
 mod strays;
 mod transcript;
 
-use jiff::Timestamp;
-
 use self::config::Config;
 use self::session::Session;
 
 use super::{Host, Launch};
-use crate::model::{Setup, Usage};
+use crate::model::{Setup, Sieve, Usage};
 
 pub struct OpenCode;
 
@@ -48,7 +46,7 @@ impl Host for OpenCode {
         setup
     }
 
-    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
-        transcript::usage(launch, since)
+    fn usage(&self, launch: Launch, sieve: Sieve) -> Usage {
+        transcript::usage(launch, sieve)
     }
 }

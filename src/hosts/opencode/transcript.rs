@@ -6,16 +6,17 @@ use jiff::Timestamp;
 use memchr::memmem;
 use rusqlite::Connection;
 use serde::Deserialize;
+use serde_json::value::RawValue;
 
 use crate::hosts::in_process::name_of;
-use crate::hosts::kit::transcript::{log_read, started_in};
+use crate::hosts::kit::transcript::{Tally, log_read, started_in};
 use crate::hosts::kit::{Launch, sqlite};
 use crate::hosts::tables::OPENCODE;
 use crate::machine::Machine;
-use crate::model::Usage;
+use crate::model::{Ending, Sieve, Usage};
 
 const SESSIONS: &str = "SELECT id, directory, version, time_updated FROM session WHERE time_updated >= ?1";
-const PARTS: &str = "SELECT time_created, data FROM part \
+const PARTS: &str = "SELECT time_created, data, rowid FROM part \
     WHERE session_id IN (SELECT value FROM json_each(?1)) AND time_created >= ?2";
 /// What OpenCode turns a call into when it has no such tool.
 const NO_SUCH_TOOL: &str = "invalid";
@@ -25,31 +26,41 @@ struct Part<'a> {
     #[serde(rename = "type")]
     class: &'a str,
     tool: Option<String>,
-    state: Option<State>,
+    #[serde(borrow)]
+    state: Option<State<'a>>,
 }
 
 #[derive(Deserialize)]
-struct State {
-    metadata: Option<Metadata>,
+struct State<'a> {
+    status: Option<String>,
+    input: Option<&'a RawValue>,
+    #[serde(borrow)]
+    metadata: Option<Metadata<'a>>,
 }
 
 #[derive(Deserialize)]
-struct Metadata {
+struct Metadata<'a> {
     /// The calls of a code-mode script, which get no row of their own.
-    #[serde(default, rename = "toolCalls")]
-    inner_calls: Vec<InnerCall>,
+    #[serde(borrow, default, rename = "toolCalls")]
+    inner_calls: Vec<InnerCall<'a>>,
 }
 
 #[derive(Deserialize)]
-struct InnerCall {
+struct InnerCall<'a> {
     /// `server.tool`.
     tool: String,
+    status: Option<String>,
+    #[serde(borrow)]
+    input: Option<&'a RawValue>,
 }
 
-pub fn usage(Launch { machine, project, .. }: Launch, since: Option<Timestamp>) -> Usage {
-    let since = since.map_or(i64::MIN, Timestamp::as_millisecond);
+pub fn usage(Launch { machine, project, .. }: Launch, sieve: Sieve) -> Usage {
+    let since = sieve.since.map_or(i64::MIN, Timestamp::as_millisecond);
     let read = |path: PathBuf| {
-        let usage = sqlite::read(machine, &path, |database| count(machine, database, project, since)).ok()?;
+        let usage = sqlite::read(machine, &path, |database| {
+            count(machine, database, project, since, Tally::new(sieve, &path))
+        })
+        .ok()?;
         log_read(machine, &path, &usage);
         Some(usage)
     };
@@ -67,8 +78,14 @@ fn databases(machine: &Machine) -> Vec<PathBuf> {
     }
 }
 
-fn count(machine: &Machine, database: &Connection, project: &Path, since: i64) -> rusqlite::Result<Usage> {
-    let (mut usage, mut ours) = (Usage::default(), Vec::<String>::new());
+fn count(
+    machine: &Machine,
+    database: &Connection,
+    project: &Path,
+    since: i64,
+    mut tally: Tally,
+) -> rusqlite::Result<Usage> {
+    let (usage, mut ours) = (&mut tally.usage, Vec::<String>::new());
     let mut is_ours = std::collections::HashMap::new();
     let mut sessions = database.prepare(SESSIONS)?;
     let mut rows = sessions.query([since])?;
@@ -88,19 +105,32 @@ fn count(machine: &Machine, database: &Connection, project: &Path, since: i64) -
         let data = row.get_ref(1)?.as_bytes().unwrap_or_default();
         if sign.find(data).is_some() {
             let at = row.get(0).ok().and_then(|at| Timestamp::from_millisecond(at).ok());
+            tally.line = row.get::<_, u32>(2).unwrap_or_default() as usize;
             match serde_json::from_slice(data) {
-                Ok(part) => note(part, at, &mut usage),
-                Err(_) => usage.skipped_lines += 1,
+                Ok(part) => note(part, at, &mut tally),
+                Err(_) => tally.usage.skipped_lines += 1,
             }
         }
     }
-    Ok(usage)
+    Ok(tally.usage)
 }
 
-fn note(part: Part, at: Option<Timestamp>, usage: &mut Usage) {
+fn note(part: Part, at: Option<Timestamp>, tally: &mut Tally) {
     let Some(tool) = part.tool.filter(|tool| part.class == "tool" && tool != NO_SUCH_TOOL) else { return };
-    usage.called(&tool, at);
-    for call in part.state.and_then(|state| state.metadata).into_iter().flat_map(|it| it.inner_calls) {
-        usage.called(&call.tool.replace('.', "_"), at).nested += 1;
+    tally.usage.called(&tool, at);
+    let Some(state) = part.state else { return };
+    tally.keep_ended(&tool, at, state.input, ending(state.status.as_deref()));
+    for call in state.metadata.into_iter().flat_map(|it| it.inner_calls) {
+        let tool = call.tool.replace('.', "_");
+        tally.usage.called(&tool, at).nested += 1;
+        tally.keep_ended(&tool, at, call.input, ending(call.status.as_deref()));
+    }
+}
+
+fn ending(status: Option<&str>) -> Ending {
+    match status {
+        Some("completed") => Ending::Completed,
+        Some("error") => Ending::Stopped,
+        Some(_) | None => Ending::Unknown,
     }
 }

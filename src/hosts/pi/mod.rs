@@ -14,14 +14,13 @@ mod tools;
 mod transcript;
 mod trust;
 
-use jiff::Timestamp;
 use std::path::PathBuf;
 
 use self::session::Session;
 
 use super::{Host, Launch};
 use crate::machine::Machine;
-use crate::model::{Setup, Usage};
+use crate::model::{Setup, Sieve, Usage};
 
 pub struct Pi;
 
@@ -45,7 +44,7 @@ impl Host for Pi {
         setup
     }
 
-    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
-        transcript::usage(launch, since)
+    fn usage(&self, launch: Launch, sieve: Sieve) -> Usage {
+        transcript::usage(launch, sieve)
     }
 }

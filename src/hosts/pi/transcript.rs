@@ -3,15 +3,13 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 
-use jiff::Timestamp;
-
 use super::session::Session;
 use crate::hosts::Launch;
 use crate::hosts::in_process::session_log;
 use crate::hosts::kit::transcript::{files_below, total};
-use crate::model::Usage;
+use crate::model::{Sieve, Usage};
 
-pub fn usage(launch: Launch, since: Option<Timestamp>) -> Usage {
+pub fn usage(launch: Launch, sieve: Sieve) -> Usage {
     let Launch { machine, project, .. } = launch;
     let session = Session::of(launch);
     let in_settings = [&session.user, &session.project].map(|settings| settings.get("sessionDir")?.as_str());
@@ -28,5 +26,5 @@ pub fn usage(launch: Launch, since: Option<Timestamp>) -> Usage {
         moved.map(|folder| machine.expand(folder, project)).chain(usual).collect();
     let files: Vec<_> =
         folders.iter().flat_map(|folder| files_below(machine, folder, &[".jsonl"], 0)).collect();
-    total(&files, |path| session_log::read_file(machine, path, project, since))
+    total(&files, |path| session_log::read_file(machine, path, project, sieve))
 }

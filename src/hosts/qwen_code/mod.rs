@@ -9,11 +9,9 @@ mod rules;
 mod session;
 mod transcript;
 
-use jiff::Timestamp;
-
 use self::session::Session;
 use super::{Host, Launch};
-use crate::model::{Setup, Usage};
+use crate::model::{Setup, Sieve, Usage};
 
 pub struct QwenCode;
 
@@ -31,7 +29,7 @@ impl Host for QwenCode {
         setup
     }
 
-    fn usage(&self, launch: Launch, since: Option<Timestamp>) -> Usage {
-        transcript::usage(launch, since)
+    fn usage(&self, launch: Launch, sieve: Sieve) -> Usage {
+        transcript::usage(launch, sieve)
     }
 }

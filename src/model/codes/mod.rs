@@ -40,6 +40,7 @@ macro_rules! codes {
 
 mod command;
 mod config;
+mod history;
 mod idle;
 mod matcher;
 mod policy;
@@ -47,7 +48,7 @@ mod probe;
 
 impl Code {
     pub fn all() -> impl Iterator<Item = Self> {
-        [config::ALL, matcher::ALL, command::ALL, idle::ALL, policy::ALL, probe::ALL]
+        [config::ALL, matcher::ALL, command::ALL, idle::ALL, policy::ALL, probe::ALL, history::ALL]
             .into_iter()
             .flatten()
             .copied()

@@ -5,14 +5,12 @@ mod tally;
 
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-
 use self::tally::Session;
 use super::session::config_folder;
 use crate::hosts::Launch;
 use crate::hosts::kit::mcp::sanitised;
 use crate::hosts::kit::transcript::{Tally, files_below, started_in, total};
-use crate::model::Usage;
+use crate::model::{Sieve, Usage};
 
 /// A longer folder name is cut here, and a hash follows.
 const FOLDER_NAME_LETTERS: usize = 200;
@@ -26,8 +24,8 @@ struct Transcript {
     in_own_folder: bool,
 }
 
-pub fn usage(launch: Launch, since: Option<Timestamp>) -> Usage {
-    total(&transcripts(launch), |file| read(launch, file, since))
+pub fn usage(launch: Launch, sieve: Sieve) -> Usage {
+    total(&transcripts(launch), |file| read(launch, file, sieve))
 }
 
 /// Folder names are lossy (`/a/b` and `/a-b` share one), so they only choose what is worth opening.
@@ -65,9 +63,9 @@ fn folder_name(project: &Path) -> String {
     name
 }
 
-fn read(Launch { machine, project, .. }: Launch, file: &Transcript, since: Option<Timestamp>) -> Usage {
-    let (mut tally, mut session, mut belongs) = (Tally::new(since), Session::default(), None);
-    tally.read(machine, &file.path, |tally, line| {
+fn read(Launch { machine, project, .. }: Launch, file: &Transcript, sieve: Sieve) -> Usage {
+    let (mut tally, mut session, mut belongs) = (Tally::new(sieve, &file.path), Session::default(), None);
+    tally.read(machine, |tally, line| {
         session.line(tally, line);
         belongs = belongs.or_else(|| Some(started_in(machine, session.started_in.as_ref()?, project)));
         belongs != Some(false)

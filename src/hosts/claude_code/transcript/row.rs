@@ -38,6 +38,8 @@ pub struct Block<'a> {
     pub kind: Option<Text<'a>>,
     pub id: Option<Text<'a>>,
     pub name: Option<Text<'a>>,
+    pub input: Option<&'a serde_json::value::RawValue>,
+    pub is_error: Option<bool>,
     pub tool_use_id: Option<Text<'a>>,
     pub content: Option<&'a serde_json::value::RawValue>,
 }

@@ -8,9 +8,9 @@ use jiff::Timestamp;
 use memchr::memmem::{self, Finder};
 
 use super::row::{Attachment, Block, Row};
-use crate::hosts::kit::transcript::{Tally, time};
+use crate::hosts::kit::transcript::{Tally, leading_string, time, values_of};
 use crate::machine::Line;
-use crate::model::{HookRecord, Usage};
+use crate::model::{Approver, Ending, HookRecord, Usage};
 
 /// Results are most of the bytes. Their mark is within this much of a row's start...
 const RESULT_HEAD: usize = 512;
@@ -23,12 +23,20 @@ struct Marks {
     cwd: Finder<'static>,
     result: Finder<'static>,
     refusals: [Finder<'static>; 2],
+    id: Finder<'static>,
+    is_error: Finder<'static>,
+    decision: Finder<'static>,
+    source: Finder<'static>,
     others: [Finder<'static>; 4],
 }
 
 static MARKS: LazyLock<Marks> = LazyLock::new(|| Marks {
     cwd: Finder::new("\"cwd\""),
     result: Finder::new("\"tool_result\""),
+    id: Finder::new("\"tool_use_id\""),
+    is_error: Finder::new("\"is_error\""),
+    decision: Finder::new("\"permissionDecision\""),
+    source: Finder::new("\"source\""),
     refusals: ["\"reject\"", "\"target_unavailable\""].map(Finder::new),
     others: ["\"tool_use\"", "\"attachment\"", "\"api-request-shape\"", "\"stop_hook_summary\""]
         .map(Finder::new),
@@ -46,6 +54,10 @@ pub struct Session {
 
 impl Session {
     pub fn line(&mut self, tally: &mut Tally, line: Line) {
+        if tally.awaits_result() {
+            let (Line::Whole(bytes) | Line::Head(bytes)) = line;
+            endings(tally, bytes);
+        }
         match line {
             Line::Whole(bytes) if self.may_matter(bytes) => self.row(tally, bytes),
             Line::Whole(bytes) => tally.pass_over(bytes),
@@ -143,7 +155,35 @@ fn denying_command(result: &Block) -> Option<String> {
 
 fn call(tally: &mut Tally, block: &Block, at: Option<Timestamp>) {
     let (Some("tool_use"), Some(tool)) = (block.kind.as_deref(), block.name.as_deref()) else { return };
-    tally.called(crate::hosts::claude_code::rules::current_name(tool), block.id.as_deref(), at);
+    let (tool, id) = (crate::hosts::claude_code::rules::current_name(tool), block.id.as_deref());
+    tally.called(tool, id, at);
+    block.input.and_then(|input| tally.keep(tool, id, at, input.get()));
+}
+
+/// Results are most of a transcript, so only the row of one that is an error gets parsed.
+fn endings(tally: &mut Tally, row: &[u8]) {
+    let marks = &*MARKS;
+    let tail = &row[row.len().saturating_sub(RESULT_TAIL)..];
+    let source = values_of(tail, &marks.decision).last().and_then(|it| values_of(it, &marks.source).next());
+    let approver = match source.and_then(leading_string) {
+        Some(source) if source.starts_with("user") => Approver::Person,
+        Some(_) => Approver::Nobody,
+        None => Approver::Unrecorded,
+    };
+    let mut end = |id: Option<&str>, has_run| {
+        tally.ended(id, Ending::completed_if(has_run)).into_iter().for_each(|call| call.approver = approver)
+    };
+    if marks.result.find(row).is_none() {
+        return;
+    }
+    if !values_of(row, &marks.is_error).any(|value| value.starts_with(b"true")) {
+        return values_of(row, &marks.id).for_each(|id| end(leading_string(id), true));
+    }
+    let message = serde_json::from_slice::<Row>(row).ok().and_then(|row| row.message);
+    for block in message.iter().flat_map(|message| &message.content) {
+        let has_exited = block.content.is_some_and(|text| text.get().starts_with("\"Exit code "));
+        end(block.tool_use_id.as_deref(), block.is_error != Some(true) || has_exited);
+    }
 }
 
 fn result(tally: &mut Tally, row: &Row, block: &Block, at: Option<Timestamp>) {
@@ -159,7 +199,7 @@ fn result(tally: &mut Tally, row: &Row, block: &Block, at: Option<Timestamp>) {
     }
 }
 
-fn hook_ran(tally: &mut Tally, command: String, at: Option<Timestamp>) -> &mut HookRecord {
+fn hook_ran<'t>(tally: &'t mut Tally, command: String, at: Option<Timestamp>) -> &'t mut HookRecord {
     let record = tally.usage.hooks.entry(command).or_default();
     record.ran += 1;
     record.last = record.last.max(at);

@@ -31,7 +31,12 @@ fn in_command(words: &[String], depth: usize) -> bool {
 
 /// Every command with a literal name counts, at any depth. Words that expand are passed over.
 fn in_script(text: &str, depth: usize) -> bool {
-    let Ok(script) = shell::parse(text) else { return false };
+    // Parsing is most of the time that a replay takes, and few lines name one of these.
+    let bare = text.replace("\\\n", "").replace(['"', '\'', '\\'], "");
+    let may_matter = depth > 1
+        || text.contains("$'")
+        || ["rm", "env", "sudo", "trap", "sh"].iter().any(|name| bare.contains(name));
+    let Some(Ok(script)) = may_matter.then(|| shell::parse(text)) else { return false };
     script.simple_commands().iter().any(|command| {
         let words: Vec<String> = command.words.iter().filter_map(Word::literal).collect();
         command.words.first().and_then(Word::literal).is_some() && in_command(&words, depth)

@@ -6,7 +6,7 @@ use crate::syntax::shell::{self, Command, Word};
 const DECLARATIONS: [&str; 7] = ["export", "declare", "typeset", "readonly", "local", "unset", "unsetenv"];
 
 pub fn commands(line: &str) -> Option<Vec<Vec<String>>> {
-    let script = shell::parse(line).ok().filter(|_| is_literal(line))?;
+    let script = is_literal(line).then(|| shell::parse(line))?.ok()?;
     let is_plain = |command: &Command| match command {
         Command::Simple(simple) => {
             simple.words.first().is_some_and(is_program) && simple.words.iter().all(is_word)

@@ -6,24 +6,22 @@ mod tally;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use jiff::Timestamp;
-
 use self::record::{Meta, Record};
 use super::config;
 use crate::hosts::Launch;
 use crate::hosts::kit::transcript::{Index, Opening, files_below, stream, time};
 use crate::machine::{Line, Machine, closed, limits};
-use crate::model::Usage;
+use crate::model::{Sieve, Usage};
 
 /// `sessions/YYYY/MM/DD`.
 const FOLDER_DEPTH: usize = 3;
 /// The folder and the version come before the long parts of the first line.
 const USUAL_HEAD: usize = 4 << 10;
 
-pub fn usage(launch: Launch, since: Option<Timestamp>) -> Usage {
+pub fn usage(launch: Launch, sieve: Sieve) -> Usage {
     let machine = launch.machine;
     let index = machine.memo("codex sessions", || Index::build(machine, rollouts(machine), opening));
-    index.usage(launch, since, tally::add)
+    index.usage(launch, sieve, tally::add)
 }
 
 /// One for each thread, so that one caught half-way through archiving or compression counts once.
@@ -43,7 +41,7 @@ fn rollouts(machine: &Machine) -> impl Iterator<Item = PathBuf> {
 fn opening(machine: &Machine, file: &Path) -> std::io::Result<Option<Opening>> {
     let mut found = None;
     for bytes in [USUAL_HEAD, limits::LINE_BYTES] {
-        stream(machine, file, bytes as u64, |(Line::Whole(line) | Line::Head(line))| {
+        stream(machine, file, bytes as u64, |_, (Line::Whole(line) | Line::Head(line))| {
             let line = closed(line);
             let record =
                 serde_json::from_slice::<Record<Meta>>(&line).ok().filter(|it| it.payload.cwd.has_root());

@@ -34,6 +34,12 @@ pub struct ToolCall<'a> {
     pub namespace: Option<Text<'a>>,
     #[serde(borrow)]
     pub call_id: Option<Text<'a>>,
+    /// A string that holds JSON.
+    #[serde(borrow)]
+    pub arguments: Option<&'a RawValue>,
+    /// The text of a free-form tool.
+    #[serde(borrow)]
+    pub input: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
@@ -61,6 +67,14 @@ pub struct Item<'a> {
     pub server: Option<Text<'a>>,
     #[serde(borrow)]
     pub tool: Option<Text<'a>>,
+    #[serde(borrow)]
+    pub status: Option<Text<'a>>,
+    #[serde(borrow)]
+    pub command: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub arguments: Option<&'a RawValue>,
+    #[serde(borrow)]
+    pub changes: Option<&'a RawValue>,
 }
 
 /// A list of tools, a namespace in one, or a tool.

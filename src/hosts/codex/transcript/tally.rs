@@ -6,12 +6,14 @@ use std::sync::LazyLock;
 use jiff::Timestamp;
 use memchr::memmem::Finder;
 use serde::Deserialize;
+use serde_json::{Map, Value, json};
 
-use super::record::{Completed, Listing, Record, Tagged, ToolCall, ToolOutput};
+use super::record::{Completed, Item, Listing, Record, Tagged, ToolCall, ToolOutput};
 use crate::hosts::codex::mcp;
 use crate::hosts::codex::tools::{PATCH_TOOL, SHELL_TOOL};
-use crate::hosts::kit::transcript::{Tally, time};
+use crate::hosts::kit::transcript::{Tally, Text, leading_string, time, values_of};
 use crate::machine::{Line, closed};
+use crate::model::{Approver, Ending};
 
 /// Codex writes a payload's type, its ids and the start of its output within this many bytes.
 const HEAD: usize = 512;
@@ -20,6 +22,11 @@ static PAYLOAD_TYPE: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""payload
 static NESTED_ID: LazyLock<Finder> = LazyLock::new(|| Finder::new(r#""exec-"#));
 static BLOCKED: LazyLock<Finder> = LazyLock::new(|| Finder::new("blocked by PreToolUse hook"));
 static UNSUPPORTED: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"unsupported "));
+static CALL_ID: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"call_id\""));
+static OUTPUT: LazyLock<Finder> = LazyLock::new(|| Finder::new("\"output\""));
+
+/// How the output of a call that ran begins. A refusal is a bare sentence.
+const RAN: [&str; 6] = ["[", "\"{", "\"Chunk ID:", "\"Exit code:", "\"Wall time", "\"Success."];
 
 type Parsed = serde_json::Result<()>;
 
@@ -55,6 +62,9 @@ fn record(tally: &mut Tally, line: &[u8]) -> Parsed {
 /// `head` is the part of the line that holds its ids and the start of any output.
 fn payload(tally: &mut Tally, tag: &[u8], line: &[u8], head: &[u8]) -> Parsed {
     let is_refusal = |text| BLOCKED.find(text).is_some() || UNSUPPORTED.find(head).is_some();
+    if tally.awaits_result() && tag.ends_with(b"_call_output") {
+        ending(tally, head);
+    }
     match tag {
         b"function_call" | b"custom_tool_call" => call(tally, line, None),
         b"web_search_call" => call(tally, line, Some("web_search")),
@@ -84,8 +94,28 @@ fn parse<'a, P: Deserialize<'a>>(
 fn call(tally: &mut Tally, line: &[u8], fixed_name: Option<&str>) -> Parsed {
     let Some((at, call)) = parse::<ToolCall>(tally, line)? else { return Ok(()) };
     let name = fixed_name.or(call.name.as_deref()).ok_or_else(|| serde::de::Error::missing_field("name"))?;
-    tally.called(&full_name(call.namespace.as_deref(), name), call.call_id.as_deref(), at);
+    let (tool, id) = (full_name(call.namespace.as_deref(), name), call.call_id.as_deref());
+    tally.called(&tool, id, at);
+    let arguments = call.arguments.and_then(|raw| serde_json::from_str::<Text>(raw.get()).ok());
+    let free_form = call.input.map(|text| format!(r#"{{"input":{text}}}"#));
+    let input = arguments.as_deref().or(free_form.as_deref());
+    // A rollout records no prompt, but Codex leaves its sandbox only once that is approved.
+    if let Some(kept) = input.and_then(|input| tally.keep(&tool, id, at, input))
+        && kept.input.contains("\"require_escalated\"")
+    {
+        kept.approver = Approver::Person;
+    }
     Ok(())
+}
+
+fn ending(tally: &mut Tally, head: &[u8]) {
+    let output = values_of(head, &OUTPUT).next().unwrap_or_default();
+    let ending = match RAN.iter().any(|start| output.starts_with(start.as_bytes())) {
+        true => Ending::Completed,
+        false if BLOCKED.find(output).is_some() => Ending::Stopped,
+        false => Ending::Unknown,
+    };
+    tally.ended(values_of(head, &CALL_ID).next().and_then(leading_string), ending);
 }
 
 /// Only Codex's own wording at the start of an output counts: a command may print the same.
@@ -117,7 +147,22 @@ fn nested_call(tally: &mut Tally, line: &[u8]) -> Parsed {
         _ => return Ok(()),
     };
     tally.usage.called(&tool, at).nested += 1;
+    if let Some(kept) = nested_input(&item).and_then(|input| tally.keep(&tool, None, at, &input.to_string()))
+    {
+        kept.ending = Ending::completed_if(item.status.as_deref() != Some("declined"));
+    }
     Ok(())
+}
+
+/// The input that a direct call with the same effect has. Of a patch, only the files are known.
+fn nested_input(item: &Item) -> Option<Value> {
+    if let Some(command) = item.command {
+        return Some(json!({"cmd": serde_json::from_str::<Vec<String>>(command.get()).ok()?.pop()?}));
+    }
+    let Some(changes) = item.changes else { return serde_json::from_str(item.arguments?.get()).ok() };
+    let files: Map<String, Value> = serde_json::from_str(changes.get()).ok()?;
+    let files: String = files.keys().map(|file| format!("*** Add File: {file}\n+\n")).collect();
+    Some(json!({"input": format!("*** Begin Patch\n{files}*** End Patch\n")}))
 }
 
 fn listing(tally: &mut Tally, line: &[u8], is_top_level: bool) -> Parsed {
