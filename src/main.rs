@@ -32,5 +32,10 @@ fn main() -> std::process::ExitCode {
     if let Some(code) = sandbox::supervisor::run_if_asked().or_else(probe::live::inside::run_if_asked) {
         return code;
     }
-    cli::run()
+    if machine::Os::HERE != machine::Os::Windows {
+        return cli::run();
+    }
+    // The limits on nesting were set for the stack that other systems give the main thread.
+    let thread = std::thread::Builder::new().stack_size(8 << 20).spawn(cli::run);
+    thread.ok().and_then(|thread| thread.join().ok()).unwrap_or(std::process::ExitCode::from(2))
 }

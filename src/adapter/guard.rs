@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::project::Setting;
 use crate::hosts::protocol::{Decision, End, Finished};
 use crate::hosts::{adapter::Fields, adapter::text, claude_reply};
+use crate::machine::Os;
 use crate::model::FailureMode;
 use crate::process::{self, Job};
 use crate::text::json::mended;
@@ -69,7 +70,7 @@ fn run(setting: &Setting, event: &Fields, left: Duration) -> Result<process::Ran
         return Err("is missing: no command follows `--`");
     };
     // Systems differ on whether a relative path starts at the parent's folder or the child's.
-    let program = if program.contains('/') { setting.cwd.join(program) } else { program.into() };
+    let program = if Os::HERE.is_path(program) { setting.cwd.join(program) } else { program.into() };
     let argv = std::iter::once(program.into_os_string()).chain(args.iter().map(Into::into));
     let job = Job {
         env: [("CLAUDE_PROJECT_DIR".to_owned(), setting.project.to_string_lossy().into_owned())].into(),

@@ -12,7 +12,7 @@ pub struct Setting {
     pub cwd: PathBuf,
     /// What the guard gets as `CLAUDE_PROJECT_DIR`.
     pub project: PathBuf,
-    /// The guard's words, with `~/` expanded.
+    /// The guard's words, with `~/` expanded, as this system can start them.
     pub argv: Vec<String>,
 }
 
@@ -26,10 +26,11 @@ impl Setting {
             Some(rest) => machine.home().join(rest).to_string_lossy().into_owned(),
             None => word.clone(),
         };
+        let cwd = named.clone().unwrap_or_else(|| here.to_owned());
         Self {
-            cwd: named.clone().unwrap_or_else(|| here.to_owned()),
+            argv: machine.startable(invocation.guard.iter().map(expanded).collect(), &cwd),
+            cwd,
             project: named.unwrap_or_else(|| start.to_owned()),
-            argv: invocation.guard.iter().map(expanded).collect(),
         }
     }
 

@@ -87,8 +87,8 @@ fn why_only_modelled(args: &CheckArgs, context: &Context, host: &HostAudit) -> O
 }
 
 fn why_nothing_runs(args: &CheckArgs, context: &Context, has_hooks: bool) -> Option<String> {
-    if context.machine.is_rooted() {
-        Some("the files under --root are another machine's".to_owned())
+    if let Some(why) = context.machine.why_nothing_runs() {
+        Some(why)
     } else if !has_hooks && !context.target.yes && !super::consent::can_ask() {
         Some("there is no terminal to ask on, and --yes was not given".to_owned())
     } else if args.running.no_sandbox {

@@ -72,6 +72,9 @@ impl Running {
         hooks: &[&SurveyedHook],
         hosts: &[&HostAudit],
     ) -> Result<Consent> {
+        if let Some(why) = context.machine.why_nothing_runs() {
+            bail!("nothing was run: {why}");
+        }
         let yes = context.target.yes;
         let mut listing = listing(context, hooks);
         if !hosts.is_empty() {

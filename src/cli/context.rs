@@ -45,7 +45,8 @@ impl Target {
                 (machine, std::path::absolute(given).context("the current folder cannot be read")?)
             }
             Some(root) => {
-                let root = root.canonicalize().with_context(|| format!("bad --root {}", root.display()))?;
+                let root =
+                    dunce::canonicalize(root).with_context(|| format!("bad --root {}", root.display()))?;
                 let project = normalize(&Path::new("/").join(given));
                 let home = self.home.as_ref().map_or_else(
                     || home_under(&root, &project),
@@ -54,6 +55,8 @@ impl Target {
                 (Machine::rooted(root, home), project)
             }
         };
+        let os = self.os.unwrap_or(machine.os());
+        let machine = machine.judged_as(os);
         let under = self.root.as_ref().map(|root| format!(" under {}", root.display())).unwrap_or_default();
         match machine.real(&project) {
             Some(real) if machine.is_dir(&real) => Ok((machine, real)),
@@ -64,7 +67,9 @@ impl Target {
 
     pub fn context(&self) -> Result<Context<'_>> {
         let (machine, project) = self.locate()?;
-        if !self.project_only && machine.env("CI").is_some_and(|value| !matches!(value, "" | "0" | "false")) {
+        if !self.sees_only_project(&machine)
+            && machine.env("CI").is_some_and(|value| !matches!(value, "" | "0" | "false"))
+        {
             complain(
                 "this looks like CI, where nobody's approvals are on disk. `--project-only` is made for that.",
             );
@@ -76,7 +81,8 @@ impl Target {
         let repository = machine.repository(&project);
         let state =
             self.state_folder(machine, &project, &repository)?.map(|folder| State::new(&folder, &project));
-        let machine = if self.project_only { machine.confined_to(&repository) } else { machine.fork() };
+        let machine =
+            if self.sees_only_project(machine) { machine.confined_to(&repository) } else { machine.fork() };
         let named = hosts::ALL.iter().copied().filter(|host| self.hosts.iter().any(|id| id == host.id()));
         Ok(Context {
             target: self,
@@ -93,6 +99,11 @@ impl Target {
             project,
             probes: false,
         })
+    }
+
+    /// This machine's home folder and programs say nothing about another system's.
+    fn sees_only_project(&self, machine: &Machine) -> bool {
+        self.project_only || machine.is_foreign()
     }
 
     /// `--policy` is a file of this machine, or failing that, one under `--root`.
@@ -129,6 +140,10 @@ impl Target {
 
     /// `--state`, or this folder's place in the user's state folder.
     pub fn chosen_state(&self, machine: &Machine, folder: &Path) -> Option<PathBuf> {
+        // What was tried on this system is no evidence for another.
+        if machine.is_foreign() {
+            return None;
+        }
         if self.state.is_some() || machine.is_rooted() {
             return self.state.clone();
         }
@@ -151,7 +166,7 @@ impl Target {
 /// A path that may not exist yet, with the symlinks of the part that does resolved.
 fn resolved(path: &Path) -> PathBuf {
     let path = std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-    let real = |part: &Path| Some(part.canonicalize().ok()?.join(path.strip_prefix(part).ok()?));
+    let real = |part: &Path| Some(dunce::canonicalize(part).ok()?.join(path.strip_prefix(part).ok()?));
     normalize(&path.ancestors().find_map(real).unwrap_or_else(|| path.clone()))
 }
 
@@ -200,12 +215,14 @@ impl Context<'_> {
             .collect();
         arguments.extend(target.hosts.iter().map(|host| format!(" --host {host}")));
         arguments.extend(target.project_only.then_some(" --project-only"));
+        arguments.extend(target.os.map(|os| format!(" --os {}", os.id())));
         let host_arguments = if target.host_args.is_empty() { "" } else { " -- …" }.to_owned();
         let has_sandbox = || {
             self.machine.os() == Os::Mac
                 || Machine::local(Some(PathBuf::new())).is_some_and(|here| here.which("bwrap").is_some())
         };
-        let probe = match self.machine.is_rooted() {
+        let probe = match self.machine.why_nothing_runs().is_some() {
+            true if self.machine.os() == Os::Windows => Probing::Unsupported,
             true => Probing::NotHere,
             false if has_sandbox() => Probing::Possible,
             false => Probing::NeedsSandbox,

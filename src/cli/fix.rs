@@ -99,8 +99,8 @@ fn planned(args: &FixArgs, context: &Context, audit: &Audit) -> Result<(Plan, Op
     let hooks: Vec<_> = draft.hooks.iter().collect();
     let obstacle = if hooks.is_empty() {
         return Ok((draft, None));
-    } else if context.machine.is_rooted() {
-        Some("the files under --root are another machine's".to_owned())
+    } else if let Some(why) = context.machine.why_nothing_runs() {
+        Some(why)
     } else if !args.target.yes && !can_ask() {
         Some("there is no terminal to ask on, and --yes was not given".to_owned())
     } else {

@@ -81,6 +81,9 @@ enum Command {
         after_help = "Example:\n  census completions bash > ~/.local/share/bash-completion/completions/census"
     )]
     Completions(completions::CompletionsArgs),
+    /// Write the man pages into a folder
+    #[command(hide = true, after_help = "Example:\n  census man ~/.local/share/man/man1")]
+    Man(completions::ManArgs),
     /// Register the policy's guards on every host, behind `census hook`
     #[command(after_help = "Example:\n  census wire --host claude-code --host codex --write")]
     Wire(wire::WireArgs),
@@ -113,6 +116,7 @@ pub fn run() -> ExitCode {
         Command::Mutate(args) => mutate::run(&args),
         Command::Schema(args) => schema::run(&args),
         Command::Completions(args) => completions::run(&args),
+        Command::Man(args) => completions::man(&args),
     };
     let exit = result.unwrap_or_else(|error| {
         output::complain(&format!("{error:#}"));

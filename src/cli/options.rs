@@ -7,6 +7,7 @@ use clap::{Args, ValueEnum};
 use jiff::Timestamp;
 
 use crate::hosts;
+use crate::machine::Os;
 
 // Which project, on which machine, under which policy. As a doc comment, this would replace each command's own.
 #[derive(Args, Clone, Default)]
@@ -22,6 +23,9 @@ pub struct Target {
     /// Read only the repository and assume its hooks get approved, as in CI
     #[arg(long)]
     pub project_only: bool,
+    /// Judge as this system's hosts would. Another system than this one implies --project-only, unless --root is given
+    #[arg(long, value_enum, value_name = "SYSTEM")]
+    pub os: Option<Os>,
     /// The user's home folder
     #[arg(long, value_name = "DIR")]
     pub home: Option<PathBuf>,

@@ -73,12 +73,11 @@ pub fn run(args: &WireArgs) -> Result<Exit> {
 
 /// The bare name can be committed, so it is used wherever it finds this program.
 pub fn own_name(machine: &Machine) -> String {
-    let own =
-        std::env::current_exe().and_then(|path| path.canonicalize()).ok().filter(|_| !machine.is_rooted());
+    let own = std::env::current_exe().and_then(dunce::canonicalize).ok().filter(|_| !machine.is_rooted());
     let on_path = machine.which("census").and_then(|path| machine.real(&path));
     match own {
         Some(own) if on_path.as_ref() != Some(&own) && !machine.project_only() => {
-            own.to_string_lossy().into_owned()
+            machine.os().with_slashes(&own.to_string_lossy())
         }
         Some(_) | None => "census".to_owned(),
     }

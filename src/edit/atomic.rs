@@ -98,7 +98,7 @@ pub fn write_output(path: &Path, text: &str) -> io::Result<()> {
     let target = if path.is_file() {
         // A rename would pass over a file's being read-only.
         File::options().write(true).open(path)?;
-        path.canonicalize()?
+        dunce::canonicalize(path)?
     } else {
         path.to_owned()
     };
@@ -120,5 +120,8 @@ pub fn set_mode(path: &Path, mode: u32) -> io::Result<()> {
     #[cfg(unix)]
     return fs::set_permissions(path, std::os::unix::fs::PermissionsExt::from_mode(mode));
     #[cfg(not(unix))]
-    return Ok(drop((path, mode)));
+    {
+        let _ = (path, mode);
+        Ok(())
+    }
 }

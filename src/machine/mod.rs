@@ -3,6 +3,7 @@
 //! Every path here is the path as that machine knows it. Under `--root` it is resolved below the
 //! root, symlinks included.
 
+mod device;
 mod digest;
 mod encoding;
 mod git;
@@ -15,6 +16,7 @@ mod programs;
 mod read;
 mod secrets;
 pub mod stored;
+mod system;
 mod tree;
 
 use std::any::Any;
@@ -23,6 +25,7 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
+pub use device::Hive;
 pub use digest::{hex, sha256};
 pub use encoding::Encoding;
 pub use git::Checkout;
@@ -30,15 +33,10 @@ pub use inputs::{Input, InputState};
 pub use lines::{Line, closed, for_each_line};
 pub use overlay::Overlay;
 pub use paths::{FileKind, normalize};
+pub use programs::WINDOWS_PROGRAMS;
 pub use read::Read;
+pub use system::Os;
 pub use tree::Step;
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Os {
-    Linux,
-    Mac,
-    Windows,
-}
 
 type Memo = Mutex<HashMap<String, Arc<OnceLock<Arc<dyn Any + Send + Sync>>>>>;
 
@@ -61,31 +59,21 @@ impl Machine {
     /// This machine, with census's own environment. `home` replaces the user's home folder.
     pub fn local(home: Option<PathBuf>) -> Option<Self> {
         let mut env: BTreeMap<String, String> = std::env::vars_os()
-            .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)))
+            .filter_map(|(name, value)| {
+                Some((Os::HERE.variable(name.to_str()?).into_owned(), value.into_string().ok()?))
+            })
             .collect();
         let home = home.or_else(std::env::home_dir)?;
         env.insert("HOME".to_owned(), home.to_string_lossy().into_owned());
-        let os = match std::env::consts::OS {
-            "macos" => Os::Mac,
-            "windows" => Os::Windows,
-            _ => Os::Linux,
-        };
-        Some(Self::new(None, home, os, env))
+        Some(Self::new(None, home, Os::HERE, env))
     }
 
     /// Another machine's files, below `root`. census's own environment plays no part.
     pub fn rooted(root: PathBuf, home: PathBuf) -> Self {
-        let has = |name: &str| root.join(name).is_dir();
-        let os = if has("Program Files") || has("ProgramData") {
-            Os::Windows
-        } else if has("Library") {
-            Os::Mac
-        } else {
-            Os::Linux
-        };
+        let os = Os::of_files(&root);
         let env = BTreeMap::from([
             ("HOME".to_owned(), home.to_string_lossy().into_owned()),
-            ("PATH".to_owned(), programs::usual_path(&home)),
+            ("PATH".to_owned(), programs::usual_path(&home, os)),
         ]);
         Self::new(Some(root), home, os, env)
     }
@@ -129,7 +117,9 @@ impl Machine {
     /// The same machine as a host sees it once it has set these variables. Reads are logged as before.
     pub fn with_variables(&self, variables: &BTreeMap<String, String>) -> Self {
         let mut env = (*self.env).clone();
-        env.extend(variables.clone());
+        env.extend(
+            variables.iter().map(|(name, value)| (self.disk().variable(name).into_owned(), value.clone())),
+        );
         Self { env: Arc::new(env), ..self.clone() }
     }
 
@@ -149,10 +139,6 @@ impl Machine {
         name.trim().chars().take(253).collect()
     }
 
-    pub fn os(&self) -> Os {
-        self.os
-    }
-
     pub fn is_rooted(&self) -> bool {
         self.root.is_some()
     }
@@ -169,7 +155,7 @@ impl Machine {
     }
 
     pub fn env(&self, name: &str) -> Option<&str> {
-        self.env.get(name).map(String::as_str)
+        self.env.get(&*self.disk().variable(name)).map(String::as_str)
     }
 
     pub fn vars(&self) -> impl Iterator<Item = (&str, &str)> {
@@ -185,7 +171,9 @@ impl Machine {
     pub fn expand(&self, path: &str, base: &Path) -> PathBuf {
         match path.strip_prefix('~') {
             Some("") => self.home.clone(),
-            Some(rest) if rest.starts_with('/') => normalize(&self.home.join(&rest[1..])),
+            Some(rest) if self.os.with_slashes(rest).starts_with('/') => {
+                normalize(&self.home.join(&rest[1..]))
+            }
             _ => normalize(&base.join(path)),
         }
     }

@@ -7,7 +7,7 @@ use std::time::SystemTime;
 use std::{fs, io};
 
 use super::overlay::Overlaid;
-use super::{Machine, limits};
+use super::{Machine, Os, limits};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum FileKind {
@@ -153,12 +153,12 @@ impl Machine {
         }
         // Only the system knows what `..` after a file comes to, or how a name's case is spelt elsewhere.
         let is_simple = || {
-            cfg!(target_os = "linux")
+            Os::HERE == Os::Linux
                 && path.has_root()
                 && !path.components().any(|part| part == Component::ParentDir)
         };
         let real = if self.root.is_none() && self.overlay.is_empty() && !is_simple() {
-            fs::canonicalize(path)?
+            dunce::canonicalize(path)?
         } else {
             self.walk(path)?
         };
@@ -172,7 +172,7 @@ impl Machine {
                 path.components().filter(|part| matches!(part, Component::Normal(_) | Component::ParentDir));
             kept.rev().map(|part| part.as_os_str().to_owned()).collect()
         };
-        let (mut pending, mut real, mut links) = (parts(path), PathBuf::from("/"), 0);
+        let (mut pending, mut real, mut links) = (parts(path), self.top_of(path), 0);
         while let Some(part) = pending.pop() {
             if part == ".." {
                 real.pop();
@@ -192,11 +192,19 @@ impl Machine {
             let target = fs::read_link(self.below_root(&real))?;
             real.pop();
             if target.has_root() {
-                real = PathBuf::from("/");
+                real = self.top_of(&target);
             }
             pending.extend(parts(&target));
         }
         Ok(real)
+    }
+
+    /// The root folder of the path's drive. Under `--root`, the root stands for every drive.
+    fn top_of(&self, path: &Path) -> PathBuf {
+        match dunce::simplified(path).components().next().filter(|_| self.root.is_none()) {
+            Some(drive @ Component::Prefix(_)) => Path::new(&drive).join(std::path::MAIN_SEPARATOR_STR),
+            Some(_) | None => PathBuf::from("/"),
+        }
     }
 
     fn is_link(&self, path: &Path) -> io::Result<bool> {

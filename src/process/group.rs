@@ -1,43 +1,20 @@
 //! Process groups, and Ctrl-C, which the terminal no longer delivers to them.
 
 use std::collections::BTreeMap;
+use std::io;
 use std::process::{Child, Command};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::{fmt, io};
+
+use super::interrupt::{INTERRUPTED, Stop, check_interrupt};
 
 static RUNNING: Mutex<BTreeMap<u32, Stop>> = Mutex::new(BTreeMap::new());
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
-
-/// census was asked to stop. What a process said by then is no answer.
-#[derive(Debug, Clone, Copy)]
-pub struct Interrupted;
-
-impl fmt::Display for Interrupted {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("interrupted")
-    }
-}
-
-impl std::error::Error for Interrupted {}
-
-pub fn check_interrupt() -> Result<(), Interrupted> {
-    if INTERRUPTED.load(Ordering::SeqCst) { Err(Interrupted) } else { Ok(()) }
-}
-
-#[derive(Clone, Copy)]
-pub enum Stop {
-    Kill,
-    /// For another census, which must first end the groups that it has started.
-    Ask,
-}
 
 /// A running process and its descendants. Dropping it stops them.
 pub struct Group(u32, Stop);
 
 impl Group {
     pub fn spawn(command: &mut Command, how: Stop) -> io::Result<(Self, Child)> {
-        #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(command, 0);
         let child = command.spawn()?;
         running().insert(child.id(), how);
@@ -61,7 +38,6 @@ fn running() -> MutexGuard<'static, BTreeMap<u32, Stop>> {
 }
 
 /// From now on a signal to stop kills every group and lets census unwind. A second one ends census.
-#[cfg(unix)]
 pub fn watch_interrupts() {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
     static WATCHING: std::sync::Once = std::sync::Once::new();
@@ -79,11 +55,6 @@ pub fn watch_interrupts() {
     });
 }
 
-/// The console delivers Ctrl-C to the children by itself.
-#[cfg(not(unix))]
-pub fn watch_interrupts() {}
-
-#[cfg(unix)]
 fn stop(leader: u32, how: Stop) {
     use rustix::process::{Pid, Signal, kill_process_group};
     if let Some(pid) = i32::try_from(leader).ok().and_then(Pid::from_raw) {
@@ -94,9 +65,4 @@ fn stop(leader: u32, how: Stop) {
         // The usual failure is that the group is already empty.
         let _ = kill_process_group(pid, signal);
     }
-}
-
-#[cfg(not(unix))]
-fn stop(leader: u32, _: Stop) {
-    let _ = Command::new("taskkill").args(["/T", "/F", "/PID", &leader.to_string()]).output();
 }

@@ -1,6 +1,8 @@
 //! Starts one process in a group of its own, and leaves nothing of that group behind.
 
+#[cfg_attr(windows, path = "job_object.rs")]
 mod group;
+mod interrupt;
 pub mod resident;
 pub mod strays;
 mod streams;
@@ -14,8 +16,10 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender};
 use std::thread;
 use std::time::{Duration, Instant};
 
-use group::{Group, Stop};
-pub use group::{Interrupted, check_interrupt, watch_interrupts};
+use group::Group;
+pub use group::watch_interrupts;
+use interrupt::Stop;
+pub use interrupt::{Interrupted, check_interrupt};
 use serde::{Deserialize, Serialize};
 
 use crate::model::Streams;

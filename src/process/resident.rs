@@ -6,7 +6,8 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
 
-use super::group::{Group, Stop};
+use super::group::Group;
+use super::interrupt::Stop;
 use super::{Job, OUTPUT_CAP, watch_interrupts};
 
 /// How long a process that is asked to stop is waited for.

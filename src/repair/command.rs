@@ -20,6 +20,7 @@ pattern!(UNQUOTED = r#""(?:\\.|[^"\\])*"|'[^']*'|(\$\([^)]*\)|\$\{[^}]*\}|\$[A-Z
 pattern!(
     TAIL = r"(\s*(\|\|\s*(true|:|exit 0)|;\s*(true|exit 0)|(&|\d)?>>?\s*/dev/null|2>&1|\|\s*(cat|tee [^|;&]+)|&))+\s*$"
 );
+pattern!(SEPARATOR = r"\\([\w.])");
 pattern!(PLAIN_SH = r"^(/usr)?(/bin/)?sh ");
 
 pub(super) fn repairs(patient: Patient) -> Vec<Repair> {
@@ -28,6 +29,10 @@ pub(super) fn repairs(patient: Patient) -> Vec<Repair> {
     else {
         return Vec::new();
     };
+    // Every rewrite here is POSIX syntax.
+    if matches!(&command.start, Start::Shell { shell, .. } if crate::hosts::protocol::is_powershell(shell)) {
+        return Vec::new();
+    }
     let line = Line { patient, hook, command };
     let repair = |(what, text): (&str, String), is_safe| {
         let config = Config::at(patient.launch.machine, &command.origin)?;
@@ -80,6 +85,12 @@ impl Line<'_> {
             lines.push(("Let the guard's answer reach the host", TAIL.replace(text, "").into_owned()));
             lines.push(("Start the guard without a login shell", text.replacen("sh -lc ", "sh -c ", 1)));
         }
+        if is(&[Code::BACKSLASHES_LOST]) {
+            lines.push((
+                "Write the path with forward slashes",
+                SEPARATOR.replace_all(text, "/$1").into_owned(),
+            ));
+        }
         if is(&[Code::BASH_ONLY]) {
             lines.push(("Start the script with bash", PLAIN_SH.replace(text, "bash ").into_owned()));
             lines.push(("Run the command with bash", format!("bash -c '{}'", text.replace('\'', r"'\''"))));
@@ -120,7 +131,8 @@ impl Line<'_> {
             (_, Ok(rest)) if word.as_str().contains('/') => ("$HOME".to_owned(), rest),
             _ => return None,
         };
-        let rest = shlex::try_quote(rest.to_str()?).ok()?;
+        let rest = machine.os().with_slashes(rest.to_str()?);
+        let rest = shlex::try_quote(&rest).ok()?;
         Some(format!("{}\"{anchor}\"/{rest}{}", &line[..word.start()], &line[word.end()..]))
     }
 

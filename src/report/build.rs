@@ -53,7 +53,7 @@ impl Report {
             drift: None,
             summary: Summary::of(&routes, &findings),
             gate: None,
-            hosts: audit.hosts.iter().map(|one| host(one, machine.project_only(), invocation)).collect(),
+            hosts: audit.hosts.iter().map(|one| host(one, machine, invocation)).collect(),
             host_probes: Vec::new(),
             harms: audit.hosts.iter().flat_map(|host| depth::harms(host, request.now)).collect(),
             everyday: audit.hosts.iter().map(depth::everyday).collect(),
@@ -93,7 +93,7 @@ fn waiver(entry: &WaiverEntry) -> WaiverRow {
     WaiverRow { reason: entry.reason.clone(), expires: entry.expires.to_string() }
 }
 
-fn host(audit: &HostAudit, project_only: bool, invocation: &Invocation) -> HostRow {
+fn host(audit: &HostAudit, machine: &crate::machine::Machine, invocation: &Invocation) -> HostRow {
     let (survey, table) = (&audit.survey, audit.survey.table);
     let own = match (table.provenance, table.measured.last(), &survey.version) {
         (Provenance::Documented, _, _) => {
@@ -104,8 +104,12 @@ fn host(audit: &HostAudit, project_only: bool, invocation: &Invocation) -> HostR
         }
         _ => None,
     };
-    let in_ci = project_only.then(|| {
+    let in_ci = machine.project_only().then(|| {
         "The folder and its hooks get approved, and programs outside the repository are installed.".to_owned()
+    });
+    let on_windows = (machine.os() == crate::machine::Os::Windows).then(|| {
+        let git = if machine.project_only() { " Git for Windows is installed." } else { "" };
+        format!("{} behaves on Windows as documented: it was not measured there.{git}", table.name)
     });
     HostRow {
         id: table.id.clone(),
@@ -114,7 +118,12 @@ fn host(audit: &HostAudit, project_only: bool, invocation: &Invocation) -> HostR
         in_use: audit.in_use || invocation.names_hosts,
         provenance: table.provenance,
         measured: table.measured.clone(),
-        assumptions: own.into_iter().chain(in_ci).chain(survey.setup.assumptions.iter().cloned()).collect(),
+        assumptions: own
+            .into_iter()
+            .chain(in_ci)
+            .chain(on_windows)
+            .chain(survey.setup.assumptions.iter().cloned())
+            .collect(),
         notes: table.notes.clone(),
         os_sandbox: survey.setup.os_sandbox.as_ref().map(|sandbox| SandboxRow {
             file: path(sandbox.at.path()),

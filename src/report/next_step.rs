@@ -24,6 +24,8 @@ pub struct Invocation {
 pub enum Probing {
     Possible,
     NeedsSandbox,
+    /// census tries no hooks on that system.
+    Unsupported,
     /// The files are another machine's.
     #[default]
     NotHere,
@@ -142,6 +144,11 @@ fn probe(audit: &Audit, report: &Report, invocation: &Invocation) -> Option<Stri
         }
         Probing::NeedsSandbox => {
             format!("Install bubblewrap, then run {command} to settle {routes} in a sandbox.")
+        }
+        Probing::Unsupported => {
+            format!(
+                "To settle {routes}, declare the guards in census.toml: census cannot try hooks on Windows."
+            )
         }
         Probing::NotHere => {
             format!(

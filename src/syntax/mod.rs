@@ -3,4 +3,5 @@
 pub mod document;
 pub mod dotenv;
 pub mod glob;
+pub mod powershell;
 pub mod shell;

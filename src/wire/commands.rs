@@ -3,6 +3,7 @@
 use jsonc_parser::cst::{CstArray, CstNode, CstObjectProp};
 use serde_json::{Value, json};
 
+use super::quoting::Quoting;
 use super::{How, Plan, Wiring};
 use crate::adapter::{Invocation, Wired};
 use crate::edit::{JsonFile, input};
@@ -22,6 +23,7 @@ struct Ours {
     /// Its place in the entry's `hooks`. Absent where the entry is the handler.
     inner: Option<usize>,
     wired: Wired,
+    quoting: Quoting,
 }
 
 pub fn register(
@@ -51,7 +53,8 @@ pub fn register(
         let list = hooks
             .array_value_or_create(event)
             .ok_or_else(|| file.refuse(&format!("`{event}` is not a list")))?;
-        List { config, event, entries, nodes: list.elements(), list }.update(wiring, plan, &wanted, ours);
+        let list = List { machine, config, event, entries, nodes: list.elements(), list };
+        list.update(wiring, plan, &wanted, ours).map_err(|why| file.refuse(&why))?;
         file.prune(&[HOOKS, event]);
     }
     wiring.edit(file.finish(plan.undo)?);
@@ -70,8 +73,8 @@ fn events_of(guard: &Invocation, config: &CommandFile) -> Vec<&'static str> {
 
 fn find_ours(entries: &[Value], layout: Layout) -> Vec<Ours> {
     let ours = |entry, inner, handler: &Value| {
-        let wired = Wired::parse(&shlex::split(handler["command"].as_str()?)?)?;
-        wired.invocation.name.is_some().then_some(Ours { entry, inner, wired })
+        let (quoting, wired) = Quoting::read(handler["command"].as_str()?)?;
+        wired.invocation.name.is_some().then_some(Ours { entry, inner, wired, quoting })
     };
     let in_entry = |(index, entry): (usize, &Value)| match layout {
         Layout::Flat => Vec::from_iter(ours(index, None, entry)),
@@ -84,6 +87,7 @@ fn find_ours(entries: &[Value], layout: Layout) -> Vec<Ours> {
 
 /// One event's entries, as they were read and as they can be edited.
 struct List<'a> {
+    machine: &'a Machine,
     config: &'a CommandFile,
     event: &'a str,
     entries: &'a [Value],
@@ -92,13 +96,22 @@ struct List<'a> {
 }
 
 impl List<'_> {
-    fn update(&self, wiring: &mut Wiring, plan: &Plan, wanted: &[&Invocation], mut ours: Vec<Ours>) {
+    fn update(
+        &self,
+        wiring: &mut Wiring,
+        plan: &Plan,
+        wanted: &[&Invocation],
+        mut ours: Vec<Ours>,
+    ) -> Result<(), String> {
         let path = &self.config.path;
         let (mut appended, mut displaced) = (Vec::new(), Vec::new());
         for guard in wanted {
             let position = ours.iter().position(|it| it.wired.invocation.name == guard.name);
             let present = position.map(|index| ours.remove(index));
-            let entry = self.entry_for(&plan.wired(guard, present.as_ref().map(|it| &it.wired)));
+            let wired = plan.wired(guard, present.as_ref().map(|it| &it.wired));
+            let kept = present.as_ref().map(|it| it.quoting).filter(|_| plan.fits_any_machine());
+            let quoting = kept.unwrap_or_else(|| Quoting::needed(self.machine, self.config, &wired));
+            let entry = self.entry_for(guard, &quoting.line(&wired)?);
             let Some(present) = present else {
                 wiring.differs(guard.name.as_deref(), How::Missing, path);
                 appended.push(entry);
@@ -132,19 +145,16 @@ impl List<'_> {
             self.list.ensure_multiline();
             self.list.append(input(entry));
         }
+        Ok(())
     }
 
-    fn entry_for(&self, wired: &Wired) -> Value {
-        let guard = &wired.invocation;
+    fn entry_for(&self, guard: &Invocation, line: &str) -> Value {
         let phase = guard.phase.unwrap_or(Phase::PreAction);
         let mut entry = serde_json::Map::new();
         if !self.config.form.shell_side_doors.iter().any(|door| door == self.event) {
             entry.extend(matcher(guard, self.config).map(|matcher| (MATCHER.to_owned(), matcher.into())));
         }
-        match (
-            self.config.form.handler(&wired.line(), phase, guard.host_time_limit()),
-            self.config.form.layout,
-        ) {
+        match (self.config.form.handler(line, phase, guard.host_time_limit()), self.config.form.layout) {
             (Value::Object(handler), Layout::Flat) => entry.extend(handler),
             (handler, _) => drop(entry.insert(HOOKS.to_owned(), json!([handler]))),
         }

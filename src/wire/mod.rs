@@ -6,6 +6,7 @@ mod outlook;
 mod plan;
 mod plugins;
 mod scripts;
+mod quoting;
 
 use std::path::PathBuf;
 

@@ -49,6 +49,11 @@ impl<'a> Plan<'a> {
         Self { entries: Vec::new(), ..self }
     }
 
+    /// It is only compared with the files, which may have been written on another system.
+    pub(super) fn fits_any_machine(&self) -> bool {
+        matches!(self.program, Program::Any)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.entries.is_empty()
     }
@@ -57,6 +62,7 @@ impl<'a> Plan<'a> {
     pub(super) fn on(&self, host: &'static dyn Host) -> (Vec<Invocation>, Vec<String>) {
         let (mut guards, mut not_carried) = (Vec::<Invocation>::new(), Vec::new());
         let relative = self.folder.strip_prefix(self.machine.repository(self.start)).unwrap_or(&self.folder);
+        let relative = self.machine.os().with_slashes(&relative.to_string_lossy());
         for entry in &self.entries {
             let (name, phase) = (&entry.name, entry.phase.unwrap_or(Phase::PreAction));
             if usual_event(host, phase).is_none() {
@@ -72,7 +78,7 @@ impl<'a> Plan<'a> {
                 kinds: entry.kinds.clone(),
                 timeout: entry.timeout,
                 project: (!is_home(self.machine, &self.folder))
-                    .then(|| if relative.as_os_str().is_empty() { ".".into() } else { relative.to_owned() }),
+                    .then(|| if relative.is_empty() { "." } else { &relative }.into()),
                 anywhere: false,
                 then: Vec::new(),
                 guard: run_words(self.machine, &self.folder, entry),
@@ -98,7 +104,7 @@ impl<'a> Plan<'a> {
     /// `present` is the registration that this one replaces.
     pub(super) fn wired(&self, invocation: &Invocation, present: Option<&Wired>) -> Wired {
         let present = present.map(|wired| wired.program.as_str());
-        let is_found = |program: &&str| match program.contains('/') {
+        let is_found = |program: &&str| match self.machine.os().is_path(program) {
             true => self.machine.is_file(&self.start.join(program)),
             false => self.machine.which(program).is_some(),
         };
@@ -107,7 +113,7 @@ impl<'a> Plan<'a> {
             Program::Found(fallback) => present.filter(is_found).unwrap_or(fallback),
             Program::Any => present.unwrap_or("census"),
         };
-        Wired { program: program.to_owned(), invocation: invocation.clone() }
+        Wired { program: self.machine.os().with_slashes(program), invocation: invocation.clone() }
     }
 }
 
@@ -128,7 +134,7 @@ fn run_words(machine: &Machine, folder: &Path, entry: &GuardEntry) -> Vec<String
     let word = |(index, word): (usize, &String)| {
         let anchored =
             ["$CLAUDE_PROJECT_DIR/", "${CLAUDE_PROJECT_DIR}/"].iter().find_map(|it| word.strip_prefix(it));
-        let is_own_file = || index == 0 && !word.contains('/') && machine.is_file(&folder.join(word));
+        let is_own_file = || index == 0 && !machine.os().is_path(word) && machine.is_file(&folder.join(word));
         let word = match anchored {
             Some(rest) => format!("./{rest}"),
             None if is_own_file() => format!("./{word}"),

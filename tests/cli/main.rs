@@ -37,6 +37,7 @@ mod saving;
 mod scan;
 mod secrets;
 mod support;
+mod systems;
 mod together;
 mod view;
 mod waivers;

@@ -40,6 +40,9 @@ pub fn command(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> O
         let name = key.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_").to_uppercase();
         env.insert(format!("CLAUDE_PLUGIN_OPTION_{name}"), value.clone());
     }
+    if matches!(&start, Start::Shell { shell, .. } if shell == "bash") {
+        env.extend(session.machine.git_bash_path().map(|search| ("PATH".to_owned(), search)));
+    }
     env.insert("CLAUDECODE".to_owned(), "1".to_owned());
     Some(CommandHandler {
         cwd_moves: true,
@@ -65,12 +68,11 @@ pub fn unfilled(node: &Node, handler: &Handler) -> Option<Fact> {
 }
 
 fn shell(node: &Node, session: &Session) -> &'static str {
-    let has = |program| session.machine.which(program).is_some();
     match (session.machine.os(), node.str("shell") == Some("powershell")) {
         (Os::Linux | Os::Mac, false) => "/bin/sh",
         (Os::Linux | Os::Mac, true) => "pwsh",
-        (Os::Windows, false) if has("bash") || has("git") => "bash",
-        (Os::Windows, _) if has("pwsh") => "pwsh",
+        (Os::Windows, false) if session.machine.has_git_bash() => "bash",
+        (Os::Windows, named) if named || session.machine.which("pwsh").is_some() => "pwsh",
         (Os::Windows, _) => "powershell",
     }
 }

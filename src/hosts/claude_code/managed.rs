@@ -1,6 +1,6 @@
 //! Managed settings: the files, and the sources that can replace them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::provider::Provider;
 use super::reader::{Layer, Reader};
@@ -8,47 +8,74 @@ use super::schema;
 use super::session::{JSON, SETTINGS};
 use crate::hosts::kit::Document;
 use crate::hosts::tables::CLAUDE_CODE;
-use crate::machine::Os;
+use crate::machine::{Hive, Machine, Os, Read};
 use crate::model::{Cause, Code, Fact, Origin, Scope};
+use crate::syntax::document::Node;
 
-const PROFILES: &str = "/Library/Managed Preferences";
-const PROFILE: &str = "com.anthropic.claudecode.plist";
+const DOMAIN: &str = "com.anthropic.claudecode";
+const REGISTRY_KEY: &str = r"SOFTWARE\Policies\ClaudeCode";
 
-/// Strongest first.
+/// Strongest first. The first source that is present replaces the others, unless it asks for a merge.
 pub fn read(reader: &mut Reader) -> Vec<Layer> {
     let machine = reader.session.machine;
-    reader.setup.assumptions.push(assumption(machine.os()));
+    reader.setup.assumptions.push(assumption(machine));
     let cached = reader.load(&reader.session.config.join("remote-settings.json"), JSON);
     let cached = cached.filter(|cache| cache.flaw.is_none() && !cache.node.members().is_empty());
-    // The device's own profile, and the one for this user.
-    let users = [Some("".as_ref()), machine.home().file_name(), machine.env("USER").map(AsRef::as_ref)];
-    let mut profiles = users.into_iter().flatten().map(|user| Path::new(PROFILES).join(user).join(PROFILE));
-    if let Some(profile) = profiles.find(|profile| machine.os() == Os::Mac && machine.exists(profile)) {
-        reader.setup.doubts.push(CLAUDE_CODE.cause("device-profile").at(Origin::file(profile)));
-    }
 
     let mut layers = Vec::new();
-    let mut files_live = Fact::yes("Claude Code loads it from managed settings.");
+    let mut live = Fact::yes("Claude Code loads it from managed settings.");
     if let Some(cache) = cached {
-        let unsure = |text: &str| {
-            Cause::new(Code::BEHAVIOUR_UNKNOWN, text).at(Origin::file(cache.node.path())).unknown()
-        };
-        if cache.node.str("managedSourcesBehavior") != Some("merge") {
-            files_live =
-                unsure("Server-managed settings replace the managed files while this account is signed in.");
-        }
-        let live = unsure(
-            "This is a cache of server-managed settings, which hold only while this account is signed in.",
-        );
-        layers.push(layer(reader, cache, live));
+        let text = "Server-managed settings replace the managed files while this account is signed in.";
+        live.require(replaces(&cache.node, text));
+        let text =
+            "This is a cache of server-managed settings, which hold only while this account is signed in.";
+        let own = unsure(&cache.node, text);
+        layers.push(layer(reader, cache, own));
     }
+    let profiles = machine.profiles(DOMAIN);
+    let in_registry = |hive| machine.read_registry(hive, REGISTRY_KEY, "Settings");
+    for source in profiles.iter().map(|path| machine.read_profile(path)).chain([in_registry(Hive::Machine)]) {
+        let Some(settings) = from_device(reader, source) else { continue };
+        let below =
+            replaces(&settings.node, "Device management's settings replace the managed sources below them.");
+        layers.push(layer(reader, settings, live.clone()));
+        live.require(below);
+    }
+    reader.setup.config_files.extend(profiles);
     for path in files(reader) {
         if let Some(file) = reader.load(&path, SETTINGS) {
-            layers.push(layer(reader, file, files_live.clone()));
+            layers.push(layer(reader, file, live.clone()));
         }
         reader.setup.config_files.push(path);
     }
+    if let Some(settings) = from_device(reader, in_registry(Hive::User)) {
+        let text = "The user's own registry key counts only where no administrator's settings do.";
+        live.require(layers.first().map(|above| unsure(&above.node, text)));
+        layers.push(layer(reader, settings, live));
+    }
     layers
+}
+
+/// The order of the sources is known from documentation only.
+fn unsure(source: &Node, text: &str) -> Fact {
+    Cause::new(Code::BEHAVIOUR_UNKNOWN, text).at(Origin::file(source.path())).unknown()
+}
+
+fn replaces(source: &Node, text: &str) -> Option<Fact> {
+    (source.str("managedSourcesBehavior") != Some("merge")).then(|| unsure(source, text))
+}
+
+fn from_device(reader: &mut Reader, source: Read) -> Option<Document> {
+    match source {
+        Read::Absent => None,
+        Read::Text(text) => {
+            reader.parse(&text, JSON).filter(|it| it.flaw.is_some() || !it.node.members().is_empty())
+        }
+        Read::Unreadable(cause) => {
+            reader.setup.doubts.push(cause);
+            None
+        }
+    }
 }
 
 fn files(reader: &mut Reader) -> Vec<PathBuf> {
@@ -78,12 +105,9 @@ fn layer(reader: &mut Reader, Document { node, flaw }: Document, mut live: Fact)
     Layer { scope: Scope::Managed, node, live }
 }
 
-fn assumption(os: Os) -> String {
-    let device = match os {
-        Os::Linux => "",
-        Os::Mac => " or an MDM profile",
-        Os::Windows => r" or the registry (HKLM\SOFTWARE\Policies\ClaudeCode)",
-    };
+fn assumption(machine: &Machine) -> String {
+    let is_unread = machine.os() == Os::Windows && !machine.has_registry();
+    let device = if is_unread { format!(r" or the registry (HKLM\{REGISTRY_KEY})") } else { String::new() };
     format!(
         "No settings or connectors reach Claude Code from the account's server{device}, beyond what is on disk."
     )

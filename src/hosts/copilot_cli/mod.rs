@@ -48,6 +48,9 @@ impl Host for CopilotCli {
 
         let mut setup = switches::apply(reader, &settings);
         setup.routes = servers.routes;
+        let powershell =
+            self.table().route("powershell").filter(|_| launch.machine.os() == crate::machine::Os::Windows);
+        setup.routes.extend(powershell.map(|route| crate::model::Route { offered: true, ..route }));
         setup.rules = Box::new(rules::read(&session, &settings, servers.off, &mut setup.findings));
         setup.os_sandbox = settings.os_sandbox();
         setup

@@ -319,6 +319,9 @@ pub struct FileForm {
     /// A list of names is a regex to this host, and so needs anchors.
     #[serde(default)]
     anchored: bool,
+    /// On Windows the host runs hooks with Git Bash where it finds one, and not with PowerShell.
+    #[serde(default)]
+    pub uses_git_bash: bool,
     /// With `"{command}"`, and `"{seconds}"` or `"{milliseconds}"`.
     handler: Value,
     /// Added before an action only: failing closed at the end of a turn would keep it from ever ending.
@@ -327,6 +330,10 @@ pub struct FileForm {
 }
 
 impl FileForm {
+    pub fn fails_closed(&self) -> bool {
+        !self.fail_closed.is_empty()
+    }
+
     /// Selects exactly these tools.
     pub fn matcher(&self, names: &[&str]) -> String {
         if self.anchored { format!("^({})$", names.join("|")) } else { names.join("|") }

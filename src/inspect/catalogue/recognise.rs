@@ -8,7 +8,11 @@ use crate::syntax::glob;
 
 pub(super) fn product(used: Use) -> Option<&'static Product> {
     let name = name(used);
-    let path = used.program.path.as_deref().map(Path::to_string_lossy);
+    let path = used
+        .program
+        .path
+        .as_deref()
+        .map(|path| used.launch.machine.os().with_slashes(&path.to_string_lossy()));
     let plugin = used.hook.plugin.as_deref().and_then(|plugin| plugin.split('@').next());
     let is_registered = |file: &String| used.hook.origin.path().ends_with(file);
     PRODUCTS.iter().find(|product| {
@@ -20,7 +24,7 @@ pub(super) fn product(used: Use) -> Option<&'static Product> {
 }
 
 pub(super) fn name(used: Use<'_>) -> &str {
-    used.program.name.trim_end_matches(".exe")
+    used.program.name.trim_end_matches(".exe").trim_end_matches(".cmd")
 }
 
 /// Whether the program is one of the repository's own files, and not a package that was installed there.

@@ -45,7 +45,9 @@ fn is_census(Launch { machine, project, .. }: Launch, program: &Program) -> bool
         return false;
     }
     let is_this_one = |path: &PathBuf| {
-        machine.on_disk(path).is_some_and(|path| std::env::current_exe().is_ok_and(|own| own == path))
+        machine.on_disk(path).is_some_and(|path| {
+            std::env::current_exe().and_then(dunce::canonicalize).is_ok_and(|own| own == path)
+        })
     };
     let repository = machine.repository(project);
     let is_projects =

@@ -69,6 +69,10 @@ pub fn judge(subject: Subject) -> Inspection {
         return inspection;
     }
     let mut doubts = trace.doubts.clone();
+    if let Some(shell) = trace.flattened_by.as_ref().filter(|_| subject.ignores_exit_one()) {
+        let text = format!("census cannot tell what {shell} makes of the guard's exit status.");
+        doubts.push(Cause::new(Code::NOT_INSPECTABLE, text));
+    }
     // What cannot be shown about the way to a guard is no news where there is none.
     doubts.retain(|doubt| !inspection.inert || doubt.code != Code::NOT_INSPECTABLE);
     doubts.extend(hints::of_command(subject, &trace));
@@ -159,6 +163,10 @@ impl Subject<'_> {
             let text = format!("In a checkout whose path holds a space, the shell would not find {name}.");
             warnings.push(Cause::new(Code::UNQUOTED_PATH, text));
         }
+        let machine = self.launch.machine;
+        warnings.extend(
+            startable.iter().find_map(|(_, run)| super::start::needs_git_bash(machine, &run.started)),
+        );
         // Elsewhere the path is checked, and a missing one is a fault of its own.
         // A host may have put the path there itself, in place of a variable.
         let written = self.command.text.replace(['"', '\''], "");

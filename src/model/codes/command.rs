@@ -13,6 +13,15 @@ codes! {
     PATH_SPLIT = "path-split", Fault, "an unquoted path splits at a space",
         "The shell cuts an unquoted value into words, so it looks for a program that does not exist.",
         "Put the path in double quotes.";
+    BACKSLASHES_LOST = "backslashes-lost", Fault, "the shell drops the path's backslashes",
+        "Outside quotes, Git Bash and every other POSIX shell take a backslash for an escape, so the path leads nowhere.",
+        "Write the path with forward slashes, which Windows takes too.";
+    NO_POSIX_SHELL = "no-posix-shell", Fault, "Windows cannot start a shell script",
+        "The host runs the hook with PowerShell or with no shell, and neither reads a `#!` line.",
+        "Install Git for Windows, and register the guard with `census wire`.";
+    NEEDS_GIT_BASH = "needs-git-bash", Warning, "on Windows the guard needs Git Bash",
+        "It is a shell script, so it does not run for those who lack Git for Windows.",
+        "Have Windows users install Git for Windows, or write the guard for Node or Python.";
     NEVER_STARTED = "never-started", Fault, "the command never reaches its guard",
         "A syntax error, a failing step or an early exit comes before the guard.",
         "Start the guard first, or repair the step before it.";

@@ -9,7 +9,7 @@ use std::sync::{MutexGuard, PoisonError};
 
 use anyhow::Context;
 
-use super::tree::Source;
+use super::tree::{Source, Tree};
 use super::{Watch, Withheld, Workspace, remove_all};
 use crate::hosts::protocol::Finished;
 use crate::process::{self, Job};
@@ -163,8 +163,15 @@ impl Workspace {
         let argv: Vec<OsString> = match &self.sandbox {
             Sandbox::Bubblewrap(program) => self.mounts(program)?.finish(command),
             Sandbox::Seatbelt => {
-                let hidden: Vec<PathBuf> = self.tree.secrets.places().cloned().collect();
-                seatbelt::prefix(&self.tree.root, &hidden).into_iter().chain(command).collect()
+                let Tree { sources, secrets, withheld, root, .. } = &self.tree;
+                let access = seatbelt::Access {
+                    home: self.plan.home.canonicalize().unwrap_or_else(|_| self.plan.home.clone()),
+                    lent: sources.keys().map(PathBuf::as_path).collect(),
+                    hidden: secrets.places().chain(withheld.keys()).map(PathBuf::as_path).collect(),
+                    revealed: secrets.revealed_paths.iter().map(PathBuf::as_path).collect(),
+                    copy: root.clone(),
+                };
+                seatbelt::prefix(&access).into_iter().chain(command).collect()
             }
             Sandbox::Unconfined => command.into(),
         };

@@ -2,17 +2,23 @@
 
 use std::path::{Path, PathBuf};
 
+use base64::Engine as _;
+use base64::engine::general_purpose::STANDARD;
+
 use super::{Config, Flags, Layer, Project, TOML, Tier, startup, user_folder};
 use crate::hosts::Launch;
 use crate::hosts::codex::schema;
 use crate::hosts::kit::{Document, Flaw};
 use crate::hosts::tables::CODEX;
-use crate::machine::{InputState, Machine, Os};
+use crate::machine::{InputState, Machine, Read};
 use crate::model::{Cause, Setup, Source};
 use crate::syntax::document::{self, Format, Loaded, Node};
 
 /// The name that Codex gives the flags' layer in approval keys.
 const FLAGS_FILE: &str = "/<session-flags>/config.toml";
+
+/// Of its managed preferences on a Mac.
+const DOMAIN: &str = "com.openai.codex";
 
 type Check = fn(&Node) -> Option<Flaw>;
 
@@ -30,7 +36,21 @@ pub fn load<'a>(launch: Launch<'a>, setup: &mut Setup) -> Config<'a> {
     let below_project = layers.len();
     layers.push(reader.flags_layer(&flags));
     layers.push(reader.layer(Tier::LegacyManaged, system.join("managed_config.toml"), None));
-    let requirements = reader.settings(&system.join("requirements.toml"), schema::requirements);
+    let profiles = machine.profiles(DOMAIN);
+    for file in profiles.iter().rev() {
+        let settings = reader.in_profile(file, "config_toml_base64", schema::config);
+        layers.extend(settings.map(|it| Layer {
+            tier: Tier::LegacyManaged,
+            file: file.clone(),
+            settings: Some(it),
+            off: None,
+        }));
+    }
+    let mut requirements: Vec<Node> = (profiles.iter())
+        .filter_map(|file| reader.in_profile(file, "requirements_toml_base64", schema::requirements))
+        .collect();
+    requirements.extend(reader.settings(&system.join("requirements.toml"), schema::requirements));
+    reader.setup.config_files.extend(profiles);
 
     let project = Project::at(&start);
     let mut config = Config { machine, flags, home, start, project, layers, requirements, approvals_unknown };
@@ -102,6 +122,25 @@ impl Reader<'_> {
         self.accept(document::load(self.machine, file, TOML), check)
     }
 
+    /// A profile holds each TOML file as base64 under one key.
+    fn in_profile(&mut self, file: &Path, key: &str, check: Check) -> Option<Node> {
+        let loaded = match self.machine.read_profile(file) {
+            Read::Absent => Loaded::Absent,
+            Read::Unreadable(cause) => Loaded::Unreadable(cause),
+            Read::Text(profile) => {
+                let profile: serde_json::Value = serde_json::from_str(&profile.text).ok()?;
+                let bytes = profile.get(key)?.as_str().and_then(|text| STANDARD.decode(text.trim()).ok());
+                match bytes.and_then(|bytes| String::from_utf8(bytes).ok()) {
+                    Some(text) => document::parse(&Source::new(file, text), Format::Toml),
+                    None => Loaded::Unreadable(
+                        self.machine.unreadable(file, &format!("`{key}` is not text in base64")),
+                    ),
+                }
+            }
+        };
+        self.accept(loaded, check)
+    }
+
     fn accept(&mut self, loaded: Loaded, check: Check) -> Option<Node> {
         let (settings, doubt) = vet(self.machine, loaded, check);
         self.setup.doubts.extend(doubt);
@@ -125,9 +164,6 @@ fn vet(machine: &Machine, loaded: Loaded, check: Check) -> (Option<Node>, Option
 }
 
 fn unseen_sources(machine: &Machine) -> Option<String> {
-    let sources = match machine.os() {
-        Os::Mac => "cloud-managed config or MDM profile (com.openai.codex)",
-        Os::Linux | Os::Windows => "cloud-managed config",
-    };
-    (!machine.project_only()).then(|| format!("No {sources} changes Codex's hooks: census cannot read one."))
+    let text = "No cloud-managed config changes Codex's hooks: census cannot read one.";
+    (!machine.project_only()).then(|| text.to_owned())
 }

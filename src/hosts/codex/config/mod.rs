@@ -72,7 +72,8 @@ pub struct Config<'a> {
     pub project: Project,
     /// Lowest precedence first.
     pub layers: Vec<Layer>,
-    pub requirements: Option<Node>,
+    /// Highest precedence first.
+    pub requirements: Vec<Node>,
     /// Set when the file that holds approvals could not be read in full.
     pub approvals_unknown: Option<Cause>,
 }
@@ -92,7 +93,7 @@ impl<'a> Config<'a> {
     }
 
     pub fn requirement(&self, keys: &[&str]) -> Option<&Member> {
-        self.requirements.as_ref()?.member_at(keys)
+        self.requirements.iter().find_map(|source| source.member_at(keys))
     }
 
     /// The entry that turns off a feature which is on by default. `names` are its name and then

@@ -4,16 +4,19 @@ mod interpreters;
 mod options;
 mod packages;
 mod site;
+mod windows;
 mod wrappers;
 
 use std::collections::BTreeMap;
 
 pub use packages::package_name;
 pub use site::{Site, personal_path};
+pub use windows::needs_git_bash;
 
 use super::file_name;
 use super::language::{Dialect, Language};
 use super::trace::{Field, Value};
+use crate::machine::Os;
 use crate::model::{Cause, Code, Fact, Program};
 use site::Found;
 
@@ -79,8 +82,11 @@ fn direct(site: &Site, file: &Field, args: &[Field]) -> Started {
         let (starts, interpreter) = site.shebang(path);
         started.installed = started.installed.and(starts);
         started.interpreter = interpreter;
+        if site.machine.os() == Os::Windows && !site.in_posix_shell && Os::Windows.is_path(file.text()) {
+            started.installed.require(windows::starts_by_itself(site.machine, path));
+        }
     }
-    started.uses_cwd &= file.text().contains('/');
+    started.uses_cwd &= site.machine.os().is_path(file.text());
     started
 }
 
@@ -108,7 +114,8 @@ fn written_name(file: &Field) -> String {
 impl Started {
     fn new(site: &Site, file: &Field, args: &[Field], found: Found) -> Self {
         let mut name = found.path.as_ref().map_or_else(|| written_name(file), file_name);
-        let mut installed = found.fact;
+        let is_there = found.path.as_ref().is_some_and(|path| site.machine.is_file(path));
+        let mut installed = windows::lost_backslashes(file).filter(|_| !is_there).unwrap_or(found.fact);
         if let Some(whole) = installed.is_no().then(|| split_path(site, file, args)).flatten() {
             name = whole;
             let text = format!("The shell cuts the path of {name} at a space, and finds no such program.");
@@ -122,7 +129,7 @@ impl Started {
             inline: None,
             fetched: false,
             unquoted: file.unquoted_root,
-            uses_cwd: !file.text().starts_with('/'),
+            uses_cwd: !site.machine.os().is_absolute(file.text()),
             personal_path: personal_path(file),
         }
     }
@@ -133,8 +140,9 @@ impl Started {
             Some(name @ ("sh" | "/bin/sh")) => site.interpreter(name),
             Some(_) | None => site.executable(starter).fact,
         };
-        self.installed = self.installed.and(needed);
-        self.uses_cwd |= starter.text().contains('/') && !starter.text().starts_with('/');
+        self.installed = self.installed.and(windows::lost_backslashes(starter).unwrap_or(needed));
+        let os = site.machine.os();
+        self.uses_cwd |= os.is_path(starter.text()) && !os.is_absolute(starter.text());
         self.unquoted |= starter.unquoted_root;
         self.personal_path = self.personal_path.or_else(|| personal_path(starter));
         self

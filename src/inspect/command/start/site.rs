@@ -19,6 +19,8 @@ pub struct Site<'a> {
     pub search_is_partial: bool,
     pub sets_exec_bit: bool,
     pub through_shell: bool,
+    /// On Windows, only such a shell reads a `#!` line.
+    pub in_posix_shell: bool,
 }
 
 pub struct Found {
@@ -29,8 +31,8 @@ pub struct Found {
 impl Site<'_> {
     /// `None` when the value, or the folder that it is relative to, is not known.
     pub fn path(&self, field: &Field) -> Option<PathBuf> {
-        let written = Path::new(field.value.text()?);
-        let path = if written.has_root() { written.to_owned() } else { self.cwd.as_ref()?.join(written) };
+        let written = self.machine.path_of(field.value.text()?);
+        let path = if written.has_root() { written } else { self.cwd.as_ref()?.join(written) };
         // After a symlink, `..` leads somewhere else than its text says.
         let climbs = path.components().any(|part| part == Component::ParentDir);
         Some(climbs.then(|| self.machine.real(&path)).flatten().unwrap_or_else(|| normalize(&path)))
@@ -49,8 +51,12 @@ impl Site<'_> {
     /// A program that only has to be there.
     pub fn interpreter(&self, name: &str) -> Fact {
         // Every Unix has these, so a fixture or an image need not show them.
-        if matches!(name, "sh" | "/bin/sh") {
+        let has_sh = self.machine.os() != Os::Windows || self.in_posix_shell;
+        if has_sh && matches!(name, "sh" | "/bin/sh") {
             return Fact::yes("Every system has sh.");
+        }
+        if self.machine.os() == Os::Windows && name == "powershell" {
+            return Fact::yes("Every Windows has PowerShell.");
         }
         self.executable(&Field::literal(name)).fact
     }
@@ -66,15 +72,18 @@ impl Site<'_> {
                 Fact::Unknown(self.machine.unreadable(&path, &"it is a FIFO, socket or device"))
             }
             None if self.is_hidden(&path) => assumed(&shown),
-            None if self.machine.os() == Os::Windows
-                && self.machine.is_rooted()
-                && field.text().contains(':') =>
-            {
-                unknown_path(field)
-            }
+            None if self.may_lie_elsewhere(field, &path) => unknown_path(field),
             None => Fact::No(self.missing(field, &path)),
         };
         Found { path: Some(path), fact }
+    }
+
+    /// A root has no drive letters, and Git Bash has a `/usr` and a `/bin` of its own.
+    fn may_lie_elsewhere(&self, field: &Field, path: &Path) -> bool {
+        let is_git_bashs = ["/usr", "/bin"].iter().any(|folder| path.starts_with(folder));
+        self.machine.os() == Os::Windows
+            && ((self.machine.is_rooted() && field.text().contains(':'))
+                || (self.in_posix_shell && is_git_bashs))
     }
 
     /// A file that is started directly, by its path or through `PATH`.
@@ -105,8 +114,10 @@ impl Site<'_> {
         let shown = if field.private { &field.written } else { name };
         let path = self.machine.which_in(name, &self.search);
         let fact = match &path {
-            Some(_) => Fact::yes(format!("`{shown}` is on PATH.")),
+            Some(path) => super::windows::wsl_relay(self.machine, path)
+                .unwrap_or_else(|| Fact::yes(format!("`{shown}` is on PATH."))),
             None if self.machine.project_only() => assumed(shown),
+            None if self.machine.os() == Os::Windows && name == "powershell" => self.interpreter(name),
             None if self.search_is_partial => Cause::new(
                 Code::NOT_INSPECTABLE,
                 format!("`{shown}` is not on PATH, unless a profile or the command itself adds it."),

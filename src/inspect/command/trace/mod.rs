@@ -21,8 +21,10 @@ pub use world::{Field, Outcome, Printed, Sink, Streams, Value, World};
 use super::language::{Dialect, Language};
 use super::start::{Site, Started};
 use super::{file_name, hints};
+use crate::hosts::protocol::is_powershell;
 use crate::machine::Machine;
 use crate::model::{Cause, Code, CommandHandler, Fact, Start};
+use crate::syntax::powershell;
 use crate::syntax::shell::{self, ParseError};
 
 /// Past these a command line is too tangled to follow. Real ones stay below a tenth of each.
@@ -55,6 +57,8 @@ pub struct Trace {
     pub runs_filter: bool,
     /// It runs a `mkdir` that was not followed.
     makes_folders: bool,
+    /// The shell that turns a refusal by exit 2 into exit 1.
+    pub flattened_by: Option<String>,
     /// It looked at its working folder.
     pub uses_cwd: bool,
 }
@@ -144,6 +148,18 @@ impl Tracer<'_> {
             world.scope.dialect = Dialect::of(self.machine, shell);
             return self.line(world, line, streams);
         }
+        let closed = line.strip_suffix(powershell::OR_EXIT_TWO);
+        if let Some(words) = powershell::words(closed.unwrap_or(line)) {
+            self.trace.flattened_by = closed.is_none().then_some(name);
+            let fields: Vec<Field> = words.iter().map(|word| Field::literal(word)).collect();
+            return self.dispatch(world, &fields, BTreeMap::new(), streams);
+        }
+        if line.trim_start().starts_with(['"', '\'']) && !line.contains(['|', ';', '\n']) {
+            let text = "PowerShell takes a quoted path for text, and starts nothing.";
+            return Err(Box::new(
+                Cause::new(Code::NEVER_STARTED, text).fix("Put `& ` before the path.").no(),
+            ));
+        }
         // Another shell agrees with bash on a lone command and its arguments, and on little else.
         let line = line.trim_start_matches(['&', ' ']).replace("$env:", "$").replace('\\', "/");
         if line.contains([';', '|', '&', '(', '`', '<', '>', '%', '\n']) {
@@ -183,6 +199,8 @@ impl Tracer<'_> {
             search_is_partial: world.scope.profile_read || search.as_ref().and_then(Value::text).is_none(),
             sets_exec_bit: self.handler.host_sets_exec_bit,
             through_shell: matches!(self.handler.start, Start::Shell { .. }),
+            in_posix_shell: self.nested_shells > 0
+                || matches!(&self.handler.start, Start::Shell { shell, .. } if !is_powershell(shell)),
         }
     }
 }
