@@ -1,6 +1,9 @@
 name: census
 description: Fail a pull request that breaks or weakens the guards in front of an AI coding agent
 inputs:
+  package:
+    description: The census to install, as a version, a wheel's path or URL, or a folder of wheels. Empty compiles it
+    default: ""
   base:
     description: The commit that supplies the policy and the baseline
     default: ${{ github.event.pull_request.base.sha }}
@@ -15,10 +18,10 @@ runs:
   steps:
     - name: Install census
       shell: bash
-      # rustup looks for rust-toolchain.toml from the working folder up, and the checkout's is the pull request's.
-      working-directory: ${{ github.action_path }}
+      env:
+        PACKAGE: ${{ inputs.package }}
       run: |
-        cargo install --locked --path . --root "$RUNNER_TEMP/census"
+        "$GITHUB_ACTION_PATH/ci/install.sh" "$RUNNER_TEMP/census" "$PACKAGE"
         echo "$RUNNER_TEMP/census/bin" >>"$GITHUB_PATH"
     - name: Install bubblewrap
       if: inputs.mode == 'probe'

@@ -109,7 +109,7 @@ fn host(audit: &HostAudit, machine: &crate::machine::Machine, invocation: &Invoc
     });
     let on_windows = (machine.os() == crate::machine::Os::Windows).then(|| {
         let git = if machine.project_only() { " Git for Windows is installed." } else { "" };
-        format!("{} behaves on Windows as documented: it was not measured there.{git}", table.name)
+        format!("It behaves on Windows as documented, since it was not measured there.{git}")
     });
     HostRow {
         id: table.id.clone(),

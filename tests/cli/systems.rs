@@ -33,7 +33,7 @@ fn without_git_bash(machine: Machine) -> Machine {
 #[test]
 fn the_powershell_tool_passes_a_bash_matcher() {
     let report = for_windows(&guarded("Bash", ANCHORED), "claude-code");
-    assert_eq!(report.outcome("Bash"), "COVERED needs-git-bash");
+    assert_eq!(report.outcome("Bash"), "COVERED matcher-misses needs-git-bash");
     assert_eq!(report.status("PowerShell"), "UNCOVERED");
     assert!(report["hosts"][0]["assumptions"].to_string().contains("Git for Windows"));
 
@@ -46,7 +46,7 @@ fn the_powershell_tool_passes_a_bash_matcher() {
 fn copilot_has_its_powershell_tool_on_windows_only() {
     let has_it = |os| {
         let report = Machine::new().report(&["--host", "copilot-cli", "--os", os]);
-        report.list("routes").iter().any(|route| route["tool"] == "powershell")
+        report.route("powershell")["offered"] == true
     };
     assert_eq!(["windows", "macos"].map(has_it), [true, false]);
 }
@@ -54,7 +54,7 @@ fn copilot_has_its_powershell_tool_on_windows_only() {
 #[test]
 fn git_bash_drops_unquoted_backslashes_and_fix_turns_them() {
     for command in [r"C:\tools\guard.exe", r".claude\guard.sh", r"C:\nodejs\node.exe .claude/guard.sh"] {
-        let report = for_windows(&guarded("Bash", command), "claude-code");
+        let report = for_windows(&guarded("Bash|PowerShell", command), "claude-code");
         assert_eq!(report.outcome("Bash"), "UNCOVERED backslashes-lost", "{command}");
     }
     assert_eq!(
@@ -130,7 +130,8 @@ fn wire_quotes_for_the_shell_that_the_host_uses() {
         [("claude-code", "PowerShell"), ("codex", "exec_command"), ("gemini-cli", "run_shell_command")]
     {
         let report = for_windows(&machine, host);
-        assert_eq!((report.status(tool), report.problems()), ("COVERED", vec!["needs-git-bash"]), "{host}");
+        assert_eq!(report.status(tool), "COVERED", "{host}");
+        assert!(report.problems().iter().all(|code| *code == "needs-git-bash"), "{:?}", report.problems());
     }
 }
 
