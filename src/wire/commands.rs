@@ -111,7 +111,7 @@ impl List<'_> {
             let wired = plan.wired(guard, present.as_ref().map(|it| &it.wired));
             let kept = present.as_ref().map(|it| it.quoting).filter(|_| plan.fits_any_machine());
             let quoting = kept.unwrap_or_else(|| Quoting::needed(self.machine, self.config, &wired));
-            let entry = self.entry_for(guard, &quoting.line(&wired)?);
+            let entry = self.entry_for(&wired, quoting)?;
             let Some(present) = present else {
                 wiring.differs(guard.name.as_deref(), How::Missing, path);
                 appended.push(entry);
@@ -148,17 +148,22 @@ impl List<'_> {
         Ok(())
     }
 
-    fn entry_for(&self, guard: &Invocation, line: &str) -> Value {
+    fn entry_for(&self, wired: &Wired, quoting: Quoting) -> Result<Value, String> {
+        let guard = &wired.invocation;
         let phase = guard.phase.unwrap_or(Phase::PreAction);
         let mut entry = serde_json::Map::new();
         if !self.config.form.shell_side_doors.iter().any(|door| door == self.event) {
             entry.extend(matcher(guard, self.config).map(|matcher| (MATCHER.to_owned(), matcher.into())));
         }
-        match (self.config.form.handler(line, phase, guard.host_time_limit()), self.config.form.layout) {
+        let mut handler = self.config.form.handler(&quoting.line(wired)?, phase, guard.host_time_limit());
+        if let (Quoting::PowerShell, Value::Object(fields)) = (quoting, &mut handler) {
+            fields.extend(self.config.form.in_powershell.clone());
+        }
+        match (handler, self.config.form.layout) {
             (Value::Object(handler), Layout::Flat) => entry.extend(handler),
             (handler, _) => drop(entry.insert(HOOKS.to_owned(), json!([handler]))),
         }
-        entry.into()
+        Ok(entry.into())
     }
 
     fn handlers(&self, entry: usize) -> Vec<CstNode> {

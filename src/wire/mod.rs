@@ -5,8 +5,8 @@ mod drift;
 mod outlook;
 mod plan;
 mod plugins;
-mod scripts;
 mod quoting;
+mod scripts;
 
 use std::path::PathBuf;
 

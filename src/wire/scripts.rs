@@ -4,7 +4,7 @@ use super::{How, Plan, Wiring};
 use crate::adapter::{Invocation, Wired};
 use crate::edit::{Edit, current_text};
 use crate::hosts::adapter::ScriptFiles;
-use crate::machine::Machine;
+use crate::machine::{Machine, Os};
 use crate::model::Phase;
 
 const HEADER: &str =
@@ -17,6 +17,12 @@ pub fn register(
     mut guards: Vec<Invocation>,
     files: &ScriptFiles,
 ) -> Result<(), String> {
+    if machine.os() == Os::Windows && !guards.is_empty() {
+        let names = guards.iter().filter_map(|guard| guard.name.as_ref());
+        let why = "census writes this host's hooks as shell scripts, which Windows may not start";
+        wiring.not_carried.extend(names.map(|name| format!("`{name}` is unsupported: {why}.")));
+        return Ok(());
+    }
     // The scripts that are there keep their guards, before a free name is given away.
     let (taken, free): (Vec<_>, Vec<_>) =
         files.paths.iter().partition(|(_, path)| machine.exists(path) || machine.is_symlink(path));

@@ -136,6 +136,15 @@ fn wire_quotes_for_the_shell_that_the_host_uses() {
 }
 
 #[test]
+fn wire_leaves_no_host_to_guess_the_shell() {
+    let machine = Machine::claude("Bash").write("census.toml", PLAN);
+    wired(&machine, "qwen-code", ".qwen/settings.json", "census");
+    assert!(machine.read(".qwen/settings.json").contains(r#""shell": "powershell""#));
+    let run = here(&machine, &["wire", "--os", "windows", "--host", "cline"]);
+    assert!(run.stdout.contains("unsupported") && !run.stdout.contains("#!/bin/sh"), "{run}");
+}
+
+#[test]
 fn wire_refuses_a_word_that_powershell_would_garble() {
     let machine = Machine::claude("Bash").write("census.toml", PLAN.replace(".sh\"", ".sh\", 'say \"no\"'"));
     let run = here(&machine, &["wire", "--write", "--os", "windows", "--host", "codex"]);

@@ -322,6 +322,9 @@ pub struct FileForm {
     /// On Windows the host runs hooks with Git Bash where it finds one, and not with PowerShell.
     #[serde(default)]
     pub uses_git_bash: bool,
+    /// Added to a handler whose line is for PowerShell, where the host might pick another shell.
+    #[serde(default)]
+    pub in_powershell: Fields,
     /// With `"{command}"`, and `"{seconds}"` or `"{milliseconds}"`.
     handler: Value,
     /// Added before an action only: failing closed at the end of a turn would keep it from ever ending.

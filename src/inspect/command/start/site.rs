@@ -51,7 +51,8 @@ impl Site<'_> {
     /// A program that only has to be there.
     pub fn interpreter(&self, name: &str) -> Fact {
         // Every Unix has these, so a fixture or an image need not show them.
-        let has_sh = self.machine.os() != Os::Windows || self.in_posix_shell;
+        let has_sh = self.machine.os() != Os::Windows
+            || (name == "/bin/sh" && self.in_posix_shell && self.machine.has_git_bash());
         if has_sh && matches!(name, "sh" | "/bin/sh") {
             return Fact::yes("Every system has sh.");
         }
