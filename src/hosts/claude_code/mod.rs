@@ -103,9 +103,9 @@ fn read(launch: Launch) -> (Setup, PerCall) {
     switches::apply(&mut registrations, session, &settings, &servers.on);
     setup.findings.extend(session.flags.understood().cause().cloned());
     setup.routes = servers.routes;
-    setup.routes.extend(optional_routes(&session, &settings, &inline_shells));
+    setup.routes.extend(optional_routes(session, &settings, &inline_shells));
     setup.rules = Box::new(permissions::read(
-        &session,
+        session,
         &settings,
         servers.off,
         inline_shells.clone(),

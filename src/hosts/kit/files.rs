@@ -6,7 +6,7 @@ use std::sync::Arc;
 use super::Flaw;
 use crate::machine::{InputState, Machine, Read};
 use crate::model::{Cause, Setup, Source};
-use crate::syntax::document::{self, Loaded, Node, Reading};
+use crate::syntax::document::{self, Format, Loaded, Node, Reading};
 
 /// A file's content, or what can be salvaged from it and why the host refuses it.
 pub struct Document {
@@ -78,4 +78,9 @@ pub fn or_doubt<T: Default>(result: Result<T, Cause>, setup: &mut Setup) -> T {
 /// The first of these that `folder` holds.
 pub fn first(machine: &Machine, folder: &Path, names: &[impl AsRef<Path>]) -> Option<PathBuf> {
     names.iter().map(|name| folder.join(name)).find(|path| machine.exists(path))
+}
+
+/// A file that the host passes over when it does not parse.
+pub fn parsed(machine: &Machine, path: &Path, format: Format, setup: &mut Setup) -> Option<Node> {
+    load(machine, path, format, setup).filter(|file| file.flaw.is_none()).map(|file| file.node)
 }

@@ -1,6 +1,6 @@
 //! Extensions. A folder with a manifest is enough to load one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::session::Session;
 use crate::hosts::Launch;
@@ -26,14 +26,10 @@ pub fn load(session: &Session, setup: &mut Setup) -> Vec<Extension> {
     folders.into_iter().filter_map(|folder| Extension::read(session, folder, setup)).collect()
 }
 
-fn parsed(machine: &Machine, path: &Path, setup: &mut Setup) -> Option<Node> {
-    files::load(machine, path, STRICT, setup).filter(|file| file.flaw.is_none()).map(|file| file.node)
-}
-
 impl Extension {
     fn read(session: &Session, installed: PathBuf, setup: &mut Setup) -> Option<Self> {
         let machine = session.launch.machine;
-        let record = parsed(machine, &installed.join(".qwen-extension-install.json"), setup);
+        let record = files::parsed(machine, &installed.join(".qwen-extension-install.json"), STRICT, setup);
         let link =
             record.as_ref().filter(|it| it.str("type") == Some("link")).and_then(|it| it.str("source"));
         let folder = link.map_or(installed, PathBuf::from);
@@ -74,11 +70,12 @@ fn enabled(session: &Session, name: &str, setup: &mut Setup) -> Fact {
             QWEN_CODE.cause("extension-unnamed").no()
         };
     }
-    let enablement = parsed(machine, &session.user.join("extensions/extension-enablement.json"), setup);
+    let enablement =
+        files::parsed(machine, &session.user.join("extensions/extension-enablement.json"), STRICT, setup);
     if let Some(rule) = enablement.as_ref().and_then(|file| folders::disabling_rule(file, name, project)) {
         return QWEN_CODE.cause("extension-disabled").at(rule.origin()).no();
     }
-    let store = parsed(machine, &session.user.join("extension-store/state.json"), setup);
+    let store = files::parsed(machine, &session.user.join("extension-store/state.json"), STRICT, setup);
     let mut records = store.iter().flat_map(|store| store.members_of("extensions"));
     match records.find(|it| {
         it.value.str("name") == Some(name) && it.value.to_json().to_string().contains("\"disabled\"")

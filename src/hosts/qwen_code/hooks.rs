@@ -14,7 +14,7 @@ use crate::hosts::kit::{Entry, Layer, entries, matchers, timeout};
 use crate::hosts::tables::QWEN_CODE;
 use crate::machine::Os;
 use crate::model::{Code, CommandHandler, Fact, Hook, Pattern, Phase, Scope, Setup, Start};
-use crate::syntax::document::{Member, Node};
+use crate::syntax::document::Node;
 
 const DEFAULT_SECONDS: f64 = 60.0;
 /// From here on, a time-out is read as milliseconds.
@@ -89,9 +89,8 @@ fn hidden_by((first, first_hook): &(Entry, Hook), entry: Entry, hook: &Hook) -> 
 
 fn switches(session: &Session) -> Fact {
     let mut runs = session.customised.clone();
-    let switch = session.settings.last(&["disableAllHooks"]);
-    let is_on = |it: &&Member| matchers::is_truthy(&it.value);
-    runs.require(switch.filter(is_on).map(|switch| QWEN_CODE.cause("all-off").at(switch.origin()).no()));
+    let switch = session.settings.last(&["disableAllHooks"]).filter(|it| matchers::is_truthy(&it.value));
+    runs.require(switch.map(|switch| QWEN_CODE.cause("all-off").at(switch.origin()).no()));
     let operators = session.settings.0.iter().filter(|layer| layer.scope != Scope::Project);
     runs.require(
         operators.flat_map(|layer| QWEN_CODE.pitfalls("operator", &layer.root)).next().map(Fact::No),
