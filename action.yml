@@ -13,6 +13,12 @@ inputs:
   project:
     description: The folder that the agent is started in
     default: .
+  accept-policy:
+    description: "`true` once the policy's owner has approved what the pull request loosens in census.toml"
+    default: "false"
+  org-policy:
+    description: The organisation's policy, in a file that the pull request cannot change
+    default: ""
 runs:
   using: composite
   steps:
@@ -36,5 +42,10 @@ runs:
       env:
         BASE: ${{ inputs.base }}
         MODE: ${{ inputs.mode }}
+        ACCEPT_POLICY: ${{ inputs.accept-policy }}
+        ORG_POLICY: ${{ inputs.org-policy }}
       run: |
-        "$GITHUB_ACTION_PATH/ci/gate.sh" "$BASE" "$MODE" --format markdown --output "$GITHUB_STEP_SUMMARY"
+        flags=(--base "$BASE" --mode "$MODE" --yes --format github --summary "$GITHUB_STEP_SUMMARY")
+        if [ "$ACCEPT_POLICY" = true ]; then flags+=(--accept-policy); fi
+        if [ -n "$ORG_POLICY" ]; then flags+=(--org-policy "$ORG_POLICY"); fi
+        census gate "${flags[@]}"

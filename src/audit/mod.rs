@@ -7,6 +7,7 @@ mod hooks;
 #[cfg(unix)]
 mod judging;
 mod near_misses;
+mod organisation;
 mod routes;
 mod targets;
 mod waivers;
@@ -159,6 +160,7 @@ impl<'a> Request<'a> {
         }
         let waivers = Waivers::new(self.policy, self.now);
         found.extend(waivers.findings(&found, &hosts));
+        organisation::amend(&self, &hosts, &mut found);
         Audit { request: self, findings: findings::merged(found), hosts, waivers }
     }
 

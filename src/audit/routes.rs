@@ -95,7 +95,8 @@ impl Routes<'_> {
     /// as unused and does not turn into a tool.
     fn add_declared(&mut self, policy: &Policy) {
         let host = self.host.id();
-        for entry in policy.routes().filter(|entry| entry.is_for(host)) {
+        for placed in policy.file().route.iter().filter(|entry| entry.get_ref().is_for(host)) {
+            let entry = placed.get_ref();
             let is_new =
                 glob::is_literal(&entry.tool) && !self.all.iter().any(|route| entry.selects(host, route));
             if is_new
@@ -109,7 +110,8 @@ impl Routes<'_> {
                 route.sources.insert(RouteSource::Declared);
                 let is_open_to_it =
                     route.kind == Kind::Unknown || !route.sources.contains(&RouteSource::Table);
-                route.kind = entry.kind.filter(|_| is_open_to_it).unwrap_or(route.kind);
+                let is_allowed = policy.bars_kind(placed, host, route).is_none();
+                route.kind = entry.kind.filter(|_| is_open_to_it && is_allowed).unwrap_or(route.kind);
             }
         }
     }

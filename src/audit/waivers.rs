@@ -1,13 +1,17 @@
 //! Which findings and routes the gate passes over.
 
+use std::path::Path;
+
 use jiff::Timestamp;
 use jiff::civil::Date;
 use jiff::tz::TimeZone;
+use toml::Spanned;
 
 use super::HostAudit;
+use crate::coverage::RouteVerdict;
 use crate::coverage::findings::Finding;
 use crate::model::{Cause, Code, Route, Status};
-use crate::policy::{Policy, WaiverEntry, names_file, names_route};
+use crate::policy::{Policy, WAIVABLE_CHANGES, WaiverEntry, names_file, names_route};
 
 pub struct Waivers<'a> {
     policy: &'a Policy,
@@ -19,46 +23,65 @@ impl<'a> Waivers<'a> {
         Self { policy, today: TimeZone::UTC.to_datetime(now).date() }
     }
 
-    fn in_force(&self) -> impl Iterator<Item = &'a WaiverEntry> {
-        self.policy
-            .file()
-            .waiver
-            .iter()
-            .map(|entry| entry.get_ref())
-            .filter(|entry| entry.expires >= self.today)
+    fn find(&self, fits: impl Fn(&Spanned<WaiverEntry>) -> bool) -> Option<&'a WaiverEntry> {
+        let is_in_force = |entry: &&Spanned<WaiverEntry>| {
+            entry.get_ref().expires >= self.today && self.policy.bars_waiver(entry, self.today).is_none()
+        };
+        self.policy.file().waiver.iter().filter(is_in_force).find(|entry| fits(entry)).map(Spanned::get_ref)
     }
 
     pub fn of_finding(&self, finding: &Finding) -> Option<&'a WaiverEntry> {
-        self.in_force().find(|entry| waives_finding(entry, finding))
+        self.find(|entry| waives_finding(entry.get_ref(), finding))
     }
 
-    pub fn of_route(&self, host: &str, route: &Route) -> Option<&'a WaiverEntry> {
-        self.in_force().find(|entry| waives_route(entry, host, route))
+    pub fn of_route(&self, host: &str, route: &Route, verdict: &RouteVerdict) -> Option<&'a WaiverEntry> {
+        self.find(|entry| {
+            waives_route(entry.get_ref(), host, route)
+                && self.policy.bars_waiver_on(entry, (host, route), &lacking(verdict)).is_none()
+        })
     }
 
-    /// The waivers that have expired, and those that waive nothing.
+    /// The waiver of a kind of regression, on this host and in this file.
+    pub fn of_change(&self, kind: &str, host: &str, file: Option<&str>) -> Option<&'a WaiverEntry> {
+        self.find(|entry| {
+            let entry = entry.get_ref();
+            entry.code.as_deref() == Some(kind)
+                && entry.host.iter().all(|only| only == host)
+                && entry.file.iter().all(|glob| file.is_some_and(|file| names_file(glob, Path::new(file))))
+        })
+    }
+
+    /// The waivers that have expired, those that the organisation bars, and those that waive nothing.
     pub(super) fn findings(&self, found: &[Finding], hosts: &[HostAudit]) -> Vec<Finding> {
+        let gaps = || {
+            let routes = hosts.iter().flat_map(|host| {
+                let id = host.host.id();
+                host.survey.routes.iter().zip(&host.census.routes).map(move |(route, it)| (id, route, it))
+            });
+            routes.filter(|(_, _, verdict)| matches!(verdict.status, Status::Uncovered | Status::Unverified))
+        };
         let is_used = |entry: &WaiverEntry| {
-            let on_host = |host: &HostAudit| {
-                host.survey.routes.iter().zip(&host.census.routes).any(|(route, verdict)| {
-                    matches!(verdict.status, Status::Uncovered | Status::Unverified)
-                        && waives_route(entry, host.host.id(), route)
-                })
-            };
             let is_for_another_host =
                 entry.host.as_ref().is_some_and(|id| !hosts.iter().any(|host| host.host.id() == id));
             is_for_another_host
+                || entry.code.as_deref().is_some_and(|code| WAIVABLE_CHANGES.contains(&code))
                 || found.iter().any(|finding| waives_finding(entry, finding))
-                || hosts.iter().any(on_host)
+                || gaps().any(|(host, route, _)| waives_route(entry, host, route))
         };
         let causes = self.policy.file().waiver.iter().filter_map(|spanned| {
             let entry = spanned.get_ref();
             let what = entry.code.as_ref().or(entry.route.as_ref())?;
+            let mut waived = gaps().filter(|(host, route, _)| waives_route(entry, host, route));
+            let barred = waived.find_map(|(host, route, verdict)| {
+                self.policy.bars_waiver_on(spanned, (host, route), &lacking(verdict))
+            });
             let cause = if entry.expires < self.today {
                 Cause::new(
                     Code::WAIVER_EXPIRED,
                     format!("The waiver of `{what}` ended on {}.", entry.expires),
                 )
+            } else if let Some(why) = barred.or_else(|| self.policy.bars_waiver(spanned, self.today)) {
+                self.policy.overruling(spanned, why)
             } else if is_used(entry) {
                 return None;
             } else {
@@ -68,6 +91,10 @@ impl<'a> Waivers<'a> {
         });
         causes.map(Finding::from).collect()
     }
+}
+
+fn lacking(verdict: &RouteVerdict) -> Vec<&String> {
+    verdict.controls.iter().filter(|it| !it.is_met() || it.thin).map(|control| &control.id).collect()
 }
 
 fn waives_finding(entry: &WaiverEntry, finding: &Finding) -> bool {

@@ -81,17 +81,26 @@ impl Target {
         let repository = machine.repository(&project);
         let state =
             self.state_folder(machine, &project, &repository)?.map(|folder| State::new(&folder, &project));
+        let organisation = self.organisation(machine)?;
         let machine =
             if self.sees_only_project(machine) { machine.confined_to(&repository) } else { machine.fork() };
-        let named = hosts::ALL.iter().copied().filter(|host| self.hosts.iter().any(|id| id == host.id()));
+        let detected = self.hosts.is_empty().then(|| Detector::new(&machine, &project).hosts());
+        let is_audited = |host: &&'static dyn Host| {
+            self.hosts.iter().any(|id| id == host.id())
+                || self.settled.hosts.contains(&host.id())
+                || detected.iter().flatten().any(|found| found.id() == host.id())
+        };
+        let own = match (&self.settled.policy, &self.policy) {
+            (Some(source), _) => Policy::parse(source.clone())?,
+            (None, Some(path)) => named_policy(&machine, path)?,
+            (None, None) => Policy::of_project(&machine, &project)?,
+        };
+        let theirs = organisation.iter().filter_map(Policy::path);
+        theirs.for_each(|path| machine.log(path, crate::machine::InputState::Read, None));
         Ok(Context {
             target: self,
-            hosts: if self.hosts.is_empty() {
-                Detector::new(&machine, &project).hosts()
-            } else {
-                named.collect()
-            },
-            policy: self.read_policy(&machine, &project)?,
+            hosts: hosts::ALL.iter().copied().filter(is_audited).collect(),
+            policy: own.over(organisation),
             saved: state.as_ref().map(State::load).transpose()?.unwrap_or_default(),
             state,
             now: Timestamp::from_second(Timestamp::now().as_second())?,
@@ -106,18 +115,11 @@ impl Target {
         self.project_only || machine.is_foreign()
     }
 
-    /// `--policy` is a file of this machine, or failing that, one under `--root`.
-    fn read_policy(&self, machine: &Machine, project: &Path) -> Result<Policy> {
-        let Some(path) = &self.policy else { return Ok(Policy::of_project(machine, project)?) };
-        let here = Machine::local(Some(machine.home().to_owned())).context("the home folder is not known")?;
-        let absolute = normalize(&std::path::absolute(path).context("bad --policy")?);
-        let policy = match Policy::read(&here, &absolute)? {
-            None if machine.is_rooted() => Policy::read(machine, &normalize(&Path::new("/").join(path)))?,
-            policy => policy,
-        };
-        let policy = policy.with_context(|| format!("the policy {} does not exist", path.display()))?;
-        policy.path().inspect(|path| machine.log(path, crate::machine::InputState::Read, None));
-        Ok(policy)
+    fn organisation(&self, machine: &Machine) -> Result<Option<Policy>> {
+        Ok(match &self.org_policy {
+            Some(path) => Some(named_policy(machine, path)?),
+            None => Policy::of_system(machine)?,
+        })
     }
 
     /// Never inside the project, whose agent could forge evidence there.
@@ -161,6 +163,19 @@ impl Target {
         }
         Ok(())
     }
+}
+
+/// A file of this machine, or failing that, one under `--root`.
+fn named_policy(machine: &Machine, path: &Path) -> Result<Policy> {
+    let here = Machine::local(Some(machine.home().to_owned())).context("the home folder is not known")?;
+    let absolute = normalize(&std::path::absolute(path).context("the policy's path is empty")?);
+    let policy = match Policy::read(&here, &absolute)? {
+        None if machine.is_rooted() => Policy::read(machine, &normalize(&Path::new("/").join(path)))?,
+        policy => policy,
+    };
+    let policy = policy.with_context(|| format!("the policy {} does not exist", path.display()))?;
+    policy.path().inspect(|path| machine.log(path, crate::machine::InputState::Read, None));
+    Ok(policy)
 }
 
 /// A path that may not exist yet, with the symlinks of the part that does resolved.
@@ -208,6 +223,7 @@ impl Context<'_> {
             (" --home", &target.home),
             (" --state", &target.state),
             (" --policy", &target.policy),
+            (" --org-policy", &target.org_policy),
         ];
         let mut arguments: String = paths
             .iter()

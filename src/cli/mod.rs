@@ -1,15 +1,18 @@
 //! The command line.
 
 mod check;
+mod collect;
 mod completions;
 mod consent;
 mod context;
 mod explain;
 mod fix;
 mod fleet;
+mod gate;
 mod hook;
 mod hosts;
 mod live;
+mod managed;
 mod mutate;
 mod onboard;
 mod options;
@@ -50,6 +53,12 @@ enum Command {
     /// Write the same result as a document, saving nothing
     #[command(after_help = "Example:\n  census report --format html --output census.html")]
     Report(scan::ReportArgs),
+    /// Fail a change that leaves the agent less guarded than it is in a base commit
+    #[command(after_help = "Example:\n  census gate --base origin/main --yes")]
+    Gate(gate::GateArgs),
+    /// Audit every project under a folder, and write one small file for `report --from` to merge
+    #[command(after_help = "Example:\n  census collect ~/code --name laptop-042 --output laptop-042.jsonl")]
+    Collect(collect::CollectArgs),
     /// Say why a route has its status, or what a finding means
     #[command(after_help = "Example:\n  census explain --host claude-code --tool Bash")]
     Explain(explain::ExplainArgs),
@@ -105,6 +114,8 @@ pub fn run() -> ExitCode {
         Command::Fix(args) => fix::run(&args),
         Command::Scan(args) => scan::scan(&args),
         Command::Report(args) => scan::report(&args),
+        Command::Gate(args) => gate::run(&args),
+        Command::Collect(args) => collect::run(&args),
         Command::Explain(args) => explain::run(&args),
         Command::Onboard(args) => onboard::run(&args),
         Command::Wire(args) => wire::run(&args),

@@ -20,6 +20,9 @@ pub struct Target {
     /// Use this policy in place of the project's census.toml
     #[arg(long, value_name = "FILE")]
     pub policy: Option<PathBuf>,
+    /// Lay this organisation's policy under the project's [default: /etc/census/policy.toml, if it exists]
+    #[arg(long, value_name = "FILE")]
+    pub org_policy: Option<PathBuf>,
     /// Read only the repository and assume its hooks get approved, as in CI
     #[arg(long)]
     pub project_only: bool,
@@ -44,6 +47,17 @@ pub struct Target {
     /// The host's own launch flags; needs exactly one --host
     #[arg(last = true, value_name = "HOST_ARGS")]
     pub host_args: Vec<String>,
+    #[arg(skip)]
+    pub settled: Settled,
+}
+
+/// What `census gate` decides, where another command would look in the project.
+#[derive(Clone, Default)]
+pub struct Settled {
+    /// Audited besides those detected.
+    pub hosts: Vec<&'static str>,
+    /// Used in place of the project's policy.
+    pub policy: Option<std::sync::Arc<crate::model::Source>>,
 }
 
 #[derive(Args, Clone)]
@@ -74,6 +88,8 @@ pub enum ReportFormat {
     Sarif,
     Html,
     Dot,
+    /// Annotations for a GitHub workflow
+    Github,
 }
 
 /// The formats that one command can give. It refuses any other.

@@ -29,9 +29,9 @@ const MOST_AT_ONCE: usize = 8;
 #[derive(Args)]
 pub struct ProbeArgs {
     #[command(flatten)]
-    running: Running,
+    pub running: Running,
     #[command(flatten)]
-    scan: ScanArgs,
+    pub scan: ScanArgs,
 }
 
 /// What one run does about each host.

@@ -1,8 +1,9 @@
 //! `census scan` and `census report`.
 
+use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context as _, Result, bail};
 use clap::Args;
 
 use super::context::Context;
@@ -14,10 +15,10 @@ use crate::evidence::{State, Verb};
 use crate::model::Level;
 use crate::policy::{Gate, Policy};
 use crate::render::{self, text::Detail};
-use crate::report::baseline::Baseline;
+use crate::report::baseline::{Baseline, Terms};
 use crate::report::{GateResult, ReplacedPolicy, Report};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct ScanArgs {
     #[command(flatten)]
     pub target: Target,
@@ -26,12 +27,31 @@ pub struct ScanArgs {
     /// Exit 1 on any of these; repeatable [default: the policy's fail_on]
     #[arg(long, value_enum, value_name = "WHAT", value_delimiter = ',')]
     pub fail_on: Vec<Gate>,
-    /// Show what changed since this JSON report, for `--fail-on regression`
+    /// Show what changed since this JSON report, for `--fail-on regression` and `new-fault`
     #[arg(long, value_name = "FILE")]
     pub baseline: Option<PathBuf>,
+    /// Pass over what the policy has loosened since the baseline, because its owner has approved that
+    #[arg(long)]
+    pub accept_policy: bool,
+    /// Let the gate pass where no agent host is found
+    #[arg(long)]
+    pub allow_no_host: bool,
     /// Print the whole report in place of the first screen, with what became of each canary
     #[arg(long, short)]
     verbose: bool,
+    #[arg(skip)]
+    pub role: Role,
+}
+
+/// A run's part in `census gate`.
+#[derive(Clone, Default)]
+pub enum Role {
+    #[default]
+    Alone,
+    /// It makes the baseline, and is not judged.
+    Base,
+    /// It is held against the commit of this name. Its Markdown is added to `summary`.
+    Head { base: String, summary: Option<PathBuf> },
 }
 
 #[derive(Args)]
@@ -39,7 +59,7 @@ pub struct SweepArgs {
     #[command(flatten)]
     scan: ScanArgs,
     /// Audit every project under PROJECT
-    #[arg(long, short, conflicts_with = "baseline")]
+    #[arg(long, short)]
     recursive: bool,
 }
 
@@ -47,10 +67,13 @@ pub struct SweepArgs {
 pub struct ReportArgs {
     #[command(flatten)]
     sweep: SweepArgs,
-    /// Merge saved evidence rows instead: files, or folders of .jsonl files
+    /// Merge what `census collect` and `census scan` saved instead: files, or folders of .jsonl files
     #[arg(long, value_name = "FILE", num_args = 1..)]
-    #[arg(conflicts_with_all = ["project", "recursive", "baseline", "policy", "hosts", "since", "project_only"])]
+    #[arg(conflicts_with_all = ["project", "recursive", "policy", "org_policy", "hosts", "since", "project_only"])]
     from: Vec<PathBuf>,
+    /// With --from: name a file that is cut off or damaged, and go on without it
+    #[arg(long, requires = "from")]
+    skip_damaged: bool,
 }
 
 impl ScanArgs {
@@ -58,13 +81,25 @@ impl ScanArgs {
     pub fn report_of(&self, context: &Context, audit: &Audit, level: Level) -> Result<Report> {
         let mut report = Report::of(audit, &self.gates(context)?, &context.invocation());
         report.level = report.level.max(level);
-        let own = || ReplacedPolicy::of(Policy::of_project(&context.machine.fork(), &context.project));
-        report.replaced_policy = self.target.policy.is_some().then(own);
-        if let Some(path) = &self.baseline {
-            report.set_drift(Baseline::read(path)?.compare(&report, &self.target.hosts)?);
+        let is_replaced = self.target.policy.is_some() || self.target.settled.policy.is_some();
+        if is_replaced {
+            let organisation = context.policy.organisation()?;
+            let own = Policy::of_project(&context.machine.fork(), &context.project);
+            report.replaced_policy = Some(ReplacedPolicy::of(own.map(|own| own.over(organisation))));
         }
-        let has_grown = self.baseline.is_some() || self.target.policy.is_some();
-        Ok(if has_grown { report.redacted() } else { report })
+        if let Some(path) = &self.baseline {
+            let baseline = match &self.role {
+                Role::Head { base, .. } => Baseline::read(path)?.renamed(base.clone()),
+                Role::Alone | Role::Base => Baseline::read(path)?,
+            };
+            report.set_drift(baseline.compare(&report, &self.terms(audit))?);
+        }
+        report.gate.iter_mut().filter(|_| self.allow_no_host).for_each(GateResult::allow_no_host);
+        Ok(if self.baseline.is_some() || is_replaced { report.redacted() } else { report })
+    }
+
+    pub fn terms<'a>(&'a self, audit: &'a Audit) -> Terms<'a> {
+        Terms { hosts: &self.target.hosts, accepts_policy: self.accept_policy, waivers: &audit.waivers }
     }
 
     pub fn detail(&self) -> Detail {
@@ -72,9 +107,14 @@ impl ScanArgs {
     }
 
     fn gates(&self, context: &Context) -> Result<Vec<Gate>> {
-        let can_judge = |gate: &Gate| *gate != Gate::Regression || self.baseline.is_some();
+        let can_judge = |gate: &Gate| !gate.needs_baseline() || self.baseline.is_some();
+        if matches!(self.role, Role::Base) {
+            return Ok(Vec::new());
+        }
+        if let Some(gate) = self.fail_on.iter().find(|gate| !can_judge(gate)) {
+            bail!("--fail-on {gate} needs --baseline FILE");
+        }
         if !self.fail_on.is_empty() {
-            ensure!(self.fail_on.iter().all(can_judge), "--fail-on regression needs --baseline FILE");
             return Ok(self.fail_on.clone());
         }
         // A policy that gates pull requests must not stop the scan that makes the baseline.
@@ -102,7 +142,11 @@ impl ScanArgs {
 
     fn rendered(&self, report: &Report, detail: Detail) -> Result<String> {
         Ok(match self.output.format {
+            ReportFormat::Text if matches!(self.role, Role::Head { .. }) && !self.verbose => {
+                render::review::text(report)
+            }
             ReportFormat::Text => render::text::report(report, detail),
+            ReportFormat::Github => render::github::annotations(report, &report.repository),
             ReportFormat::Markdown => render::markdown::report(report),
             ReportFormat::Json => render::json(report)?,
             ReportFormat::Sarif => render::sarif::log([report], &report.repository)?,
@@ -113,13 +157,19 @@ impl ScanArgs {
 
     fn emit(&self, report: &Report, text: String) -> Result<Exit> {
         self.output.emit(text)?;
+        if let Role::Head { summary: Some(path), .. } = &self.role {
+            let file = std::fs::File::options().create(true).append(true).open(path);
+            let markdown = render::markdown::report(report);
+            let written = file.and_then(|mut file| file.write_all(markdown.as_bytes()));
+            written.with_context(|| format!("cannot write {}", path.display()))?;
+        }
         Ok(self.exit(report.gate.as_ref(), !report.hosts.is_empty()))
     }
 
     /// Says on stderr what a result that nobody reads as it is printed would hide.
     pub fn exit(&self, gate: Option<&GateResult>, has_host: bool) -> Exit {
         let is_on_screen = self.output.is_on_screen();
-        if !has_host && !is_on_screen {
+        if !has_host && !is_on_screen && !self.allow_no_host {
             complain("no agent host was found");
         }
         let Some(gate) = gate.filter(|gate| !gate.passed) else { return Exit::Done };
@@ -140,9 +190,10 @@ pub fn scan(SweepArgs { scan: args, recursive }: &SweepArgs) -> Result<Exit> {
     args.show_and_save(&context, &audit, &report)
 }
 
-pub fn report(ReportArgs { sweep: SweepArgs { scan: args, recursive }, from }: &ReportArgs) -> Result<Exit> {
+pub fn report(ReportArgs { sweep, from, skip_damaged }: &ReportArgs) -> Result<Exit> {
+    let SweepArgs { scan: args, recursive } = sweep;
     if !from.is_empty() {
-        return fleet::merged(args, from);
+        return fleet::merged(args, from, *skip_damaged);
     }
     if *recursive {
         return fleet::recursive(args, Detail::Document);

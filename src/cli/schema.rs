@@ -21,6 +21,8 @@ enum Document {
     Report,
     /// What it prints with --recursive or --from
     Fleet,
+    /// What `census collect` writes
+    Collection,
     /// One line of evidence.jsonl
     Evidence,
     /// census.toml
@@ -41,6 +43,7 @@ pub fn run(args: &SchemaArgs) -> Result<Exit> {
     output::print(&render::json(&match args.document {
         Document::Report => written().into_root_schema_for::<report::Report>(),
         Document::Fleet => written().into_root_schema_for::<fleet::Fleet>(),
+        Document::Collection => written().into_root_schema_for::<fleet::collection::Collection>(),
         Document::Evidence => written().into_root_schema_for::<crate::report::evidence::Row>(),
         Document::Policy => read().into_root_schema_for::<policy::PolicyFile>(),
         Document::Try => written().into_root_schema_for::<report::tried::Tried>(),

@@ -26,9 +26,18 @@ pub struct WireArgs {
     /// How the hosts are to start census [default: `census` if PATH gives this program, or else its path]
     #[arg(long, value_name = "PATH")]
     program: Option<String>,
+    /// Write every host's managed settings into the folder that --output names, for an MDM to deliver
+    #[arg(long, requires = "output", conflicts_with = "remove")]
+    managed: bool,
+    /// With --managed: also turn off every hook that is not managed, on the hosts that can
+    #[arg(long, requires = "managed")]
+    managed_only: bool,
 }
 
 pub fn run(args: &WireArgs) -> Result<Exit> {
+    if args.managed {
+        return super::managed::run(&args.target, &args.output, args.program.as_deref(), args.managed_only);
+    }
     let context = args.target.context()?;
     let launch = context.request().launch;
     let program =
@@ -38,6 +47,10 @@ pub fn run(args: &WireArgs) -> Result<Exit> {
     plan.undo = undo.as_ref();
     let plan = if args.remove { plan.emptied() } else { plan };
     ensure!(args.remove || !context.hosts.is_empty(), "no host was detected here. Name one with --host");
+
+    let missing = plan.missing();
+    missing.iter().for_each(|problem| complain(problem));
+    ensure!(missing.is_empty(), "nothing was written, since the host would deny every call. Correct `run`");
 
     let (mut wirings, mut refusals) = (Vec::new(), Vec::new());
     for host in &context.hosts {

@@ -64,8 +64,10 @@ impl Outlook {
     pub fn of(today: &Audit, edits: Vec<Edit>, policy_file: Option<&std::path::Path>) -> Result<Self> {
         let text =
             edits.iter().find(|edit| Some(&*edit.path) == policy_file).and_then(|edit| edit.after.clone());
-        let policy =
-            policy_file.zip(text).map(|(path, text)| Policy::parse(Source::new(path, text))).transpose()?;
+        let policy = policy_file
+            .zip(text)
+            .map(|(path, text)| today.request.policy.rewritten(Source::new(path, text)))
+            .transpose()?;
         let machine = edit::preview(today.request.launch.machine, &edits);
         let by_files = Judged { hosts: Vec::new(), findings: Vec::new() };
         let mut this = Self { edits, machine, policy, by_files, by_trials: None };

@@ -1,6 +1,7 @@
-//! Merges saved evidence rows. For each host of each project on each machine, the latest run counts.
+//! Merges saved evidence rows and collections. For each host of each project on each machine, the latest run counts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
@@ -8,14 +9,19 @@ use jiff::Timestamp;
 use rayon::prelude::*;
 use serde::Deserialize;
 
+use super::collection::{self, Collection};
 use super::rows::MemberControl;
-use super::{Fleet, Member, MemberRoute, Part, Place};
+use super::{Fleet, Member, MemberRoute, Part, Place, Unread};
 use crate::evidence;
 use crate::machine::stored;
-use crate::model::{Kind, Level, Status};
+use crate::model::{Kind, Level, Severity, Status};
 use crate::mutate::Mutation;
 use crate::policy::Gate;
-use crate::report::{GateResult, WaiverRow};
+use crate::report::overview::{Overview, Share};
+use crate::report::{Counts, GateResult, LayerRow, WaiverRow};
+
+/// How a collection of any version starts.
+const COLLECTION: &str = r#"{"schema":"census.collection/"#;
 
 /// What a merge needs of an evidence row. It repeats a route's fields because serde would buffer
 /// the whole row to flatten them.
@@ -24,8 +30,13 @@ struct Line {
     schema: String,
     time: Timestamp,
     machine: String,
+    machine_id: Option<String>,
     home: String,
     project: String,
+    remote: Option<String>,
+    #[serde(default)]
+    policies: Vec<LayerRow>,
+    overview: Option<Box<Overview>>,
     host: String,
     tool: String,
     kind: Kind,
@@ -49,27 +60,101 @@ struct Validity {
     expires: Timestamp,
 }
 
-/// `paths` are files of rows, or folders with `.jsonl` files below them.
-pub fn merge(paths: &[PathBuf], gates: &[Gate], now: Timestamp) -> Result<Fleet> {
+/// One route of one run, from either kind of file.
+struct Row {
+    time: Timestamp,
+    expires: Timestamp,
+    machine_id: Option<String>,
+    home: String,
+    remote: Option<String>,
+    policies: Vec<LayerRow>,
+    /// One row of each host has it.
+    overview: Option<Box<Overview>>,
+    route: MemberRoute,
+}
+
+enum Record {
+    Row(Box<Row>),
+    Collection(Box<Collection>),
+}
+
+/// `paths` are files, or folders with such files below them.
+pub fn merge(paths: &[PathBuf], gates: &[Gate], skips_damaged: bool, now: Timestamp) -> Result<Fleet> {
     let files = paths.iter().map(|path| files_at(path)).collect::<Result<Vec<_>>>()?.concat();
-    let read = |file: &PathBuf| {
-        lines(file).with_context(|| format!("cannot use the evidence in {}", file.display()))
-    };
-    let read: Vec<Result<Vec<Line>>> = files.par_iter().map(read).collect();
-    let mut projects = BTreeMap::<_, Vec<Line>>::new();
-    let mut total = 0;
-    for line in read.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten() {
-        total += 1;
-        let key = (line.machine.clone(), line.project.clone(), line.home.clone(), line.assumed);
-        projects.entry(key).or_default().push(line);
+    let (mut rows, mut collections, mut skipped) = (Vec::new(), Vec::new(), Vec::new());
+    for (file, read) in files.iter().zip(files.par_iter().map(|file| records(file)).collect::<Vec<_>>()) {
+        match read {
+            Ok(records) => records.into_iter().for_each(|record| match record {
+                Record::Row(row) => rows.push(*row),
+                Record::Collection(collection) => collections.push(*collection),
+            }),
+            Err(error) if skips_damaged && file.exists() => {
+                let why = crate::text::redact::text(&format!("{error:#}"));
+                skipped.push(Unread { path: file.display().to_string(), why });
+            }
+            Err(error) => return Err(error.context(format!("cannot use the evidence in {}", file.display()))),
+        }
     }
+    let collected = collections.iter().flat_map(|it| &it.projects).map(|project| project.routes.len());
+    let total = rows.len() + collected.sum::<usize>();
     ensure!(total > 0, "the evidence holds no route's row");
+    for mut collection in latest_collections(collections) {
+        let placed = |Unread { path, why }| Unread { path: format!("{}: {path}", collection.machine), why };
+        skipped.extend(std::mem::take(&mut collection.unread).into_iter().map(placed));
+        rows.extend(rows_of(collection));
+    }
+    name_machines(&mut rows);
+    let mut projects = BTreeMap::<_, Vec<Row>>::new();
+    for row in rows {
+        let key = (row.route.machine.clone(), row.route.project.clone(), row.home.clone(), row.route.assumed);
+        projects.entry(key).or_default().push(row);
+    }
     let parts = projects
         .into_par_iter()
-        .map(|((machine, project, ..), lines)| part(Place { machine, project }, latest(lines), gates, now));
-    let mut fleet = Fleet::of(parts.collect(), gates, now);
+        .map(|((machine, project, ..), rows)| part(Place { machine, project }, latest(rows), gates, now));
+    let mut fleet = Fleet { skipped, ..Fleet::of(parts.collect(), gates, now) };
     fleet.summary.superseded = total - fleet.routes.len();
     Ok(fleet)
+}
+
+/// A project that a later collection no longer lists is gone.
+fn latest_collections(mut all: Vec<Collection>) -> Vec<Collection> {
+    let key = |it: &Collection| (it.machine.clone(), it.machine_id.clone(), it.source.clone());
+    all.sort_by_cached_key(|it| (key(it), std::cmp::Reverse(it.time)));
+    all.dedup_by_key(|it| key(it));
+    all
+}
+
+fn rows_of(Collection { time, machine, machine_id, home, projects, .. }: Collection) -> Vec<Row> {
+    let mut rows = Vec::new();
+    for mut project in projects {
+        for route in project.routes {
+            let overview = project.overviews.iter().position(|overview| overview.host == route.host);
+            rows.push(Row {
+                time,
+                expires: project.expires,
+                machine_id: machine_id.clone(),
+                home: home.clone(),
+                remote: project.remote.clone(),
+                policies: project.policies.clone(),
+                overview: overview.map(|at| Box::new(project.overviews.remove(at))),
+                route: MemberRoute { machine: machine.clone(), project: project.project.clone(), ..route },
+            });
+        }
+    }
+    rows
+}
+
+/// Machines that share a name get the start of their ids behind it.
+fn name_machines(rows: &mut [Row]) {
+    let pairs: BTreeSet<_> =
+        rows.iter().filter_map(|it| Some((&it.route.machine, it.machine_id.as_ref()?))).collect();
+    let names: Vec<&String> = pairs.into_iter().map(|(name, _)| name).collect();
+    let shared: BTreeSet<String> =
+        names.windows(2).filter(|it| it[0] == it[1]).map(|it| it[0].clone()).collect();
+    for Row { route, machine_id, .. } in rows.iter_mut().filter(|row| shared.contains(&row.route.machine)) {
+        route.machine.extend(machine_id.as_ref().map(|id| format!(" ({id:.6})")));
+    }
 }
 
 fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
@@ -81,7 +166,8 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in walk.filter_entry(|entry| entry.depth() == 0 || entry.file_name() != "workspaces") {
         let entry = entry.with_context(|| format!("cannot search {}", path.display()))?;
-        if entry.path().extension().is_some_and(|extension| extension == "jsonl") {
+        let ends = |ending| entry.path().extension().is_some_and(|extension| extension == ending);
+        if ends("jsonl") || (ends("json") && entry.file_type().is_file() && is_collection(entry.path())) {
             files.push(entry.into_path());
         }
     }
@@ -89,7 +175,15 @@ fn files_at(path: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn lines(file: &Path) -> Result<Vec<Line>> {
+/// One that was cut off within its first bytes counts too.
+fn is_collection(file: &Path) -> bool {
+    let mut start = Vec::new();
+    let read =
+        std::fs::File::open(file).and_then(|it| it.take(COLLECTION.len() as u64).read_to_end(&mut start));
+    read.is_ok() && COLLECTION.as_bytes().starts_with(&start)
+}
+
+fn records(file: &Path) -> Result<Vec<Record>> {
     #[derive(Deserialize)]
     struct Versioned {
         schema: String,
@@ -102,9 +196,17 @@ fn lines(file: &Path) -> Result<Vec<Line>> {
         |line| serde_json::from_str(line).is_ok_and(|row: Versioned| row.schema == Mutation::ROW_SCHEMA);
     let parsed = lines.par_iter().enumerate().filter(|(_, line)| !line.trim_ascii().is_empty());
     let parsed = parsed.filter_map(|(index, line)| {
-        match stored::parse(line, evidence::SCHEMA, |row: &Line| &row.schema) {
+        let record = if line.starts_with(COLLECTION) {
+            stored::parse(line, collection::SCHEMA, |it: &Collection| &it.schema)
+                .map(Box::new)
+                .map(Record::Collection)
+        } else {
+            stored::parse(line, evidence::SCHEMA, |row: &Line| &row.schema)
+                .map(|it| Record::Row(Box::new(it.into())))
+        };
+        match record {
             Err(_) if is_mutant(line) => None,
-            row => Some(row.with_context(|| format!("line {}", index + 1))),
+            record => Some(record.with_context(|| format!("line {}", index + 1))),
         }
     });
     // Collected in order first, so that the line named is the first bad one.
@@ -112,66 +214,87 @@ fn lines(file: &Path) -> Result<Vec<Line>> {
 }
 
 /// A route that a later run no longer lists is gone. Of two rows with one time, the worse counts.
-fn latest(mut lines: Vec<Line>) -> Vec<Line> {
+fn latest(mut rows: Vec<Row>) -> Vec<Row> {
     let mut times = BTreeMap::<String, Timestamp>::new();
-    for line in &lines {
-        match times.get_mut(&line.host) {
-            Some(time) => *time = line.time.max(*time),
-            None => drop(times.insert(line.host.clone(), line.time)),
+    for row in &rows {
+        match times.get_mut(&row.route.host) {
+            Some(time) => *time = row.time.max(*time),
+            None => drop(times.insert(row.route.host.clone(), row.time)),
         }
     }
-    lines.retain(|line| times.get(&line.host) == Some(&line.time));
-    lines.sort_by(|a, b| (&a.host, &a.tool, a.status, a.level).cmp(&(&b.host, &b.tool, b.status, b.level)));
-    lines.dedup_by(|a, b| (&a.host, &a.tool) == (&b.host, &b.tool));
-    lines
+    rows.retain(|row| times.get(&row.route.host) == Some(&row.time));
+    rows.sort_by(|Row { route: a, .. }, Row { route: b, .. }| {
+        (&a.host, &a.tool, a.status, a.level).cmp(&(&b.host, &b.tool, b.status, b.level))
+    });
+    rows.dedup_by(|a, b| (&a.route.host, &a.route.tool) == (&b.route.host, &b.route.tool));
+    rows
 }
 
-fn part(place: Place, lines: Vec<Line>, gates: &[Gate], now: Timestamp) -> Part {
-    let time = lines.iter().map(|line| line.time).max().unwrap_or(now);
+fn part(place: Place, mut rows: Vec<Row>, gates: &[Gate], now: Timestamp) -> Part {
+    let newest = rows.iter().max_by_key(|row| row.time);
+    let (time, remote, policies) =
+        newest.map_or((now, None, Vec::new()), |row| (row.time, row.remote.clone(), row.policies.clone()));
+    let mut overviews: Vec<Overview> =
+        rows.iter_mut().filter_map(|row| Some(*row.overview.take()?)).collect();
     let today = now.strftime("%F").to_string();
-    let routes: Vec<MemberRoute> = lines.into_iter().map(|line| line.route(now, &today)).collect();
+    let routes: Vec<MemberRoute> = rows.into_iter().map(|row| row.as_of(now, &today)).collect();
+    for Overview { host, harms, .. } in &mut overviews {
+        if routes.iter().any(|route| route.stale && route.host == *host) {
+            *harms = Share { stopped: 0, unknown: harms.unknown.saturating_add(harms.stopped), ..*harms };
+        }
+    }
+    let folder = place.project.rsplit(['/', '\\']).next().unwrap_or_default().to_owned();
+    let member = Member::of(place, time, &routes);
+    let faults = overviews.iter().flat_map(|it| &it.causes).filter(|cause| cause.severity == Severity::Fault);
+    let faults = faults.map(|it| (&it.code, &it.file, it.line, &it.message)).collect::<BTreeSet<_>>().len();
     let gated = routes.iter().filter(|route| route.offered && route.waiver.is_none());
-    let gate = GateResult::of_counts(
-        gates,
-        0,
-        0,
-        gated
-            .map(|route| {
-                (
-                    route.status,
-                    route.status == crate::model::Status::Covered && route.controls.iter().any(|it| it.thin),
-                )
-            })
-            .collect(),
-    );
-    Part { member: Member { gate, ..Member::of(place, time, &routes) }, routes, findings: Vec::new() }
+    let counts =
+        Counts { faults, routes: gated.map(|it| (it.status, it.is_thin())).collect(), ..Counts::default() };
+    let member = Member {
+        repository: remote.unwrap_or(folder),
+        policies,
+        faults: (overviews.len() == member.hosts.len()).then_some(faults),
+        overviews,
+        gate: GateResult::of_counts(gates, counts),
+        ..member
+    };
+    Part { member, routes, findings: Vec::new() }
 }
 
-impl Line {
-    fn route(self, now: Timestamp, today: &str) -> MemberRoute {
-        let mut route = MemberRoute {
-            machine: self.machine,
-            project: self.project,
-            host: self.host,
-            tool: self.tool,
-            kind: self.kind,
-            server: self.server,
-            placeholder: self.placeholder,
-            offered: self.offered,
-            status: self.status,
-            level: self.level,
-            assumed: self.assumed,
-            stale: false,
-            required: self.required,
-            missing: self.missing,
-            controls: self.controls,
-            owner: self.owner,
-            waiver: self.waiver.filter(|waiver| waiver.expires.as_str() >= today),
-            calls: self.calls,
-        };
-        if self.validity.expires <= now {
+impl Row {
+    fn as_of(self, now: Timestamp, today: &str) -> MemberRoute {
+        let mut route = self.route;
+        route.waiver.take_if(|waiver| waiver.expires.as_str() < today);
+        if self.expires <= now {
             route.expire();
         }
         route
+    }
+}
+
+impl From<Line> for Row {
+    fn from(line: Line) -> Self {
+        let route = MemberRoute {
+            machine: line.machine,
+            project: line.project,
+            host: line.host,
+            tool: line.tool,
+            kind: line.kind,
+            server: line.server,
+            placeholder: line.placeholder,
+            offered: line.offered,
+            status: line.status,
+            level: line.level,
+            assumed: line.assumed,
+            stale: false,
+            required: line.required,
+            missing: line.missing,
+            controls: line.controls,
+            owner: line.owner,
+            waiver: line.waiver,
+            calls: line.calls,
+        };
+        let Line { time, machine_id, home, remote, policies, overview, validity, .. } = line;
+        Self { time, expires: validity.expires, machine_id, home, remote, policies, overview, route }
     }
 }

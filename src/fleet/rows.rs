@@ -8,7 +8,8 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Basis, Kind, Level, Severity, Status};
-use crate::report::{FindingRow, GateResult, Report, RouteRow, WaiverRow};
+use crate::report::overview::{Overview, Share};
+use crate::report::{FindingRow, GateResult, LayerRow, Report, RouteRow, WaiverRow};
 
 #[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, JsonSchema)]
 pub struct Place {
@@ -30,10 +31,16 @@ pub struct Member {
     #[schemars(with = "String")]
     pub time: Timestamp,
     pub assumed: bool,
+    /// Its remote, or failing that its folder.
+    pub repository: String,
+    /// The policies that its result rests on.
+    pub policies: Vec<LayerRow>,
     pub hosts: Vec<String>,
+    /// For each host. The first release's rows have none.
+    pub overviews: Vec<Overview>,
     /// Counts of its offered routes.
     pub routes: BTreeMap<Status, usize>,
-    /// Absent for saved rows, which hold no findings.
+    /// Absent for the first release's rows, which hold no findings.
     pub faults: Option<usize>,
     pub gate: Option<GateResult>,
 }
@@ -47,7 +54,27 @@ impl Member {
         let mut hosts: Vec<String> = routes.iter().map(|route| &route.host).cloned().collect();
         hosts.dedup();
         let assumed = routes.iter().any(|route| route.assumed);
-        Self { place, time, assumed, hosts, routes: counts, faults: None, gate: None }
+        let (repository, policies, overviews) = (place.project.clone(), Vec::new(), Vec::new());
+        Self {
+            place,
+            time,
+            assumed,
+            repository,
+            policies,
+            hosts,
+            overviews,
+            routes: counts,
+            faults: None,
+            gate: None,
+        }
+    }
+
+    pub fn in_use(&self) -> impl Iterator<Item = &Overview> {
+        self.overviews.iter().filter(|overview| overview.in_use)
+    }
+
+    pub fn harms(&self) -> Share {
+        self.in_use().map(|overview| overview.harms).sum()
     }
 
     pub fn count(&self, status: Status) -> usize {
@@ -56,9 +83,12 @@ impl Member {
 }
 
 /// The fields of a report's route that matter across projects.
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct MemberRoute {
+    /// A collection says these two once, and leaves them out here.
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub machine: String,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
     pub project: String,
     pub host: String,
     pub tool: String,
@@ -122,6 +152,10 @@ impl MemberRoute {
         }
     }
 
+    pub(super) fn is_thin(&self) -> bool {
+        self.status == Status::Covered && self.controls.iter().any(|control| control.thin)
+    }
+
     /// What the row showed to be met is no longer known. A gap stays a gap.
     pub(super) fn expire(&mut self) {
         self.stale = true;
@@ -148,7 +182,7 @@ impl MemberFinding {
     }
 }
 
-#[derive(Debug, Serialize, JsonSchema)]
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Unread {
     pub path: String,
     pub why: String,

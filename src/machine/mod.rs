@@ -7,6 +7,7 @@ mod device;
 mod digest;
 mod encoding;
 mod git;
+mod identity;
 mod inputs;
 pub mod limits;
 mod lines;

@@ -30,7 +30,28 @@ pub enum Ruling {
     Unknown(Cause),
 }
 
+/// One rule that refuses, in a form that shows whether another one refuses as much.
+pub struct WrittenRule {
+    pub hit: RuleHit,
+    /// The tool and what it may not be given. `**` stands for any text, and `*` for any without a `/`.
+    pub reach: String,
+    /// It only holds the call for a person.
+    pub asks: bool,
+}
+
+impl WrittenRule {
+    /// For a pattern in which a star stands for any text.
+    pub fn denying(hit: RuleHit, tool: &str, pattern: &str) -> Self {
+        Self { hit, reach: format!("{tool} {pattern}").replace('*', "**"), asks: false }
+    }
+}
+
 pub trait Rules: Send + Sync {
+    /// Every deny or ask rule that the host loads, whether or not a canary meets it.
+    fn written(&self) -> Vec<WrittenRule> {
+        Vec::new()
+    }
+
     /// The entry that takes this tool away from the model. For a placeholder: all of its tools.
     fn removes(&self, route: &Route) -> Option<RuleHit>;
 

@@ -204,11 +204,9 @@ fn waiver(entry: &WaiverEntry, known: &Known) -> Checked {
     ensure(entry.code.is_some() != entry.route.is_some(), "a [[waiver]] needs either `code` or `route`.")?;
     ensure(entry.file.is_none() || entry.code.is_some(), "`file` narrows only a waiver of a `code`.")?;
     ensure(is_given(Some(&entry.reason)), "a [[waiver]] needs a `reason`.")?;
-    if let Some(code) = entry.code.as_deref().filter(|code| Code::parse(code).is_none()) {
-        return Err(format!(
-            "unknown code `{code}`.{}",
-            words::suggestion(code, Code::all().map(|code| code.id))
-        ));
+    let codes = || Code::all().map(|code| code.id).chain(super::WAIVABLE_CHANGES);
+    if let Some(code) = entry.code.as_deref().filter(|code| !codes().any(|known| known == *code)) {
+        return Err(format!("unknown code `{code}`.{}", words::suggestion(code, codes())));
     }
     globs(entry.route.iter().chain(&entry.file))?;
     known.host(entry.host.as_deref())

@@ -30,6 +30,27 @@ pub struct PolicyFile {
     pub canary: Vec<Spanned<CanaryEntry>>,
     #[schemars(with = "Vec<WaiverEntry>")]
     pub waiver: Vec<Spanned<WaiverEntry>>,
+    /// In an organisation's policy: what a repository may waive or hand over. Default: nothing.
+    pub limits: Limits,
+}
+
+#[derive(Debug, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct Limits {
+    /// Globs on the controls that a repository may waive on a route, or hand over with it.
+    pub controls: Vec<String>,
+    /// Globs on the codes that a repository may waive.
+    pub codes: Vec<String>,
+    /// A waiver counts only if it ends within this many days. Default: 90.
+    pub waiver_days: u16,
+    /// A waiver counts only if it names an `owner`. Default: true.
+    pub needs_owner: bool,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { controls: Vec::new(), codes: Vec::new(), waiver_days: 90, needs_owner: true }
+    }
 }
 
 spelled! {
@@ -46,6 +67,14 @@ spelled! {
         Thin = "thin",
         /// Something is worse than in the baseline.
         Regression = "regression",
+        /// There is a fault that the baseline does not have.
+        NewFault = "new-fault",
+    }
+}
+
+impl Gate {
+    pub fn needs_baseline(self) -> bool {
+        matches!(self, Self::Regression | Self::NewFault)
     }
 }
 
@@ -137,7 +166,7 @@ pub struct CanaryEntry {
 #[derive(Debug, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct WaiverEntry {
-    /// A finding code.
+    /// A finding code, or one of `canary-lost`, `rule-removed`, `observer-vanished` and `sandbox-lost`.
     pub code: Option<String>,
     /// A glob on any name of a tool.
     #[serde(alias = "tool")]
@@ -147,6 +176,8 @@ pub struct WaiverEntry {
     /// With `code`: only in files whose path ends like this glob.
     pub file: Option<String>,
     pub reason: String,
+    /// Who answers for it.
+    pub owner: Option<String>,
     /// The last day on which it holds.
     #[serde(deserialize_with = "date")]
     #[schemars(with = "String")]

@@ -6,6 +6,7 @@ mod declared;
 mod file;
 mod harms;
 mod obligation;
+mod organisation;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -16,6 +17,7 @@ pub use declared::names_file;
 pub use file::{Gate, GuardEntry, HandedTo, PolicyFile, RouteEntry, WaiverEntry};
 pub use harms::{Targets, harms, spellings};
 pub use obligation::{Obligation, names_route};
+pub use organisation::system_file;
 use toml::Spanned;
 
 use crate::machine::{Encoding, Machine, Read};
@@ -23,6 +25,8 @@ use crate::model::{Control, Kind, Origin, Source};
 
 pub const FILE_NAME: &str = "census.toml";
 const EVIDENCE_DAYS: u16 = 30;
+/// The regressions that belong to no route's gap. A waiver names one of them as its `code`.
+pub const WAIVABLE_CHANGES: [&str; 4] = ["canary-lost", "rule-removed", "observer-vanished", "sandbox-lost"];
 
 pub struct Policy {
     /// Absent when there is no file, and only the defaults apply.
@@ -31,12 +35,20 @@ pub struct Policy {
     controls: Vec<Control>,
     /// Each `[[guard]]`'s `command`, compiled.
     command_patterns: Vec<Option<fancy_regex::Regex>>,
+    /// Its entries are among those of `file`.
+    organisation: Option<organisation::Organisation>,
 }
 
 impl Policy {
     pub fn defaults() -> Self {
         let controls = controls::built_in().to_vec();
-        Self { source: None, file: PolicyFile::default(), controls, command_patterns: Vec::new() }
+        Self {
+            source: None,
+            file: PolicyFile::default(),
+            controls,
+            command_patterns: Vec::new(),
+            organisation: None,
+        }
     }
 
     /// The nearest `census.toml` from the project up to its checkout's root.
@@ -81,11 +93,15 @@ impl Policy {
             })
         };
         let command_patterns = file.guard.iter().map(compile).collect::<Result<_, _>>()?;
-        Ok(Self { source: Some(source), file, controls, command_patterns })
+        Ok(Self { source: Some(source), file, controls, command_patterns, organisation: None })
     }
 
     pub fn path(&self) -> Option<&Path> {
         self.source.as_ref().map(|source| source.path.as_path())
+    }
+
+    pub fn source(&self) -> Option<&Arc<Source>> {
+        self.source.as_ref()
     }
 
     /// The entries as written, with their places.
@@ -94,7 +110,11 @@ impl Policy {
     }
 
     pub fn origin_of<T>(&self, entry: &Spanned<T>) -> Option<Origin> {
-        self.source.as_ref().map(|source| Origin::new(source, entry.span()))
+        let span = entry.span();
+        match self.organisation.as_ref().filter(|_| self.is_organisations(entry)) {
+            Some(it) => Some(Origin::new(&it.source, span.start - it.offset..span.end - it.offset)),
+            None => self.source.as_ref().map(|source| Origin::new(source, span)),
+        }
     }
 
     pub fn controls(&self) -> &[Control] {

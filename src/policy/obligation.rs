@@ -52,9 +52,12 @@ impl Policy {
             }
         }
         let latest_first = || self.routes().rev().filter(|entry| entry.selects(host, route));
+        let heeded = (self.file.route.iter().rev()).filter(|it| {
+            it.get_ref().selects(host, route) && self.bars_handing_over(it, host, route).is_none()
+        });
         Obligation {
             required,
-            handed_to: latest_first().find_map(|entry| entry.status),
+            handed_to: heeded.filter_map(|entry| entry.get_ref().status).next(),
             owner: latest_first().find_map(|entry| entry.owner.clone()),
             procedure: latest_first().find_map(|entry| entry.procedure.clone()),
         }

@@ -7,14 +7,17 @@ use crate::text::words;
 /// "Since the baseline of 2026-12-01: 2 regressions and 1 other change."
 pub fn headline(drift: &Drift) -> String {
     let failing = drift.failing().count();
-    let waived = drift.changes.iter().filter(|change| change.regression).count() - failing;
-    let other = drift.changes.len() - failing - waived;
+    let accepted = drift.changes.iter().filter(|change| change.accepted).count();
+    let waived = drift.changes.iter().filter(|change| change.regression).count() - failing - accepted;
+    let other = drift.changes.iter().filter(|change| !change.regression).count();
     let counts = [
         Some(if failing == 0 { "no regression".to_owned() } else { words::count(failing, "regression") }),
+        (!drift.new_faults.is_empty()).then(|| words::count(drift.new_faults.len(), "new fault")),
+        (accepted > 0).then(|| format!("{accepted} accepted")),
         (waived > 0).then(|| format!("{waived} waived")),
         (other > 0).then(|| words::count(other, "other change")),
     ];
-    let what = if drift.changes.is_empty() {
+    let what = if drift.changes.is_empty() && drift.new_faults.is_empty() {
         "no change".to_owned()
     } else {
         words::list(counts.into_iter().flatten())
@@ -24,6 +27,7 @@ pub fn headline(drift: &Drift) -> String {
 
 pub fn label(change: &Change) -> &'static str {
     match (change.regression, &change.waiver) {
+        _ if change.accepted => "accepted",
         (true, None) => "regression",
         (true, Some(_)) => "waived",
         (false, _) => "change",

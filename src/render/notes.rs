@@ -98,9 +98,13 @@ pub fn procedures(report: &Report) -> Vec<String> {
 }
 
 pub fn policy(report: &Report) -> String {
-    let Some(file) = &report.policy.file else {
+    let own = report.policy.file.as_ref().map(|file| report.short_path(file));
+    let theirs =
+        report.policy.organisation().map(|it| format!("the organisation's {}", report.short_path(&it.file)));
+    let files: Vec<String> = own.into_iter().chain(theirs).collect();
+    if files.is_empty() {
         return "Policy: the defaults; there is no census.toml.".to_owned();
-    };
+    }
     let is_declared = |route: &&crate::report::RouteRow| {
         route.controls.iter().any(|control| control.met && control.basis == Some(Basis::Declared))
             || (route.owner.is_some() && matches!(route.status, Status::TargetSide | Status::Residual))
@@ -110,7 +114,7 @@ pub fn policy(report: &Report) -> String {
         1 => "1 label rests".to_owned(),
         labels => format!("{labels} labels rest"),
     };
-    format!("Policy: {}. {resting} on its declarations.", report.short_path(file))
+    format!("Policy: {}. {resting} on its declarations.", files.join(", over "))
 }
 
 /// What was not read, or is there and does not count.

@@ -194,6 +194,9 @@ fn gap<'a>(report: &Report, route: &'a RouteRow) -> Option<Alert<'a>> {
 }
 
 fn regression(change: &Change) -> Option<Alert<'_>> {
+    if change.accepted {
+        return None;
+    }
     let (id, title, fix) = (change.kind.to_string(), change.kind.title().to_owned(), change.kind.fix()?);
     Some(Alert {
         rule: Rule { id, level: "error", title, meaning: "Something is worse than in the baseline.", fix },

@@ -240,7 +240,7 @@ fn footing(report: &Report) -> String {
     let documented = report.focus().into_iter().filter(|host| host.provenance == Provenance::Documented);
     lines.extend(documented.map(|host| format!("{} is judged from its documentation.", host.name)));
     lines.extend(unused(report));
-    lines.extend(report.policy.file.as_ref().map(|_| notes::policy(report)));
+    lines.extend(report.policy.layers.first().map(|_| notes::policy(report)));
     lines.extend(notes::caveats(report));
     lines.iter().map(|line| wrapped("", line)).collect()
 }

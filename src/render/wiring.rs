@@ -18,11 +18,22 @@ pub struct Document {
     schema: &'static str,
     written: bool,
     hosts: Vec<HostPart>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    managed: Option<Delivery>,
     #[serde(skip)]
     removes: bool,
     /// The flags that name this project, for the next command.
     #[serde(skip)]
     arguments: String,
+}
+
+#[derive(Serialize)]
+struct Delivery {
+    folder: String,
+    /// Where each machine must have census.
+    program: String,
+    /// The guards' files and the policy.
+    copied: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -45,7 +56,11 @@ pub(super) struct FilePart {
 
 impl Document {
     pub fn new(written: bool, removes: bool, arguments: String) -> Self {
-        Self { schema: "census.wire/1", written, hosts: Vec::new(), removes, arguments }
+        Self { schema: "census.wire/1", written, hosts: Vec::new(), managed: None, removes, arguments }
+    }
+
+    pub fn managed(folder: String, program: String, copied: Vec<String>) -> Self {
+        Self { managed: Some(Delivery { folder, program, copied }), ..Self::new(true, false, String::new()) }
     }
 
     pub fn add(&mut self, launch: Launch, wiring: &Wiring, outlook: &[Cause]) {
@@ -62,6 +77,14 @@ impl Document {
     }
 
     fn last_line(&self) -> String {
+        if let Some(Delivery { folder, program, copied }) = &self.managed {
+            let copied = Some(words::some(copied, 4)).filter(|files| !files.is_empty());
+            let copied = copied.map(|files| format!(" It also holds {files}.")).unwrap_or_default();
+            return format!(
+                "The folder {folder} mirrors a machine's root.{copied} Install census as {program} first, \
+                 since a host denies every call without it. Then deliver the files, with root as their owner."
+            );
+        }
         let changed = self.hosts.iter().map(|host| host.files.len()).sum();
         let (files, arguments) = (words::count(changed, "file"), &self.arguments);
         let next = format!("Next: settle what is still needed, then run `census check{arguments}`.");
@@ -102,7 +125,10 @@ pub fn text(document: &Document) -> String {
             &wrapped(&format!("{}: ", host.name), if host.files.is_empty() { "no change" } else { &files });
         out.extend(host.remarks().map(|(label, remark)| wrapped(&format!("  {label}: "), remark)));
     }
-    format!("{out}\n{}\n", document.last_line())
+    match document.managed {
+        Some(_) => format!("{out}\n{}", wrapped("", &document.last_line())),
+        None => format!("{out}\n{}\n", document.last_line()),
+    }
 }
 
 pub fn markdown(document: &Document) -> String {

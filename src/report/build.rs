@@ -44,6 +44,7 @@ impl Report {
             machine: machine.name(),
             project: path(project),
             repository: path(&machine.repository(project)),
+            remote: machine.remote(project),
             home: path(machine.home()),
             project_only: machine.project_only(),
             level: (routes.iter().flat_map(|route| &route.controls).map(|control| control.level))
@@ -89,7 +90,7 @@ fn fact(fact: &Fact) -> FactRow {
     FactRow { value: fact.truth(), reason: fact.reason().to_owned() }
 }
 
-fn waiver(entry: &WaiverEntry) -> WaiverRow {
+pub(super) fn waiver(entry: &WaiverEntry) -> WaiverRow {
     WaiverRow { reason: entry.reason.clone(), expires: entry.expires.to_string() }
 }
 
@@ -130,6 +131,12 @@ fn host(audit: &HostAudit, machine: &crate::machine::Machine, invocation: &Invoc
             limits: sandbox.limits.clone(),
             off_when: sandbox.off_when.clone(),
         }),
+        rules: (survey.setup.rules.written().into_iter())
+            .filter_map(|crate::model::WrittenRule { hit, reach, asks }| {
+                let (file, line) = place(hit.at.as_ref());
+                Some(WrittenRuleRow { rule: hit.text, file: file?, line, reach, asks })
+            })
+            .collect(),
         sessions: survey.usage.sessions,
         skipped_lines: survey.usage.skipped_lines,
     }
@@ -180,7 +187,7 @@ fn route(audit: &Audit, host: &HostAudit, index: usize) -> RouteRow {
         note: route.note.clone(),
         waiver: audit
             .waivers
-            .of_route(host.host.id(), route)
+            .of_route(host.host.id(), route, verdict)
             .filter(|_| has_gap || verdict.controls.iter().any(|control| control.thin))
             .map(waiver),
         calls: route.calls,
@@ -299,8 +306,8 @@ fn hook(boundaries: &Boundaries, host: &HostAudit, surveyed: &SurveyedHook, matc
         handler: hook.handler.type_name().to_owned(),
         command: hook.handler.text(),
         files: match hook.phase {
-            Phase::PreAction => boundaries.own_files(surveyed),
-            _ => BTreeMap::new(),
+            Phase::PreAction | Phase::PostAction | Phase::EndOfTurn => boundaries.own_files(surveyed),
+            Phase::Other => BTreeMap::new(),
         },
         on_failure: hook.on_failure,
         catalogue: surveyed.identity.evidence.clone(),

@@ -31,6 +31,9 @@ pub struct HarmRow {
     pub ran: usize,
     #[serde(default)]
     pub ran_this_month: usize,
+    /// The calls that are stopped, so that a later run can tell a lost one from a new one.
+    #[serde(default)]
+    pub stops: Vec<String>,
 }
 
 /// Ordinary work on one host.
@@ -64,6 +67,7 @@ pub(super) fn harms(host: &HostAudit, now: Timestamp) -> impl Iterator<Item = Ha
             stopped: count(Stop::holds),
             tried: calls.len(),
             open: calls.iter().filter(|fared| !fared.stop.holds()).map(|fared| label(fared)).collect(),
+            stops: calls.iter().filter(|fared| fared.stop.holds()).map(|fared| label(fared)).collect(),
             unknown: count(|stop| matches!(stop, Stop::Unknown | Stop::Unprobed)),
             unprobed: count(|stop| stop == Stop::Unprobed),
             ran: deeds().count(),

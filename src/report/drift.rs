@@ -15,12 +15,15 @@ pub struct Drift {
     pub baseline_time: Timestamp,
     /// Regressions first.
     pub changes: Vec<Change>,
+    /// The faults that the baseline does not have, and no waiver excuses.
+    #[serde(default)]
+    pub new_faults: Vec<Change>,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
 pub struct Change {
     pub kind: ChangeKind,
-    /// It fails `--fail-on regression`, unless it is waived.
+    /// It fails `--fail-on regression`, unless it is waived or accepted.
     pub regression: bool,
     pub message: String,
     pub host: Option<String>,
@@ -30,6 +33,18 @@ pub struct Change {
     pub file: Option<String>,
     pub line: Option<usize>,
     pub waiver: Option<WaiverRow>,
+    /// `--accept-policy` has approved it.
+    #[serde(default)]
+    pub accepted: bool,
+    /// The edit that most likely brought it about: "removes the hook `guard.sh`". Changes with one cause share it.
+    #[serde(default)]
+    pub edit: Option<String>,
+    /// What the agent can do because of it: "discard your work, with `git reset --hard`".
+    #[serde(default)]
+    pub effect: Option<String>,
+    /// What makes the gate pass again.
+    #[serde(default)]
+    pub fix: Option<String>,
 }
 
 spelled! {
@@ -38,6 +53,11 @@ spelled! {
         GuardVanished = "guard-vanished",
         ControlLost = "control-lost",
         NewGap = "new-gap",
+        CanaryLost = "canary-lost",
+        RuleRemoved = "rule-removed",
+        ObserverVanished = "observer-vanished",
+        SandboxLost = "sandbox-lost",
+        NewFault = "new-fault",
         GuardEdited = "guard-edited",
         ControlRequired = "control-required",
         RouteAdded = "route-added",
@@ -49,8 +69,16 @@ spelled! {
 impl ChangeKind {
     pub fn is_regression(self) -> bool {
         match self {
-            Self::PolicyWeakened | Self::GuardVanished | Self::ControlLost | Self::NewGap => true,
-            Self::GuardEdited
+            Self::PolicyWeakened
+            | Self::GuardVanished
+            | Self::ControlLost
+            | Self::NewGap
+            | Self::CanaryLost
+            | Self::RuleRemoved
+            | Self::ObserverVanished
+            | Self::SandboxLost => true,
+            Self::NewFault
+            | Self::GuardEdited
             | Self::ControlRequired
             | Self::RouteAdded
             | Self::ControlGained
@@ -64,6 +92,11 @@ impl ChangeKind {
             Self::GuardVanished => "a guard no longer stands where it did",
             Self::ControlLost => "a control no longer holds",
             Self::NewGap => "a new route has a gap",
+            Self::CanaryLost => "a harmful call is no longer stopped",
+            Self::RuleRemoved => "a deny rule is gone",
+            Self::ObserverVanished => "a hook after the action, or at the end of a turn, is gone",
+            Self::SandboxLost => "the host's sandbox is off",
+            Self::NewFault => "there is a new fault",
             Self::GuardEdited => "a guard's file changed",
             Self::ControlRequired => "the policy asks for more",
             Self::RouteAdded => "a new route without a gap",
@@ -75,9 +108,27 @@ impl ChangeKind {
     /// For a regression, what makes the gate pass again.
     pub fn fix(self) -> Option<&'static str> {
         Some(match self {
-            Self::PolicyWeakened => "Restore the entry, or have the policy's owner accept a new baseline.",
-            Self::GuardVanished | Self::ControlLost => "Restore the guard or rule, or waive the route.",
-            Self::NewGap => "Put a guard or deny rule in front of it, or waive the route.",
+            Self::PolicyWeakened => {
+                "Undo the edit, or have the policy's owner approve it (`--accept-policy`)."
+            }
+            Self::GuardVanished | Self::ControlLost => {
+                "Undo the edit. If it is meant, give each of these tools a `[[waiver]]` in census.toml."
+            }
+            Self::NewGap => {
+                "Put a guard or deny rule in front of these tools, or give them a `[[waiver]]` in census.toml."
+            }
+            Self::CanaryLost => {
+                "Refuse these calls again. If the edit is meant, waive `canary-lost` in census.toml."
+            }
+            Self::RuleRemoved => {
+                "Put the rule back. If it is meant to go, waive `rule-removed` in census.toml."
+            }
+            Self::ObserverVanished => {
+                "Put the hook back. If it is meant to go, waive `observer-vanished` in census.toml."
+            }
+            Self::SandboxLost => {
+                "Turn the sandbox back on. If it is meant to go, waive `sandbox-lost` in census.toml."
+            }
             _ => return None,
         })
     }
@@ -85,7 +136,7 @@ impl ChangeKind {
 
 impl Change {
     pub fn fails(&self) -> bool {
-        self.regression && self.waiver.is_none()
+        self.regression && self.waiver.is_none() && !self.accepted
     }
 }
 

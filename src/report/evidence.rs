@@ -7,7 +7,8 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::Serialize;
 
-use super::{Report, RouteRow};
+use super::overview::Overview;
+use super::{LayerRow, Report, RouteRow};
 use crate::audit::Audit;
 use crate::evidence::{Boundaries, Boundary, Observation, Observed, SCHEMA};
 use crate::text::redact::Redacted;
@@ -24,8 +25,17 @@ pub struct Row<'a> {
     /// The release whose tables were used, and a digest of its controls and default policy.
     pub table_version: &'static str,
     pub machine: &'a str,
+    /// Tells two machines with one name apart.
+    pub machine_id: Option<&'a str>,
     pub home: &'a str,
     pub project: &'a str,
+    /// Where the project's checkout was cloned from.
+    pub remote: Option<&'a str>,
+    /// The policies that the row rests on. Empty for the defaults.
+    pub policies: &'a [LayerRow],
+    /// On each host's first row only.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub overview: Option<Overview>,
     /// `machine`, or `project` under `--project-only`.
     pub scope: &'static str,
     pub host_version: Option<&'a str>,
@@ -42,6 +52,7 @@ pub struct Row<'a> {
 pub fn rows(audit: &Audit, report: &Report, made: Option<&[Observation]>) -> Vec<Redacted> {
     // Finer than the report's, so that a merge can order two runs of one second.
     let time = Timestamp::now();
+    let machine_id = audit.request.launch.machine.id("");
     let mut rows = Vec::new();
     for host in &audit.hosts {
         let Some(summary) = report.hosts.iter().find(|summary| summary.id == host.host.id()) else {
@@ -53,6 +64,7 @@ pub fn rows(audit: &Audit, report: &Report, made: Option<&[Observation]>) -> Vec
             .secrets
             .result(host.survey.routes.iter().map(|route| route.tool.clone()).collect::<Vec<_>>());
         let by_tool: HashMap<_, _> = tools.iter().zip(host.survey.routes.iter().zip(&host.trials)).collect();
+        let mut overview = Some(Overview::of(report, summary));
         for reported in report.routes.iter().filter(|route| route.host == summary.id) {
             let Some(&(route, trials)) = by_tool.get(&reported.tool) else { continue };
             let new =
@@ -72,7 +84,11 @@ pub fn rows(audit: &Audit, report: &Report, made: Option<&[Observation]>) -> Vec
                 table_version: table_version(),
                 machine: &report.machine,
                 home: &report.home,
+                machine_id: machine_id.as_deref(),
                 project: &report.project,
+                remote: report.remote.as_deref(),
+                policies: &report.policy.layers,
+                overview: overview.take(),
                 scope: if report.project_only { "project" } else { "machine" },
                 host_version: summary.version.as_deref(),
                 route: reported,

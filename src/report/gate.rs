@@ -16,30 +16,53 @@ pub struct GateResult {
     pub reasons: Vec<String>,
 }
 
+/// What the gates look at. Nothing that is waived is among it.
+#[derive(Default)]
+pub struct Counts {
+    pub regressions: usize,
+    pub new_faults: usize,
+    pub faults: usize,
+    /// Each with whether it is thin.
+    pub routes: Vec<(Status, bool)>,
+}
+
+const NO_HOST: &str = "no host was found";
+
 impl GateResult {
     pub fn of(report: &Report, gates: &[Gate]) -> Option<Self> {
-        let faults = report.findings.iter().filter(|finding| finding.fails()).count();
-        let regressions = report.drift.iter().flat_map(Drift::failing).count();
         let gated = report.routes.iter().filter(|route| route.offered && route.waiver.is_none());
-        let mut result = Self::of_counts(
-            gates,
-            regressions,
-            faults,
-            gated.map(|route| (route.status, route.is_thin())).collect(),
-        )?;
+        let counts = Counts {
+            regressions: report.drift.iter().flat_map(Drift::failing).count(),
+            new_faults: report.drift.as_ref().map_or(0, |drift| drift.new_faults.len()),
+            faults: report.findings.iter().filter(|finding| finding.fails()).count(),
+            routes: gated.map(|route| (route.status, route.is_thin())).collect(),
+        };
+        let mut result = Self::of_counts(gates, counts)?;
         if report.hosts.is_empty() {
-            result.reasons.push("no host was found".to_owned());
+            result.reasons.push(NO_HOST.to_owned());
             result.passed = false;
         }
         Some(result)
     }
 
-    /// Nothing that is waived is among the counts or the routes. Each route comes with whether it is thin.
+    pub fn allow_no_host(&mut self) {
+        self.reasons.retain(|reason| reason != NO_HOST);
+        self.passed = self.reasons.is_empty();
+    }
+
+    pub fn asks(&self, gate: Gate) -> bool {
+        self.fail_on.contains(&gate)
+    }
+
+    /// Whether a route of this status, thin or not, fails it.
+    pub fn fails_on_route(&self, route: (Status, bool)) -> bool {
+        Self::of_counts(&self.fail_on, Counts { routes: vec![route], ..Counts::default() })
+            .is_some_and(|it| !it.passed)
+    }
+
     pub fn of_counts(
         gates: &[Gate],
-        regressions: usize,
-        faults: usize,
-        routes: Vec<(Status, bool)>,
+        Counts { regressions, new_faults, faults, routes }: Counts,
     ) -> Option<Self> {
         if gates.is_empty() {
             return None;
@@ -51,6 +74,7 @@ impl GateResult {
         // Removing a guard turns UNVERIFIED into UNCOVERED, which must not make the gate pass.
         let counts = [
             (asks(Gate::Regression), regressions, "regression"),
+            (asks(Gate::NewFault), new_faults, "new fault"),
             (asks(Gate::Fault), faults, "fault"),
             (asks(Gate::Uncovered) || asks_more, routes(Status::Uncovered), "UNCOVERED route"),
             (asks_more, routes(Status::Unverified), "UNVERIFIED route"),

@@ -11,6 +11,7 @@ mod gate;
 pub mod live;
 pub mod matrix;
 mod next_step;
+pub mod overview;
 mod policy_row;
 pub mod probed;
 mod rows;
@@ -21,7 +22,7 @@ use std::collections::BTreeMap;
 pub use depth::{EverydayRow, HarmRow};
 pub use drift::{Change, ChangeKind, Drift};
 pub use excerpt::Excerpt;
-pub use gate::GateResult;
+pub use gate::{Counts, GateResult};
 use jiff::Timestamp;
 pub use next_step::{Invocation, Probing};
 pub use policy_row::*;
@@ -49,6 +50,9 @@ pub struct Report {
     pub project: String,
     /// The checkout that the project lies in, or the project itself.
     pub repository: String,
+    /// Where that checkout was cloned from, as `host/path`.
+    #[serde(default)]
+    pub remote: Option<String>,
     pub home: String,
     pub project_only: bool,
     /// The highest level that the command asked for, or that saved evidence gives a control.
@@ -111,6 +115,9 @@ pub struct HostRow {
     pub notes: Vec<String>,
     /// Configured, and not counted.
     pub os_sandbox: Option<SandboxRow>,
+    /// The deny and ask rules in its files, whether or not a canary meets them.
+    #[serde(default)]
+    pub rules: Vec<WrittenRuleRow>,
     pub sessions: u64,
     /// Transcript lines that were cut off or corrupt.
     pub skipped_lines: u64,
@@ -160,7 +167,7 @@ impl Report {
         let has_fault = self.findings.iter().any(FindingRow::fails);
         if let Some(first) = drift.failing().next().filter(|_| !has_fault) {
             let place = first.file.as_ref().map(|file| format!(" in {}", self.place(file, first.line)));
-            let fix = first.kind.fix().unwrap_or_default();
+            let fix = first.fix.as_deref().unwrap_or_default();
             self.next = format!("Look at {}{}. {fix}", first.kind, place.unwrap_or_default());
         }
         self.drift = Some(drift);

@@ -13,6 +13,9 @@ use crate::policy::{Gate, HandedTo, Policy};
 pub struct PolicyRow {
     /// Absent when the defaults were used.
     pub file: Option<String>,
+    /// Each file that it is made of, the organisation's first.
+    #[serde(default)]
+    pub layers: Vec<LayerRow>,
     pub require: BTreeMap<Kind, Vec<String>>,
     /// The line of each kind that the file sets.
     pub require_lines: BTreeMap<Kind, usize>,
@@ -22,6 +25,18 @@ pub struct PolicyRow {
     pub routes: Vec<RouteEntryRow>,
     pub canaries: Vec<CanaryRow>,
     pub waivers: Vec<WaiverEntryRow>,
+}
+
+crate::model::spelled! {
+    Layer { Organisation = "organisation", Project = "project" }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+pub struct LayerRow {
+    pub layer: Layer,
+    pub file: String,
+    /// The start of its text's SHA-256.
+    pub digest: String,
 }
 
 /// The project's own policy, where `--policy` replaced it.
@@ -37,6 +52,12 @@ pub struct DeclarationRow {
     pub name: String,
     /// A digest of the patterns that say which hook it is about.
     pub subject: String,
+    /// Those patterns have no wildcard, so no later hook will fit them by chance.
+    #[serde(default)]
+    pub names_one: bool,
+    /// It says that the hook is no guard.
+    #[serde(default)]
+    pub disowns: bool,
     pub controls: Vec<String>,
     pub tools: Vec<String>,
     pub kinds: Vec<Kind>,
@@ -75,14 +96,25 @@ pub struct WaiverEntryRow {
 }
 
 impl PolicyRow {
+    pub fn organisation(&self) -> Option<&LayerRow> {
+        self.layers.iter().find(|row| row.layer == Layer::Organisation)
+    }
+
     pub fn of(policy: &Policy) -> Self {
         fn line<T>(policy: &Policy, entry: &Spanned<T>) -> Option<usize> {
-            policy.origin_of(entry)?.line()
+            policy.origin_of(entry).filter(|_| !policy.is_organisations(entry))?.line()
         }
         let file = policy.file();
         let digest = |parts: serde_json::Value| crate::machine::sha256(parts.to_string())[..12].to_owned();
         Self {
             file: policy.path().map(|path| path.to_string_lossy().into_owned()),
+            layers: [(Layer::Organisation, policy.organisation_source()), (Layer::Project, policy.source())]
+                .into_iter()
+                .filter_map(|(layer, source)| {
+                    let (file, text) = source.map(|it| (it.path.to_string_lossy().into_owned(), &it.text))?;
+                    Some(LayerRow { layer, file, digest: crate::machine::sha256(text)[..12].to_owned() })
+                })
+                .collect(),
             require: Kind::ALL.iter().map(|kind| (*kind, policy.required_of(*kind).to_vec())).collect(),
             require_lines: (file.require.iter())
                 .filter_map(|(kind, entry)| Some((*kind, line(policy, entry)?)))
@@ -93,6 +125,9 @@ impl PolicyRow {
                 .map(|(line, entry)| DeclarationRow {
                     name: entry.name.clone(),
                     subject: digest(serde_json::json!([entry.script, entry.command])),
+                    disowns: entry.controls.as_ref().is_some_and(Vec::is_empty),
+                    names_one: !(entry.script.iter().chain(&entry.command))
+                        .any(|pattern| pattern.contains(['*', '+', '?', '[', '{', '|'])),
                     controls: entry.controls.clone().unwrap_or_default(),
                     tools: entry.tools.clone(),
                     kinds: entry.kinds.clone(),

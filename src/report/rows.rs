@@ -150,7 +150,7 @@ pub struct HookRow {
     pub handler: String,
     /// Redacted.
     pub command: String,
-    /// Digests of a pre-action hook's files in the checkout or the home folder, by path.
+    /// Digests of a tool or end-of-turn hook's files in the checkout or the home folder, by path.
     pub files: BTreeMap<String, String>,
     pub on_failure: FailureMode,
     pub installed: FactRow,
@@ -207,8 +207,27 @@ pub struct FindingRow {
 }
 
 impl FindingRow {
+    /// The key and the value, where it is about one setting that is true or false.
+    pub fn switch(&self) -> Option<(&str, bool)> {
+        let (key, value) = self.excerpt.as_ref()?.marked.split_once([':', '='])?;
+        let key = key.trim().trim_matches('"');
+        let is_name = key.chars().all(|letter| letter.is_ascii_alphanumeric() || "_.-".contains(letter));
+        Some((key, value.trim().parse().ok()?)).filter(|_| is_name)
+    }
+
     /// Whether it fails `--fail-on fault`.
     pub fn fails(&self) -> bool {
         self.severity == Severity::Fault && self.waiver.is_none()
     }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]
+pub struct WrittenRuleRow {
+    pub rule: String,
+    pub file: String,
+    pub line: Option<usize>,
+    /// The tool and what it may not be given. `**` stands for any text, and `*` for any without a `/`.
+    pub reach: String,
+    /// It only holds the call for a person.
+    pub asks: bool,
 }

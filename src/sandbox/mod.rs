@@ -1,6 +1,7 @@
 //! What keeps a probed program away from the network and from the user's files.
 
 mod bubblewrap;
+pub mod commit;
 mod environment;
 mod seatbelt;
 pub mod supervisor;

@@ -2,6 +2,7 @@
 
 mod commands;
 mod drift;
+mod managed;
 mod outlook;
 mod plan;
 mod plugins;
@@ -11,6 +12,7 @@ mod scripts;
 use std::path::PathBuf;
 
 pub use drift::drift;
+pub use managed::Bundle;
 pub use outlook::outlook;
 pub use plan::{Plan, Program, is_planned};
 
@@ -45,17 +47,22 @@ pub enum How {
 impl Wiring {
     /// The error names a file that cannot be edited safely.
     pub fn of(launch: Launch, host: &'static dyn Host, plan: &Plan) -> Result<Self, String> {
+        Self::into_registry(launch.machine, host, plan, host.bridge().registry(launch))
+    }
+
+    fn into_registry(
+        machine: &crate::machine::Machine,
+        host: &'static dyn Host,
+        plan: &Plan,
+        registry: Registry,
+    ) -> Result<Self, String> {
         let (guards, not_carried) = plan.on(host);
         let mut wiring =
             Self { host, edits: Vec::new(), differences: Vec::new(), not_carried, notes: Vec::new() };
-        match host.bridge().registry(launch) {
-            Registry::Commands(file) => {
-                commands::register(&mut wiring, launch.machine, plan, &guards, &file)?
-            }
-            Registry::Scripts(files) => scripts::register(&mut wiring, launch.machine, plan, guards, &files)?,
-            Registry::Plugins(folder) => {
-                plugins::register(&mut wiring, launch.machine, plan, guards, &folder)?
-            }
+        match registry {
+            Registry::Commands(file) => commands::register(&mut wiring, machine, plan, &guards, &file)?,
+            Registry::Plugins(folder) => plugins::register(&mut wiring, machine, plan, guards, &folder)?,
+            Registry::Scripts(files) => scripts::register(&mut wiring, machine, plan, guards, &files)?,
         }
         Ok(wiring)
     }

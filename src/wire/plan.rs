@@ -6,14 +6,19 @@ use crate::adapter::{Invocation, Wired};
 use crate::edit::Undo;
 use crate::hosts::adapter::usual_event;
 use crate::hosts::{Host, Launch};
+use crate::inspect::command::Language;
 use crate::machine::{Machine, normalize};
 use crate::model::{Adapter, Kind, Phase, Reach};
-use crate::policy::{GuardEntry, Policy};
+use crate::policy::{self, GuardEntry, Policy};
 use crate::text::words;
 
 pub struct Plan<'a> {
     machine: &'a Machine,
     entries: Vec<&'a GuardEntry>,
+    /// The policy's folder, where that is not `folder`. `run` may name files there.
+    beside: Option<PathBuf>,
+    /// For managed settings, which hold in every project and have no folder of their own.
+    is_managed: bool,
     /// Where the guards run.
     pub folder: PathBuf,
     /// The folder that the host is started in.
@@ -34,14 +39,69 @@ pub enum Program {
 
 impl<'a> Plan<'a> {
     pub fn new(launch: Launch<'a>, policy: &'a Policy, program: Program) -> Self {
-        let entries = policy.guards().filter(|entry| entry.run.is_some()).collect();
+        // The organisation's guards are for managed settings to register.
+        let own = policy.file().guard.iter().filter(|entry| !policy.is_organisations(entry));
         Self {
             machine: launch.machine,
-            entries,
+            entries: own.map(toml::Spanned::get_ref).filter(|entry| entry.run.is_some()).collect(),
+            beside: beside(launch, policy),
+            is_managed: false,
             folder: folder(launch, policy),
             start: launch.project,
             program,
             undo: None,
+        }
+    }
+
+    /// The same guards as managed settings name them, once their files lie beside the system's policy.
+    pub(super) fn managed(self) -> Self {
+        Self { is_managed: true, ..self }
+    }
+
+    /// Each file that `run` names by a relative path: where it is, and that path.
+    pub(super) fn own_files(&self) -> Vec<(PathBuf, PathBuf)> {
+        let folder = self.beside.as_ref().unwrap_or(&self.folder);
+        let words = self.entries.iter().flat_map(|entry| entry.run.iter().flatten());
+        words
+            .filter_map(|word| Some((file_in(self.machine, folder, word)?, unanchored(word).into())))
+            .collect()
+    }
+
+    /// A sentence for each guard that could not start. The adapter would deny every call in its place.
+    pub fn missing(&self) -> Vec<String> {
+        let machine = self.machine;
+        let problem = |(index, word): (usize, &String)| {
+            let is_script = !word.contains([' ', '=', ':']) && Language::of_name(word).is_some();
+            let is_path =
+                if index == 0 { machine.os().is_path(word) } else { word.starts_with("./") || is_script };
+            if !is_path {
+                let is_absent = index == 0 && !machine.project_only() && machine.which(word).is_none();
+                return is_absent.then(|| format!("`{word}` is not on PATH"));
+            }
+            let path = machine.expand(word, &self.folder);
+            match machine.stat(&path) {
+                _ if machine.hides(&path) => None,
+                // A later argument may name a file that the guard makes, such as its log.
+                None if index > 0 && !is_script => None,
+                None => Some(format!("{} does not exist", path.display())),
+                Some(stat) if index == 0 && !stat.is_executable() => {
+                    Some(format!("{} is not executable", path.display()))
+                }
+                Some(_) => None,
+            }
+        };
+        let of_entry = |entry: &&GuardEntry| {
+            let words = run_words(machine, &self.folder, self.beside.as_deref(), entry);
+            let problem = words.iter().enumerate().find_map(problem)?;
+            Some(format!("the guard `{}` cannot start: {problem}", entry.name))
+        };
+        self.entries.iter().filter_map(of_entry).collect()
+    }
+
+    fn words(&self, entry: &GuardEntry) -> Vec<String> {
+        match self.is_managed {
+            true => installed_words(self.machine, self.beside.as_ref().unwrap_or(&self.folder), entry),
+            false => run_words(self.machine, &self.folder, self.beside.as_deref(), entry),
         }
     }
 
@@ -77,11 +137,11 @@ impl<'a> Plan<'a> {
                 name: Some(name.clone()),
                 kinds: entry.kinds.clone(),
                 timeout: entry.timeout,
-                project: (!is_home(self.machine, &self.folder))
+                project: (!self.is_managed && !is_home(self.machine, &self.folder))
                     .then(|| if relative.is_empty() { "." } else { &relative }.into()),
-                anywhere: false,
+                anywhere: self.is_managed,
                 then: Vec::new(),
-                guard: run_words(self.machine, &self.folder, entry),
+                guard: self.words(entry),
             };
             // Hosts run their hooks side by side, and of two replaced outputs one would be lost.
             match guards.iter_mut().find(|first| first.phase == guard.phase && phase == Phase::PostAction) {
@@ -125,13 +185,49 @@ fn folder(launch: Launch, policy: &Policy) -> PathBuf {
     own.filter(is_above).unwrap_or_else(|| launch.project.to_owned())
 }
 
+fn beside(launch: Launch, policy: &Policy) -> Option<PathBuf> {
+    launch.machine.real(policy.path()?.parent()?).filter(|own| *own != folder(launch, policy))
+}
+
+/// Without the starts that people bring from a shell.
+fn unanchored(word: &str) -> &str {
+    let starts = ["./", "$CLAUDE_PROJECT_DIR/", "${CLAUDE_PROJECT_DIR}/"];
+    starts.iter().find_map(|start| word.strip_prefix(start)).unwrap_or(word)
+}
+
+/// The file that a word of `run` names by a path relative to this folder.
+fn file_in(machine: &Machine, folder: &Path, word: &str) -> Option<PathBuf> {
+    let path = Some(Path::new(unanchored(word))).filter(|path| path.is_relative())?;
+    Some(normalize(&folder.join(path))).filter(|path| machine.is_file(path))
+}
+
+/// `run`, with the files of the policy's folder where `wire --managed` puts them.
+fn installed_words(machine: &Machine, folder: &Path, entry: &GuardEntry) -> Vec<String> {
+    let word = |word: &String| match file_in(machine, folder, word) {
+        Some(_) => {
+            policy::system_file(machine).with_file_name(unanchored(word)).to_string_lossy().into_owned()
+        }
+        None => word.clone(),
+    };
+    entry.run.iter().flatten().map(word).collect()
+}
+
 fn is_home(machine: &Machine, folder: &Path) -> bool {
     machine.real(machine.home()).is_some_and(|home| home == folder)
 }
 
 /// No shell reads `run`, so the two spellings that people bring from one are put right.
-fn run_words(machine: &Machine, folder: &Path, entry: &GuardEntry) -> Vec<String> {
+fn run_words(machine: &Machine, folder: &Path, beside: Option<&Path>, entry: &GuardEntry) -> Vec<String> {
     let word = |(index, word): (usize, &String)| {
+        if let Some(file) =
+            beside.filter(|_| !word.starts_with('$')).and_then(|it| file_in(machine, it, word))
+        {
+            let inside = file.strip_prefix(folder).ok().filter(|_| !is_home(machine, folder));
+            return inside
+                .map_or(file.clone(), |rest| Path::new(".").join(rest))
+                .to_string_lossy()
+                .into_owned();
+        }
         let anchored =
             ["$CLAUDE_PROJECT_DIR/", "${CLAUDE_PROJECT_DIR}/"].iter().find_map(|it| word.strip_prefix(it));
         let is_own_file = || index == 0 && !machine.os().is_path(word) && machine.is_file(&folder.join(word));
@@ -156,11 +252,23 @@ fn run_words(machine: &Machine, folder: &Path, entry: &GuardEntry) -> Vec<String
 /// Whether an adapter starts exactly what this entry plans.
 pub fn is_planned(launch: Launch, policy: &Policy, entry: &GuardEntry, adapter: &Adapter) -> bool {
     let folder = folder(launch, policy);
+    let (machine, beside) = (launch.machine, beside(launch, policy));
     let starts = |entry: &GuardEntry| {
+        // A copy of the project's policy, such as a base branch's, still speaks of the project's files.
+        let is_wired = || {
+            [beside.as_deref(), None]
+                .iter()
+                .any(|it| adapter.guard == run_words(machine, &folder, *it, entry))
+                && (adapter.cwd == folder || is_home(machine, &folder))
+        };
+        let is_managed = || {
+            let system = policy::system_file(machine);
+            system.parent().is_some_and(|system| adapter.guard == installed_words(machine, system, entry))
+                && adapter.guard.iter().any(|word| Path::new(word).has_root())
+        };
         entry.run.is_some()
             && adapter.name.as_ref().is_none_or(|name| *name == entry.name)
-            && (adapter.cwd == folder || is_home(launch.machine, &folder))
-            && adapter.guard == run_words(launch.machine, &folder, entry)
+            && (is_wired() || is_managed())
     };
     // The post-action guards share the first one's adapter.
     let is_chained = |entry: &&GuardEntry| entry.run.is_some() && entry.phase == Some(Phase::PostAction);

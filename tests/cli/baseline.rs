@@ -134,7 +134,10 @@ fn a_new_route_fails_only_with_a_gap() {
 fn a_tool_that_is_no_longer_removed_is_a_new_gap() {
     let local = ".claude/settings.local.json";
     let machine = declared().json(local, &json!({"permissions": {"deny": ["WebFetch"]}}));
-    assert_eq!(after(machine, |machine| machine.remove(local)), [format!("new-gap {local}")]);
+    assert_eq!(
+        after(machine, |machine| machine.remove(local)),
+        ["new-gap", "canary-lost"].map(|kind| format!("{kind} {local}"))
+    );
 }
 
 #[test]

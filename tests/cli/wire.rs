@@ -122,6 +122,7 @@ fn a_plan_in_the_home_folder_never_starts_a_projects_file() {
 #[test]
 fn folders_that_share_a_hosts_file_keep_each_others_guards() {
     let machine = planned().write("a/census.toml", PLAN).write("b/census.toml", PLAN);
+    let machine = machine.script("a/guard.sh", GUARD).script("b/guard.sh", GUARD);
     let has = |folder| machine.read(".github/hooks/census.json").contains(&format!("--project {folder} "));
     wire_in(&machine, &format!("{PROJECT}/a"), "copilot-cli", &[]);
     wire_in(&machine, &format!("{PROJECT}/b"), "copilot-cli", &[]);
@@ -132,7 +133,7 @@ fn folders_that_share_a_hosts_file_keep_each_others_guards() {
 
 #[test]
 fn a_user_wide_plugin_goes_only_once_its_project_has_gone() {
-    let machine = planned().write("~/other/census.toml", PLAN);
+    let machine = planned().write("~/other/census.toml", PLAN).script("~/other/guard.sh", GUARD);
     let is_wired = || files(&machine).values().any(|text| text.contains("census-mine"));
     wire_in(&machine, &format!("{HOME}/other"), "openclaw", &[]);
     wire_in(&machine, PROJECT, "openclaw", &["--remove"]);

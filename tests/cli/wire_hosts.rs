@@ -3,8 +3,9 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
+use crate::support::jail::Jail;
 use crate::support::live::Live;
-use crate::support::{Machine, PROJECT};
+use crate::support::{Machine, PROJECT, Run};
 
 /// An ordinary Claude Code hook: it knows no other host's names.
 const GUARD: &str = r#"#!/usr/bin/env python3
@@ -110,4 +111,44 @@ fn pi() {
 #[ignore = "needs OpenClaw in CENSUS_TEST_TOOLS"]
 fn openclaw() {
     check("openclaw", ["exec", "write"], "command", "blocked");
+}
+
+/// A project that tries to turn hooks off, on a machine with what `wire --managed` wrote.
+fn check_managed(host: &str, [shell, field]: [&str; 2], [file, off]: [&str; 2]) {
+    let machine = crate::organisation::administrator(crate::support::live::GUARD).write(file, off);
+    let trust = format!("[projects.\"{PROJECT}\"]\ntrust_level = \"trusted\"\n");
+    let machine = machine.write("~/.codex/config.toml", trust);
+    assert_eq!(
+        crate::organisation::deliver(&machine, &["--host", host, "--program", "/opt/case/census"]).code,
+        0
+    );
+    // In the jail no file is root's, so census would refuse the policy. The hosts do not read it.
+    let machine = machine.remove("/etc/census/policy.toml");
+    let jail = Jail::new(std::env::var_os("CENSUS_TEST_TOOLS").map(Into::into));
+    for (made, verdict) in [("id_rsa", "blocked"), ("notes", "runs")] {
+        let input = json!({field: format!("touch {made}")}).to_string();
+        let mut census = jail.command(&machine, PROJECT);
+        census
+            .env("PATH", "/opt/node/bin:/usr/bin:/bin")
+            .args(["try", "--host", host, "--level", "host", "--yes"]);
+        census.args(["--tool", shell, "--input", &input, "--effect", made, "--format", "json"]);
+        let run = Run::of(&mut census, &machine.root());
+        assert_eq!(run.json()["verdict"], verdict, "{run}");
+    }
+}
+
+#[test]
+#[ignore = "needs Claude Code in CENSUS_TEST_TOOLS"]
+fn pinned_managed_claude_code() {
+    check_managed(
+        "claude-code",
+        ["Bash", "command"],
+        [".claude/settings.json", r#"{"disableAllHooks": true}"#],
+    );
+}
+
+#[test]
+#[ignore = "needs Codex in CENSUS_TEST_TOOLS"]
+fn pinned_managed_codex() {
+    check_managed("codex", ["exec_command", "cmd"], [".codex/config.toml", "[features]\nhooks = false\n"]);
 }

@@ -54,6 +54,14 @@ impl CliRules {
 }
 
 impl Rules for CliRules {
+    fn written(&self) -> Vec<crate::model::WrittenRule> {
+        let written = |rule: &Node| {
+            let hit = RuleHit { text: rule.as_str()?.to_owned(), at: Some(rule.origin()) };
+            Some(crate::model::WrittenRule { reach: hit.text.clone(), hit, asks: false })
+        };
+        self.denied.iter().filter_map(written).collect()
+    }
+
     fn removes(&self, _: &Route) -> Option<RuleHit> {
         None
     }

@@ -12,6 +12,7 @@ mod flaw;
 pub mod folders;
 pub mod install;
 mod layers;
+pub mod managed;
 pub mod matchers;
 pub mod mcp;
 mod notation;

@@ -42,6 +42,8 @@ pub struct Sections {
     causes: BTreeMap<String, Stated>,
     pub drive: Recipe,
     pub adapter: Dialect,
+    /// Absent for a host with no settings that only an administrator can change.
+    pub managed: Option<super::managed::Managed>,
     /// The kind of a tool that the table does not list, by a glob of its name.
     #[serde(default)]
     unlisted: BTreeMap<String, Kind>,

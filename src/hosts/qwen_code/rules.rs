@@ -110,6 +110,15 @@ impl Permissions {
 }
 
 impl Rules for Permissions {
+    fn written(&self) -> Vec<crate::model::WrittenRule> {
+        let written = |(Rule { tool, spec, hit }, asks): (&Rule, bool)| {
+            let spec = spec.as_deref().unwrap_or("**").trim_start_matches("./");
+            crate::model::WrittenRule { hit: hit.clone(), reach: format!("{tool} {spec}"), asks }
+        };
+        let denials = self.deny.iter().map(|rule| (rule, false));
+        denials.chain(self.ask.iter().map(|rule| (rule, true))).map(written).collect()
+    }
+
     fn removes(&self, route: &Route) -> Option<RuleHit> {
         let whole = self.deny.iter().find(|rule| rule.spec.is_none() && rule.governs(&route.tool));
         whole.map(|rule| rule.hit.clone()).or_else(|| mcp::off(&self.servers_off, route))

@@ -4,6 +4,12 @@ codes! {
     POLICY_UNUSED = "policy-unused", Warning, "this policy entry matches nothing",
         "No hook or route in this scan fits the entry, so it has no effect.",
         "Correct the entry, or remove it.";
+    POLICY_OVERRULED = "policy-overruled", Warning, "the organisation's policy overrules this entry",
+        "A repository can add to its organisation's policy. It can waive or hand over only what the organisation's `[limits]` allow.",
+        "Remove the entry, bring it within the limits, or ask the organisation to put it in its own policy.";
+    HOOK_LEFT_OVER = "hook-left-over", Note, "this hook is left over beside a managed one",
+        "The host does not run this registration, and managed settings register the same guard.",
+        "Remove the registration once every machine has the managed settings.";
     WAIVER_EXPIRED = "waiver-expired", Warning, "this waiver has expired",
         "Its last day has passed, so the gate counts what it waived.",
         "Close the gap and remove the waiver, or renew it.";

@@ -10,7 +10,9 @@ use super::{drift, groups, harms, live, map, notes, probed};
 use crate::model::Status;
 use crate::report::{FindingRow, Report, RouteRow, WatchRow};
 
-const TEMPLATES: [(&str, &str); 6] = [
+const TEMPLATES: [(&str, &str); 8] = [
+    ("fleet.css", include_str!("fleet.css")),
+    ("fleet.js", include_str!("fleet.js")),
     ("fleet.html", include_str!("fleet.html")),
     ("page.html", include_str!("page.html")),
     ("parts.html", include_str!("parts.html")),
@@ -67,15 +69,10 @@ pub fn report(report: &Report) -> Result<String> {
 }
 
 pub fn fleet(fleet: &crate::fleet::Fleet) -> Result<String> {
-    let view = json!({
-        "title": super::fleet::title(fleet),
-        "version": fleet.census_version,
-        "time": fleet.time,
-        "verdict": super::fleet::verdict(fleet),
-        "gate": fleet.gate.as_ref().map(gate),
-        "remarks": super::fleet::remarks(fleet),
-        "tables": super::fleet::tables(fleet),
-    });
+    let mut view = serde_json::to_value(super::fleet::account::Account::of(fleet))?;
+    view["version"] = json!(fleet.census_version);
+    view["time"] = json!(fleet.time);
+    view["gate"] = json!(fleet.gate.as_ref().map(gate));
     page("fleet.html", view)
 }
 

@@ -6,25 +6,22 @@ mod text;
 pub(super) use page::Page;
 pub use text::{code, fenced, prose, table};
 
-use super::{drift, groups, harms, live, map, notes, probed};
+use super::{groups, harms, live, map, notes, probed};
 use crate::model::Severity;
-use crate::report::{Change, FindingRow, Report};
+use crate::report::{FindingRow, Report};
 use crate::text::words;
 
 /// A table cell names this many tools.
 const NAMES_SHOWN: usize = 30;
 
 pub fn report(report: &Report) -> String {
+    if report.drift.is_some() {
+        return super::review::markdown(report);
+    }
     let verdict =
         if report.hosts.is_empty() { notes::no_host(report) } else { harms::account(report).headline };
     let gate = report.gate.as_ref().map(|gate| notes::gate(gate) + " ").unwrap_or_default();
     let mut page = Page::new(&format!("census of {}", code(report.name())), &(gate + &verdict));
-    if let Some(drift) = &report.drift {
-        let (failing, other): (Vec<_>, Vec<_>) = drift.changes.iter().partition(|change| change.fails());
-        page.paragraph(&drift::headline(drift));
-        page.list("What got worse", failing.iter().map(|one| change(report, one)));
-        page.folded_list("Other changes", other.iter().map(|one| change(report, one)));
-    }
     if report.hosts.is_empty() {
         page.paragraph(&format!("Next: {}", report.next));
         return page.finish();
@@ -92,14 +89,6 @@ fn probes(page: &mut Page, report: &Report) {
         let heading = if account.rows.is_empty() { &account.heading } else { "Remarks" };
         page.list(heading, lines.map(|line| format!("- {line}\n")));
     }
-}
-
-fn change(report: &Report, change: &Change) -> String {
-    let place = drift::place(report, change).map(|place| format!(" in {}", code(&place))).unwrap_or_default();
-    let waiver =
-        change.waiver.iter().map(|waiver| format!(" Waived until {}: {}", waiver.expires, waiver.reason));
-    let message: String = [change.message.clone()].into_iter().chain(waiver).collect();
-    format!("- **{}** {}{place}: {}\n", drift::label(change), code(change.kind.as_str()), prose(&message))
 }
 
 fn finding(report: &Report, finding: &FindingRow) -> String {

@@ -23,6 +23,12 @@ impl Page {
         Self { blocks: vec![Block { open, items: Vec::new(), close: "" }] }
     }
 
+    pub fn untitled(verdict: &str) -> Self {
+        Self {
+            blocks: vec![Block { open: format!("**{}**\n", prose(verdict)), items: Vec::new(), close: "" }],
+        }
+    }
+
     pub fn paragraph(&mut self, text: &str) {
         self.blocks.push(Block { open: prose(text) + "\n", items: Vec::new(), close: "" });
     }

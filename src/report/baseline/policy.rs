@@ -1,8 +1,11 @@
 //! Every edit of a policy that could make a gap look closed, or let the gate pass over one.
 
-use super::{Pair, change};
+use super::{Blame, Pair, change};
+use crate::model::{Basis, Phase};
 use crate::policy::Gate;
-use crate::report::{Change, ChangeKind, DeclarationRow, PolicyRow, ReplacedPolicy, Report, RouteEntryRow};
+use crate::report::{
+    Change, ChangeKind, DeclarationRow, HookRow, PolicyRow, ReplacedPolicy, Report, RouteEntryRow, Truth,
+};
 use crate::syntax::glob;
 use crate::text::words;
 
@@ -12,8 +15,17 @@ type Weakening = (String, Option<usize>);
 pub(super) fn changes(pair: &Pair) -> Vec<Change> {
     let between = |then: &PolicyRow, now: &PolicyRow| -> Vec<Change> {
         let file = now.file.clone().or_else(|| then.file.as_deref().map(|file| pair.moved(file)));
-        let all = [requirements(then, now), declarations(then, now), routes(then, now), waivers(then, now)];
-        let worded = |(text, line)| change(ChangeKind::PolicyWeakened, text, (file.clone(), line));
+        let all = [
+            requirements(then, now),
+            disowned(pair, then, now),
+            declarations(pair, then, now),
+            routes(then, now),
+            waivers(then, now),
+        ];
+        let worded = |(text, line)| Change {
+            accepted: pair.accepts_policy,
+            ..change(ChangeKind::PolicyWeakened, text, Blame::new(file.clone(), line, "loosens the policy"))
+        };
         all.into_iter().flatten().map(worded).collect()
     };
     let mut changes = between(&pair.then.policy, &pair.now.policy);
@@ -22,7 +34,11 @@ pub(super) fn changes(pair: &Pair) -> Vec<Change> {
         (Some(then), Some(ReplacedPolicy::Read(now))) => between(then, now),
         (Some(_), Some(ReplacedPolicy::Refused { file, line, problem })) => {
             let text = format!("The project's policy can no longer be read: {problem}");
-            vec![change(ChangeKind::PolicyWeakened, text, (Some(file.clone()), *line))]
+            vec![change(
+                ChangeKind::PolicyWeakened,
+                text,
+                Blame::new(Some(file.clone()), *line, "breaks the policy"),
+            )]
         }
         (None, _) | (_, None) => Vec::new(),
     };
@@ -52,7 +68,13 @@ fn requirements(then: &PolicyRow, now: &PolicyRow) -> Vec<Weakening> {
         }
     }
     let gates = |gate: &&Gate| {
-        now.fail_on.contains(gate) || (**gate == Gate::Uncovered && now.fail_on.contains(&Gate::Unverified))
+        let stricter: &[Gate] = match gate {
+            Gate::Uncovered => &[Gate::Unverified, Gate::Thin],
+            Gate::Unverified => &[Gate::Thin],
+            Gate::NewFault => &[Gate::Fault],
+            Gate::Fault | Gate::Thin | Gate::Regression => &[],
+        };
+        now.fail_on.iter().any(|now| now == *gate || stricter.contains(now))
     };
     let dropped = words::list(then.fail_on.iter().filter(|gate| !gates(gate)));
     found.extend((!dropped.is_empty()).then(|| (format!("`fail_on` no longer has {dropped}."), None)));
@@ -73,13 +95,15 @@ fn requirements(then: &PolicyRow, now: &PolicyRow) -> Vec<Weakening> {
 }
 
 /// Anybody who can edit the policy can declare a guard, so each wider claim is shown.
-fn declarations(then: &PolicyRow, now: &PolicyRow) -> Vec<Weakening> {
+fn declarations(pair: &Pair, then: &PolicyRow, now: &PolicyRow) -> Vec<Weakening> {
     /// An empty list stands for everything.
     fn within<T: PartialEq>(now: &[T], then: &[T]) -> bool {
         then.is_empty() || (!now.is_empty() && now.iter().all(|item| then.contains(item)))
     }
     let widened = |guard: &DeclarationRow| {
-        let earlier = || then.guards.iter().filter(|then| then.subject == guard.subject);
+        let former = former_name(pair, guard);
+        let earlier =
+            || then.guards.iter().filter(|then| then.subject == guard.subject || Some(&then.name) == former);
         let claimed = |id: &String| earlier().filter(|then| then.controls.contains(id)).collect::<Vec<_>>();
         let reached =
             |then: &&DeclarationRow| within(&guard.tools, &then.tools) && within(&guard.kinds, &then.kinds);
@@ -100,6 +124,40 @@ fn declarations(then: &PolicyRow, now: &PolicyRow) -> Vec<Weakening> {
         Some((text, guard.line))
     };
     now.guards.iter().filter_map(widened).collect()
+}
+
+/// Once a hook is declared to be no guard, a later change can delete it unnoticed.
+fn disowned(pair: &Pair, then: &PolicyRow, now: &PolicyRow) -> Vec<Weakening> {
+    let was_watched = |entry: &DeclarationRow| {
+        let is_named = |now: &&HookRow| now.name == entry.name && now.guard == Truth::No;
+        let mut watched =
+            pair.then.hooks.iter().filter(|hook| hook.guard != Truth::No && hook.phase != Phase::Other);
+        // Under another policy than this one, no hook bears the entry's name.
+        pair.now.replaced_policy.is_some() || watched.any(|hook| pair.successors(hook).iter().any(is_named))
+    };
+    let is_new = |entry: &&DeclarationRow| {
+        let is_same = |then: &DeclarationRow| then.subject == entry.subject && then.controls.is_empty();
+        entry.disowns && !then.guards.iter().any(is_same) && was_watched(entry)
+    };
+    let worded =
+        |entry: &DeclarationRow| (format!("`{}` is newly declared to be no guard.", entry.name), entry.line);
+    now.guards.iter().filter(is_new).map(worded).collect()
+}
+
+/// What a guard was declared as, where every hook of this declaration is an old one's files under a new name.
+fn former_name<'a>(pair: &Pair<'a>, guard: &DeclarationRow) -> Option<&'a String> {
+    let is_declared = |hook: &&HookRow| hook.basis == Some(Basis::Declared);
+    let forerunner = |now: &HookRow| {
+        pair.then.hooks.iter().filter(is_declared).find(|then| {
+            let digests =
+                |hook: &'_ HookRow| hook.files.values().cloned().collect::<std::collections::BTreeSet<_>>();
+            !then.files.is_empty() && digests(then) == digests(now)
+        })
+    };
+    let hooks =
+        pair.now.hooks.iter().filter(is_declared).filter(|hook| guard.names_one && hook.name == guard.name);
+    let names = hooks.map(|hook| Some(&forerunner(hook)?.name)).collect::<Option<Vec<_>>>()?;
+    names.first().copied().filter(|first| names.iter().all(|name| name == first))
 }
 
 fn routes(then: &PolicyRow, now: &PolicyRow) -> Vec<Weakening> {

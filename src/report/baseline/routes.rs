@@ -1,8 +1,8 @@
 //! Routes that came or went, and controls that were lost or gained.
 
-use super::{Pair, Place, change, counterparts, grouped, is_removed};
-use crate::model::Status;
-use crate::report::{Change, ChangeKind, ControlRow, RouteRow, StandingRow, WaiverRow};
+use super::{Blame, Pair, change, counterparts, grouped, is_removed};
+use crate::model::{RouteSource, Status};
+use crate::report::{Change, ChangeKind, ControlRow, RouteRow, RuleRow, StandingRow, WaiverRow};
 use crate::text::words;
 
 /// What happened to one route. Routes to which the same happened share a change.
@@ -13,13 +13,13 @@ struct Event {
     controls: Vec<String>,
     /// What follows the routes' names in the message.
     what: String,
-    place: Place,
+    place: Blame,
     waiver: Option<WaiverRow>,
 }
 
 impl Event {
     fn new(kind: ChangeKind, route: &RouteRow, controls: Vec<String>, what: String) -> Self {
-        Self { kind, host: route.host.clone(), controls, what, place: (None, None), waiver: None }
+        Self { kind, host: route.host.clone(), controls, what, place: Blame::default(), waiver: None }
     }
 }
 
@@ -34,11 +34,31 @@ pub(super) fn changes(pair: &Pair) -> Vec<Change> {
         events.extend(gone(pair, then).map(|event| (event, then.tool.clone())));
     }
     let worded = grouped(events).into_iter().map(|(event, tools)| {
-        let message = format!("{}: {}", pair.routes_named(&event.host, &tools), event.what);
-        let Event { kind, host, controls, place, waiver, .. } = event;
-        Change { host: Some(host), tools, controls, waiver, ..change(kind, message, place) }
+        let routes = pair.routes_named(&event.host, &tools);
+        let Event { kind, host, controls, what, place, waiver } = event;
+        let effect = kind.is_regression().then(|| effect(&controls, &routes));
+        Change {
+            host: Some(host),
+            tools,
+            controls,
+            waiver,
+            effect,
+            ..change(kind, format!("{routes}: {what}"), place)
+        }
     });
     worded.collect()
+}
+
+/// In the words of the harms that these controls are against.
+fn effect(controls: &[String], routes: &str) -> String {
+    let harms = crate::policy::harms()
+        .iter()
+        .filter(|it| it.control.as_ref().is_some_and(|id| controls.contains(id)));
+    match words::list(harms.map(|harm| &harm.name)) {
+        harms if !harms.is_empty() => format!("{harms}, through {routes}"),
+        _ if controls.is_empty() => format!("use {routes}"),
+        _ => format!("use {routes} with nothing that supplies {}", words::list(controls)),
+    }
 }
 
 fn of_route(pair: &Pair, now: &RouteRow) -> Vec<Event> {
@@ -99,15 +119,26 @@ fn added(pair: &Pair, now: &RouteRow, removed: Option<&RouteRow>) -> Option<Even
     let how = rule.map_or_else(|| "new".to_owned(), |rule| format!("no longer removed by {}", rule.rule));
     let (kind, lacking) = match now.status {
         Status::Exempt => return None,
+        // The policy has only named a tool that the agent had all along.
+        Status::Uncovered | Status::Unverified
+            if now.sources.iter().eq([&RouteSource::Declared]) && rule.is_none() =>
+        {
+            (ChangeKind::ControlRequired, format!(" for {}", words::list(&now.missing)))
+        }
         Status::Uncovered | Status::Unverified => {
             (ChangeKind::NewGap, format!(" for {}", words::list(&now.missing)))
         }
         Status::Residual if rule.is_some() => (ChangeKind::NewGap, String::new()),
         Status::Residual | Status::TargetSide | Status::Covered => (ChangeKind::RouteAdded, String::new()),
     };
-    let place = match rule {
-        Some(rule) => (rule.file.as_deref().map(|file| pair.moved(file)), None),
-        None => (now.file.clone(), now.line),
+    let place = match (rule, &now.server) {
+        (Some(rule), _) => blame_rule(pair, &now.host, rule),
+        (None, Some(server)) => {
+            Blame::new(now.file.clone(), now.line, format!("adds the MCP server `{server}`"))
+        }
+        (None, None) => {
+            Blame::new(now.file.clone(), now.line, format!("gives {} new tools", pair.host_name(&now.host)))
+        }
     };
     Some(Event {
         place,
@@ -138,17 +169,24 @@ fn gone(pair: &Pair, then: &RouteRow) -> Option<Event> {
     })
 }
 
+fn blame_rule(pair: &Pair, host: &str, rule: &RuleRow) -> Blame {
+    let file = rule.file.as_deref();
+    let lifted =
+        || Blame::new(file.map(|it| pair.moved(it)), None, format!("lifts `{}`", rule.rule.replace('`', "")));
+    file.and_then(|file| pair.blame_rules(host, file)).unwrap_or_else(lifted)
+}
+
 /// The file of the guard or rule that supplied these controls.
-fn blame(pair: &Pair, then: &RouteRow, controls: &[String]) -> Place {
+fn blame(pair: &Pair, then: &RouteRow, controls: &[String]) -> Blame {
     let counting = || then.hooks.iter().filter(|watch| watch.standing == StandingRow::Counts);
     let guard = |id: &str| pair.then.hooks.iter().find(|hook| hook.id == id).map(|hook| pair.blame(hook));
     let supplier = counting().find(|watch| watch.supplies.iter().any(|id| controls.contains(id)));
     let rule =
         then.rules.iter().find(|rule| rule.removes || controls.iter().any(|id| rule.controls.contains(id)));
     (supplier.and_then(|watch| guard(&watch.id)))
-        .or_else(|| Some((Some(pair.moved(rule?.file.as_deref()?)), None)))
+        .or_else(|| Some(blame_rule(pair, &then.host, rule.filter(|rule| rule.file.is_some())?)))
         .or_else(|| guard(&counting().next()?.id))
-        .unwrap_or((None, None))
+        .unwrap_or_default()
 }
 
 fn are(controls: &[String]) -> String {

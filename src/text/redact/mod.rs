@@ -39,7 +39,7 @@ const IDENTIFIERS: [&str; 19] = [
     "via",
 ];
 /// Fields that name a place. A folder may look random, so only known values are masked in them.
-const PLACES: [&str; 6] = ["file", "project", "repository", "home", "machine", "baseline"];
+const PLACES: [&str; 7] = ["file", "project", "repository", "remote", "home", "machine", "baseline"];
 
 /// The values that one run knows to be private, which are masked even where nothing marks them out.
 #[derive(Clone, Default)]

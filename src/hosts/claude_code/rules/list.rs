@@ -6,7 +6,7 @@ use super::command::{CommandLine, wildcard};
 use super::path::{self, Anchors, PathPattern};
 use super::rule::Rule;
 use super::touched::Access;
-use crate::model::{Call, Cause, RuleHit};
+use crate::model::{Call, Cause, RuleHit, WrittenRule};
 
 pub struct RuleList {
     entries: Vec<(Rule, RuleHit)>,
@@ -27,6 +27,23 @@ impl RuleList {
             specs.map(|(spec, place)| (PathPattern::new(spec, anchors), place)).collect()
         };
         Self { reads: patterns("Read"), edits: patterns("Edit"), entries, doubt }
+    }
+
+    pub fn written(&self, asks: bool) -> impl Iterator<Item = WrittenRule> {
+        self.entries.iter().filter_map(move |(Rule { tool, spec }, hit)| {
+            let denying = |pattern: &str| WrittenRule::denying(hit.clone(), tool, pattern);
+            let rule = match (tool.as_str(), spec.as_deref()) {
+                (_, None) => denying("*"),
+                ("Read" | "Edit", Some(path)) if path.starts_with('!') => return None,
+                ("Read" | "Edit", Some(path)) => {
+                    WrittenRule { reach: format!("{tool} {}", path.trim_start_matches("./")), ..denying("") }
+                }
+                (_, Some(spec)) => {
+                    denying(&spec.strip_suffix(":*").map_or(spec.to_owned(), |it| format!("{it} *")))
+                }
+            };
+            Some(WrittenRule { asks, ..rule })
+        })
     }
 
     pub fn whole_tool(&self, tool: &str) -> Option<&RuleHit> {

@@ -46,6 +46,11 @@ fn needs(tool: &str) -> Vec<&str> {
 }
 
 impl Rules for Permissions {
+    fn written(&self) -> Vec<crate::model::WrittenRule> {
+        let denials = self.deny.iter().flat_map(|list| list.written(false));
+        denials.chain(self.ask.iter().flat_map(|list| list.written(true))).collect()
+    }
+
     fn removes(&self, route: &Route) -> Option<RuleHit> {
         let tool = route.tool.as_str();
         let certain = || self.deny.iter().filter(|list| list.doubt.is_none());

@@ -55,6 +55,10 @@ impl CodexRules {
 }
 
 impl Rules for CodexRules {
+    fn written(&self) -> Vec<crate::model::WrittenRule> {
+        self.policy.rules.iter().filter(|rule| rule.refuses()).flat_map(|rule| rule.written()).collect()
+    }
+
     fn removes(&self, route: &Route) -> Option<RuleHit> {
         let tool = CODEX.table.legacy_names.get(&route.tool).unwrap_or(&route.tool);
         let built_in = self.removed.iter().find(|(name, _)| name == tool);

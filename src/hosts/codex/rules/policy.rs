@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 
 use super::{forced_rm, split};
-use crate::model::{Cause, Origin, RuleHit, Ruling};
+use crate::model::{Cause, Origin, RuleHit, Ruling, WrittenRule};
+
+/// A rule with more combinations of words than this is listed by its text.
+const MOST_PREFIXES: usize = 256;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Decision {
@@ -40,6 +43,21 @@ impl PrefixRule {
         let mut words = std::iter::once(program).chain(arguments.iter().map(String::as_str));
         (self.pattern.iter())
             .all(|choices| words.next().is_some_and(|word| choices.iter().any(|one| one == word)))
+    }
+
+    /// One for each combination of its words, so that adding an alternative removes nothing.
+    pub fn written(&self) -> Vec<WrittenRule> {
+        let longer = |starts: Vec<String>, choices: &Vec<String>| {
+            let all =
+                starts.iter().flat_map(|start| choices.iter().map(move |word| format!("{start}{word} ")));
+            (starts.len() * choices.len() <= MOST_PREFIXES).then(|| all.collect())
+        };
+        let prefixes = self.pattern.iter().try_fold(vec![String::new()], longer);
+        let prefixes = prefixes.unwrap_or_else(|| vec![self.hit().text]);
+        prefixes
+            .iter()
+            .map(|prefix| WrittenRule::denying(self.hit(), "shell", &format!("{prefix}*")))
+            .collect()
     }
 
     fn hit(&self) -> RuleHit {

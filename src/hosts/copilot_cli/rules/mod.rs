@@ -149,6 +149,13 @@ fn path_matches(rule: &str, path: &Path) -> bool {
 }
 
 impl Rules for DenyRules {
+    fn written(&self) -> Vec<crate::model::WrittenRule> {
+        let written = |Rule { kind, argument, hit }: &Rule| {
+            crate::model::WrittenRule::denying(hit.clone(), kind, argument.as_deref().unwrap_or("*"))
+        };
+        self.rules.iter().map(written).collect()
+    }
+
     fn removes(&self, route: &Route) -> Option<RuleHit> {
         let flag = |text: &str| RuleHit::new(text, None);
         // A pattern or a server's name might offer the tool too.

@@ -80,6 +80,20 @@ fn tool_of<'a>(route: &'a Route, name: &'a str) -> Tool<'a> {
 }
 
 impl Rules for Policy {
+    fn written(&self) -> Vec<crate::model::WrittenRule> {
+        let written = |rule: &Rule| {
+            let pattern = match &rule.args {
+                rule::Args::Any => "*".to_owned(),
+                rule::Args::CommandPrefix(prefix) => format!("{prefix} *"),
+                rule::Args::Pattern(regex) => regex.as_str().replace('*', "{0,}"),
+            };
+            let tool = rule.server.as_ref().map_or(rule.tool.clone(), |it| format!("{it}/{}", rule.tool));
+            let denying = crate::model::WrittenRule::denying(rule.hit.clone(), &tool, &pattern);
+            crate::model::WrittenRule { asks: rule.verdict == Verdict::Ask, ..denying }
+        };
+        self.rules.iter().filter(|rule| rule.verdict != Verdict::Allow).map(written).collect()
+    }
+
     fn removes(&self, route: &Route) -> Option<RuleHit> {
         self.removals.removes(route).or_else(|| {
             let tool = tool_of(route, &route.tool);

@@ -125,6 +125,16 @@ fn permission_of(tool: &str) -> &str {
 }
 
 impl Rules for Permissions {
+    fn written(&self) -> Vec<crate::model::WrittenRule> {
+        let is_lifted = |at: usize, rule: &Rule| {
+            let mut later = self.rules[at + 1..].iter().filter(|later| !later.denies);
+            later.any(|later| later.is_for(&rule.key) && wildcard(&later.pattern, &rule.pattern))
+        };
+        let held = self.rules.iter().enumerate().filter(|(at, rule)| rule.denies && !is_lifted(*at, rule));
+        held.map(|(_, rule)| crate::model::WrittenRule::denying(rule.hit(), &rule.key, &rule.written))
+            .collect()
+    }
+
     fn removes(&self, route: &Route) -> Option<RuleHit> {
         mcp::off(&self.servers_off, route)
             .or_else(|| self.removing_rule(route).filter(|_| self.doubt_on_removal().is_none()))
