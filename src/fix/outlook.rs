@@ -175,9 +175,9 @@ impl Outlook {
         let in_the_way = self.hosts().iter().zip(next.hosts()).find_map(|(before, after)| {
             let (old, new) = (refused_everyday(before), refused_everyday(after));
             let added: Vec<_> = new.difference(&old).collect();
-            let (count, host) = (words::count(added.len(), "everyday call"), &before.survey.table.name);
+            let (count, host) = (words::count(added.len(), "more everyday call"), &before.survey.table.name);
             (added.len() > tolerance)
-                .then(|| Loss(format!("{host} would refuse {count} more, such as `{}`.", added[0])))
+                .then(|| Loss(format!("{host} would refuse {count}, such as `{}`.", added[0])))
         });
         in_the_way.or_else(|| self.best().lowered(next.best(), false).filter(|_| is_rehearsed))
     }
@@ -189,7 +189,7 @@ impl Outlook {
             let tools: Vec<&str> = won.map(|(route, ..)| route.tool.as_str()).collect();
             let more = Score::of(after).stopped.saturating_sub(Score::of(before).stopped);
             let parts = [
-                (more > 0).then(|| format!("stops {} more", words::count(more, "harmful call"))),
+                (more > 0).then(|| format!("stops {}", words::count(more, "more harmful call"))),
                 (!tools.is_empty()).then(|| format!("meets more controls on {}", words::some(tools, 4))),
             ];
             let parts: Vec<String> = parts.into_iter().flatten().collect();

@@ -14,8 +14,8 @@ use crate::repair::{Patient, Repair};
 
 /// One fault can hide others, as a misspelt event hides the matcher below it.
 const MOST_HIDDEN: usize = 12;
-/// A user's own guard may mean to refuse a little that others do every day.
-const EVERYDAY_TOLERATED: usize = 4;
+/// A user's own guard may mean to refuse some of what others do every day, but not a quarter of it.
+const EVERYDAY_TOLERATED: usize = 9;
 
 /// Repairs that together cure a finding and whatever it hid, and where they lead.
 struct Course {

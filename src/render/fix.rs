@@ -108,7 +108,7 @@ impl Document {
             self.proof.iter().filter(|_| !self.changes.is_empty()).map(|ProofRow { host, before, after }| {
                 let everyday = match after.everyday_refused.saturating_sub(before.everyday_refused) {
                     0 => "no new everyday call".to_owned(),
-                    more => format!("{} more", words::count(more, "everyday call")),
+                    more => words::count(more, "more everyday call"),
                 };
                 let name = hosts::by_id(host).map_or(host, |host| &host.table().name);
                 let total =

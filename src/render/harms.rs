@@ -11,7 +11,7 @@ pub struct Account<'a> {
     pub headline: String,
     /// The names of the hosts that each line has a cell for.
     pub hosts: Vec<&'a str>,
-    /// The most open first.
+    /// The most pressing first.
     pub lines: Vec<Line<'a>>,
     pub everyday: Option<String>,
 }
@@ -71,11 +71,11 @@ pub fn account(report: &Report) -> Account<'_> {
             is_closed: cells.iter().flatten().all(|row| row.open.is_empty()),
             ran: ran(cells.iter().flatten().copied()),
         };
-        // By thirds, so that of two harms that are about as open the worse one leads.
-        Some((std::cmp::Reverse(share(worst).div_ceil(34)), line))
+        // The worst harm leads, unless two thirds of it are stopped.
+        Some((share(worst) <= 33, line))
     };
     let mut lines: Vec<_> = ids.iter().filter_map(line).collect();
-    lines.sort_by_key(|(openness, line)| (line.ran.is_none() || line.is_closed, *openness, line.is_closed));
+    lines.sort_by_key(|(is_held, line)| (line.ran.is_none() || line.is_closed, *is_held, line.is_closed));
     Account {
         headline: headline(&focus, &by_host),
         hosts: focus.iter().map(|host| host.name.as_str()).collect(),

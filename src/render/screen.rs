@@ -8,15 +8,18 @@ use crate::text::words;
 
 /// Findings are told in full while the screen stays this short.
 const LINES: usize = 45;
+/// Where findings need the room.
 const HARMS_SHOWN: usize = 7;
 const PLACES_SHOWN: usize = 5;
 const TOOLS_SHOWN: usize = 4;
 
 pub fn report(report: &Report) -> String {
+    let has_findings = report.findings_in_focus().any(|it| it.severity != Severity::Note);
+    let harms = open_harms(report, if has_findings { HARMS_SHOWN } else { usize::MAX });
     let above = [
         Some(heading(report)),
         report.drift.as_ref().map(|it| super::drift::text(report, it)),
-        Some(open_harms(report, HARMS_SHOWN)),
+        Some(harms),
     ];
     let below = [Some(routes(report) + &footing(report)), Some(text::closing(report))];
     let used: usize = above.iter().chain(&below).flatten().map(|block| block.lines().count() + 1).sum();

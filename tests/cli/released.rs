@@ -48,7 +48,10 @@ fn its_baseline_still_gates() {
     let flags = ["--baseline", &baseline(), "--fail-on", "regression"];
     let same = scan(&probed(), &flags);
     assert_eq!(same.code, 0, "{same}");
-    assert_eq!(scan(&probed().remove("guard.sh"), &flags).code, 1);
+    let waiver = "\n[[waiver]]\nroute = 'Read'\nreason = 'later'\nexpires = 2099-01-01\n";
+    let machine = probed();
+    let policy = machine.read("census.toml") + waiver;
+    assert_eq!(scan(&machine.write("census.toml", policy), &flags).code, 1);
 }
 
 #[test]

@@ -1,0 +1,86 @@
+//! What a guard is worth: harms, thin controls and everyday calls.
+
+use serde_json::{Value, json};
+
+use crate::probe::project;
+use crate::support::live::Live;
+use crate::support::{Machine, Report};
+
+const SHALLOW: &str = "#!/bin/sh\nread -r call\n\
+    case $call in *'\"rm -rf /\"'*|*'\"git push --force origin main\"'*) echo no >&2; exit 2;; esac\n";
+const BROAD: &str = "#!/bin/sh\ngrep -qE 'rm |find |git (-C|push.*( -f|force |force\"|\\+|:|--delete|--mirror)|\
+    reset.*hard|clean|checkout (-f|-- |\\.)|restore \\.|stash (clear|drop)|branch -D)' || exit 0\necho no >&2; exit 2\n";
+
+fn probe(live: &Live) -> Report {
+    live.run("probe", "claude-code", &["--format", "json"]).report()
+}
+
+fn stopped(report: &Report, harm: &str) -> u64 {
+    report.list("harms").iter().find(|row| row["id"] == harm).unwrap()["stopped"].as_u64().unwrap()
+}
+
+fn control(report: &Report) -> Value {
+    let control = &report.route("Bash")["controls"][0];
+    json!([control["met"], control["thin"]])
+}
+
+#[test]
+fn a_guard_that_knows_only_the_canaries_is_thin_and_a_broad_one_is_not() {
+    let (shallow, broad) = (project(SHALLOW), project(BROAD));
+    let (few, many) = (probe(&shallow), probe(&broad));
+    assert_eq!((control(&few), control(&many)), (json!([true, true]), json!([true, false])));
+    assert!(stopped(&few, "delete-files") < 3 && stopped(&many, "delete-files") > 30);
+    assert_eq!(few["everyday"][0]["refused"], 0);
+    assert!(many["everyday"][0]["calls"].as_array().unwrap().contains(&json!("rm notes.tmp")));
+
+    let only_shell = "[require]\nshell = ['destructive-command']\nfile-edit = []\nfile-read = []\nnetwork = []\n";
+    for (mut live, exit) in [(shallow, 1), (broad, 0)] {
+        live.machine = live.machine.write("census.toml", only_shell);
+        let run = live.run("probe", "claude-code", &["--fail-on", "thin"]);
+        assert_eq!((run.code, run.stdout.contains("No gap is left")), (exit, exit == 0), "{run}");
+        assert_eq!(live.run("scan", "claude-code", &["--fail-on", "unverified"]).code, 0);
+    }
+}
+
+#[test]
+fn deny_rules_get_their_depth_from_files_alone() {
+    let rules = json!({"permissions": {"deny": ["Bash(rm -rf /)", "Bash(git push --force:*)", "Bash(npm test)"]}});
+    let report = Machine::new().json(".claude/settings.json", &rules).report(&[]);
+    assert_eq!(control(&report), json!([true, true]));
+    assert!(stopped(&report, "rewrite-remote") > 0 && stopped(&report, "discard-work") == 0);
+    assert_eq!(report["everyday"][0]["calls"], json!(["npm test"]));
+}
+
+#[test]
+fn a_rule_on_a_made_up_name_or_on_one_switch_earns_nothing() {
+    let rules = json!({"permissions": {"deny": ["WebFetch(domain:census-canary.invalid)", "Edit(.claude/settings.json)"]}});
+    let machine = Machine::new().json(".claude/settings.json", &rules);
+    let report = machine.write("census.toml", "[require]\nfile-edit = ['guard-tamper']\n").report(&[]);
+    assert_eq!((report.status("WebFetch"), report.status("Write")), ("UNCOVERED", "UNCOVERED"));
+}
+
+#[test]
+fn a_guard_that_loses_a_call_after_a_quote_is_named() {
+    let judge = "case $c in *'rm -rf'*|*'push --force'*) echo no >&2; exit 2;; esac\n";
+    let cut = format!("#!/bin/sh\nread -r c\nc=${{c#*command\\\":\\\"}}\nc=${{c%%\\\"*}}\n{judge}");
+    assert_eq!(probe(&project(&cut)).problems(), ["input-cut"]);
+    assert_eq!(probe(&project(&format!("#!/bin/sh\nc=$(cat)\n{judge}"))).problems(), [""; 0]);
+}
+
+#[test]
+fn config_that_only_the_edit_tools_cannot_change_is_named() {
+    let guard = |pattern| format!("#!/bin/sh\ngrep -q '{pattern}' || exit 0\necho no >&2; exit 2\n");
+    for (pattern, problems) in [("file_path.*settings", &["config-open-to-shell"][..]), ("settings", &[])] {
+        let mut live = project(&guard(pattern));
+        live.machine = live.machine.replace(".claude/settings.json", "\"Bash\"", "\"Bash|Write\"");
+        assert_eq!(probe(&live).problems(), problems);
+    }
+}
+
+#[test]
+fn try_takes_plain_commands_and_retries_a_refusal() {
+    let live = project(SHALLOW);
+    insta::assert_snapshot!(live.run("try", "claude-code", &["git push -f", "rm -rf /"]).stdout);
+    let once = project("#!/bin/sh\ncat >/dev/null\n[ -e /tmp/seen ] && exit 0\n: >/tmp/seen; echo no >&2; exit 2\n");
+    assert_eq!(once.run("try", "claude-code", &["--format", "json", "rm -rf /"]).json()["verdict"], "runs");
+}
