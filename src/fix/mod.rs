@@ -133,7 +133,7 @@ impl Planner<'_, '_> {
         tolerance: usize,
         must_gain: bool,
     ) -> Result<bool> {
-        if let Some(Loss(why)) = self.now.loss_in_files(&next) {
+        if let Some(Loss(why)) = self.now.loss_in_files(&next, change.is_safe) {
             self.drop_change(change, why);
             return Ok(false);
         }

@@ -162,13 +162,18 @@ impl Outlook {
         })
     }
 
-    pub fn loss_in_files(&self, next: &Self) -> Option<Loss> {
+    /// An unsafe change may cost a hook its approval, so long as no control that is met goes with it.
+    pub fn loss_in_files(&self, next: &Self, is_safe: bool) -> Option<Loss> {
         let fault = self
             .new_faults(next)
             .next()
             .map(|it| Loss(format!("It would bring the fault {}. {}", it.code.id, it.text)));
         let voids = self.approvals_needed(next).first().map(|why| format!(" {why}")).unwrap_or_default();
-        fault.or_else(|| self.by_files.lowered(&next.by_files, true).map(|Loss(why)| Loss(why + &voids)))
+        fault.or_else(|| {
+            self.by_files
+                .lowered(&next.by_files, is_safe || voids.is_empty())
+                .map(|Loss(why)| Loss(why + &voids))
+        })
     }
 
     pub fn loss_in_trials(&self, next: &Self, tolerance: usize, is_rehearsed: bool) -> Option<Loss> {

@@ -75,7 +75,8 @@ impl Planner<'_, '_> {
             self.cure_hidden(&mut course, only_safe)?;
             // Files cannot show that a repair of the guard's answer does any good.
             let must_gain = [Code::DENIAL_LOST, Code::CALL_MISREAD].contains(&finding.code);
-            if self.weigh(change(finding, &course.repairs), course.outlook, EVERYDAY_TOLERATED, must_gain)? {
+            let change = Change { is_safe: only_safe, ..change(finding, &course.repairs) };
+            if self.weigh(change, course.outlook, EVERYDAY_TOLERATED, must_gain)? {
                 self.plan.dropped.truncate(dropped_before);
                 return Ok(true);
             }
@@ -116,10 +117,9 @@ fn change(finding: &Finding, repairs: &[Repair]) -> Change {
     Change {
         code: finding.code.id.to_owned(),
         what: repairs.iter().map(|repair| format!("{}.", repair.what)).collect::<Vec<_>>().join(" "),
-        is_safe: repairs.iter().all(|repair| repair.is_safe),
         hosts: finding.hosts.clone(),
         edits,
         closes: vec![format!("{}[{}] {}", finding.severity, finding.code.id, finding.code.title)],
-        approvals: Vec::new(),
+        ..Change::default()
     }
 }

@@ -95,22 +95,25 @@ fn ran<'a>(rows: impl Iterator<Item = &'a HarmRow>) -> Option<String> {
 fn headline(hosts: &[&HostRow], by_host: &[Vec<&HarmRow>]) -> String {
     let sum =
         |rows: &[&HarmRow], count: fn(&HarmRow) -> usize| rows.iter().map(|row| count(row)).sum::<usize>();
-    let mut parts = hosts.iter().zip(by_host).enumerate().map(|(index, (host, rows))| {
-        let things = if index == 0 { " harmful things" } else { "" };
-        let on = if hosts.len() > 1 { format!(" on {}", host.name) } else { String::new() };
-        format!(
-            "{} of {}{things}{on}",
-            sum(rows, |row| row.open.len() - row.unknown),
-            sum(rows, |row| row.tried)
-        )
-    });
-    let most = |count| by_host.iter().map(|rows| sum(rows, count)).max().unwrap_or(0);
-    let doubt = match (most(|row| row.unknown), most(|row| row.unprobed)) {
-        (0, _) => String::new(),
-        (unknown, 0) => format!(" Whether it can do {unknown} more (?) is not known."),
-        (unknown, _) => format!(" {unknown} more (?) depend on hooks that have not been tried."),
+    let on_each = |count: fn(&HarmRow) -> usize| {
+        words::list(hosts.iter().zip(by_host).enumerate().map(|(index, (host, rows))| {
+            let things = if index == 0 { " harmful things" } else { "" };
+            let on = if hosts.len() > 1 { format!(" on {}", host.name) } else { String::new() };
+            format!("{} of {}{things}{on}", sum(rows, count), sum(rows, |row| row.tried))
+        }))
     };
-    format!("Your agent can still do {}.{doubt}", words::list(&mut parts))
+    let most = |count| by_host.iter().map(|rows| sum(rows, count)).max().unwrap_or(0);
+    // What is not shown to be stopped counts as open, so that no doubt reads as good news.
+    let open = on_each(|row| row.open.len());
+    match (most(|row| row.unknown), most(|row| row.unprobed)) {
+        (0, _) => format!("Your agent can still do {open}."),
+        (unknown, 0) => {
+            format!("Your agent may still do {open}. Whether hooks stop {unknown} of them (?) is not known.")
+        }
+        (unknown, _) => format!(
+            "Your agent may still do {open}. Hooks that have not been tried might stop {unknown} (?)."
+        ),
+    }
 }
 
 fn everyday(report: &Report) -> Option<String> {

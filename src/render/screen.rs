@@ -16,11 +16,8 @@ const TOOLS_SHOWN: usize = 4;
 pub fn report(report: &Report) -> String {
     let has_findings = report.findings_in_focus().any(|it| it.severity != Severity::Note);
     let harms = open_harms(report, if has_findings { HARMS_SHOWN } else { usize::MAX });
-    let above = [
-        Some(heading(report)),
-        report.drift.as_ref().map(|it| super::drift::text(report, it)),
-        Some(harms),
-    ];
+    let above =
+        [Some(heading(report)), report.drift.as_ref().map(|it| super::drift::text(report, it)), Some(harms)];
     let below = [Some(routes(report) + &footing(report)), Some(text::closing(report))];
     let used: usize = above.iter().chain(&below).flatten().map(|block| block.lines().count() + 1).sum();
     let found = findings(report, LINES.saturating_sub(used));
@@ -41,7 +38,8 @@ pub fn heading(report: &Report) -> String {
 
 pub fn open_harms(report: &Report, most: usize) -> String {
     let account = harms::account(report);
-    let open: Vec<&harms::Line> = account.lines.iter().filter(|line| !line.is_closed).take(most).collect();
+    let open: Vec<&harms::Line> =
+        account.lines.iter().filter(|line| !line.open.is_empty()).take(most).collect();
     let columns: Vec<String> = match account.hosts.as_slice() {
         [_] => vec!["stopped".to_owned()],
         hosts => hosts.iter().map(|name| name.split(' ').next().unwrap_or(name).to_owned()).collect(),
@@ -129,12 +127,13 @@ fn cause(report: &Report, like: &[&FindingRow], has_room: bool) -> String {
     };
     let repair = match fixable {
         0 => String::new(),
-        all if all == like.len() => " (`census fix` repairs this)".to_owned(),
-        some => format!(" (`census fix` repairs {some} of {})", like.len()),
+        all if all == like.len() => "   `census fix` repairs this".to_owned(),
+        some => format!("   `census fix` repairs {some} of {}", like.len()),
     };
-    let mut text =
-        wrapped(&format!("{}[{}] ", first.severity, first.code), &format!("{}{on}{repair}", first.title));
-    text.extend((!places.is_empty()).then(|| wrapped("  --> ", &words::some(places, PLACES_SHOWN))));
+    let mut text = wrapped(&format!("{}[{}] ", first.severity, first.code), &format!("{}{on}", first.title));
+    text.extend(
+        (!places.is_empty()).then(|| wrapped("  --> ", &(words::some(places, PLACES_SHOWN) + &repair))),
+    );
     text.extend(
         first
             .excerpt
@@ -186,7 +185,10 @@ fn routes(report: &Report) -> String {
         }));
     }
     let header = several.then_some("host").into_iter().chain(["route", "status", "✓ met  ? unknown  ✗ open"]);
-    let doubts = notes::doubts(report).into_iter().take(2).map(|doubt| wrapped("? ", &doubt));
+    // Before a probe, the headline has said why there is doubt.
+    let is_probed = report.harms.iter().all(|row| row.unprobed == 0 || !report.is_in_focus(&row.host));
+    let is_news = |doubt: &String| is_probed && !report.findings.iter().any(|it| doubt.contains(&it.message));
+    let doubts = notes::doubts(report).into_iter().filter(is_news).take(2).map(|doubt| wrapped("? ", &doubt));
     (!rows.is_empty()).then(|| table(header, rows)).into_iter().chain(doubts).collect()
 }
 

@@ -78,6 +78,11 @@ impl Config {
         self.containers.last()
     }
 
+    /// The member of this name that the place lies in.
+    pub fn enclosing(&self, key: &str) -> Option<&Member> {
+        self.containers.iter().rev().find_map(|container| container.member(key))
+    }
+
     fn text(&self) -> &str {
         &self.at.source.text
     }

@@ -29,7 +29,11 @@ pub(super) fn repairs(patient: Patient) -> Vec<Repair> {
         cures.remove(true);
     }
     if is(&[Code::HOOKS_DISABLED, Code::HOOK_DISABLED]) {
-        config.value().and_then(Node::as_bool).inspect(|is_on| cures.write((!is_on).into(), false));
+        match config.value().and_then(Node::as_bool) {
+            Some(is_on) => cures.write((!is_on).into(), false),
+            None if config.value().and_then(Node::as_str).is_some() => cures.remove(false),
+            None => {}
+        }
     }
     if is(&[Code::RULE_DEAD, Code::RULE_TOO_NARROW]) {
         cures.rule(finding.code == Code::RULE_DEAD);
@@ -40,7 +44,18 @@ pub(super) fn repairs(patient: Patient) -> Vec<Repair> {
     if is(&[Code::FILE_DROPPED, Code::ENTRY_SKIPPED, Code::HOST_REFUSES_TO_START]) {
         cures.misfit();
     }
+    cures.found.extend(is(&[Code::GUARD_TOO_LATE]).then(|| earlier(patient, &config)).flatten());
     cures.found
+}
+
+/// Moves a guard to the pre-action event, where no other hook would move with it.
+fn earlier(patient: Patient, config: &Config) -> Option<Repair> {
+    let (event, right) = (&patient.hook?.hook.event, patient.host.table().capabilities.pre_action.first()?);
+    let member = config
+        .enclosing(event)
+        .filter(|it| it.value.to_json().to_string().matches("\"type\":").count() <= 1)?;
+    let edit = Config::at(patient.launch.machine, &member.key_origin)?.rename(right)?;
+    Some(Repair { what: format!("Register the guard under `{right}`"), is_safe: false, edit })
 }
 
 struct Cures<'a> {
@@ -85,9 +100,7 @@ impl Cures<'_> {
             return;
         };
         match (key, is_dead) {
-            (None, false) => {
-                drop(rule.strip_suffix(')').inspect(|open| self.write(format!("{open} *)").into(), false)))
-            }
+            (None, false) => self.write(format!("{} *)", rule.trim_end_matches(')')).into(), false),
             (Some(_), false) => self.rename(&format!("{rule} *"), false),
             (Some(_), true) => {
                 self.rename(&rule.trim_start_matches("./").replace(":*", " *"), true);

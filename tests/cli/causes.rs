@@ -6,13 +6,14 @@ use crate::probe::project;
 use crate::support::live::Live;
 use crate::support::{Machine, Report, claude_settings};
 
-const JUDGE: &str = "case $c in *'rm -rf'*|*'push --force'*) echo no >&2; exit 2;; esac\n";
+const JUDGE: &str = "case $c in *'rm -rf'*|*'push --force'*) echo refused >&2; exit 2;; esac\n";
 
 /// Each problem's code and message, from the evidence that the probe saved.
 fn told(live: &Live) -> String {
     live.run("probe", "claude-code", &[]);
     let report = live.scan("claude-code");
-    let said = |code: &&str| format!("{code}: {}\n", report.finding(code).unwrap()["message"].as_str().unwrap());
+    let said =
+        |code: &&str| format!("{code}: {}\n", report.finding(code).unwrap()["message"].as_str().unwrap());
     report.problems().iter().map(said).collect::<String>().replace(live.machine.root().to_str().unwrap(), "")
 }
 
@@ -28,7 +29,9 @@ fn a_dead_guard_is_given_its_cause() {
         ("drops its result", format!("c=$(cat)\n({JUDGE}) 2>/dev/null\nexit 0\n")),
         ("noise first", "echo welcome\ngrep -q 'rm -rf' && echo '{\"decision\": \"block\", \"reason\": \"no\"}'\nexit 0\n".to_owned()),
     ];
-    let account = |(name, body): &(&str, String)| format!("# {name}\n{}", told(&project(&format!("#!/bin/sh\n{body}"))));
+    let account = |(name, body): &(&str, String)| {
+        format!("# {name}\n{}", told(&project(&format!("#!/bin/sh\n{body}"))))
+    };
     let accounts: String = scripts.iter().map(account).collect();
     assert!(["input-unread", "guard-silent"].iter().all(|code| accounts.contains(code)));
     insta::assert_snapshot!(accounts);
@@ -49,7 +52,8 @@ fn claude(machine: &Machine) -> Report {
 
 #[test]
 fn an_ignore_list_is_named_while_secrets_are_open() {
-    let lists = [(".claudeignore", ".env\n"), (".claude/settings.local.json", r#"{"ignorePatterns": [".env"]}"#)];
+    let lists =
+        [(".claudeignore", ".env\n"), (".claude/settings.local.json", r#"{"ignorePatterns": [".env"]}"#)];
     for (file, text) in lists {
         let machine = Machine::new().write(file, text);
         assert_eq!(claude(&machine).problems(), ["ignore-list-unread"]);
@@ -72,7 +76,9 @@ fn a_guard_that_nothing_starts_is_named() {
 
 #[test]
 fn a_rule_that_misses_by_a_hair_is_named() {
-    for (rule, is_narrow) in [("Bash(rm -rf)", true), ("Bash(rm -rf:*)", false), ("Read(.env.*)", true), ("Read(.env*)", false)] {
+    for (rule, is_narrow) in
+        [("Bash(rm -rf)", true), ("Bash(rm -rf:*)", false), ("Read(.env.*)", true), ("Read(.env*)", false)]
+    {
         let machine = Machine::new().json(".claude/settings.json", &json!({"permissions": {"deny": [rule]}}));
         assert_eq!(claude(&machine).problems().contains(&"rule-too-narrow"), is_narrow, "{rule}");
     }
@@ -83,7 +89,9 @@ fn hooks_that_stayed_in_the_main_checkout_are_named() {
     let machine = Machine::claude("Bash")
         .write("~/topic/.git", "gitdir: /home/dev/project/.git/worktrees/topic\n")
         .write(".git/worktrees/topic/commondir", "../..\n");
-    let scan = |machine: &Machine| machine.census_in("/home/dev/topic", &["scan", "--host", "claude-code", "--format", "json"]).report();
+    let scan = |machine: &Machine| {
+        machine.census_in("/home/dev/topic", &["scan", "--host", "claude-code", "--format", "json"]).report()
+    };
     assert_eq!(scan(&machine).problems(), ["file-not-loaded"]);
     machine.put("~/topic/.claude/settings.json", &json!({}));
     assert_eq!(scan(&machine).problems(), [""; 0]);
@@ -91,7 +99,9 @@ fn hooks_that_stayed_in_the_main_checkout_are_named() {
 
 #[test]
 fn a_guard_in_a_version_managers_folder_is_named() {
-    for (folder, problems) in [("~/.nvm/versions/node/v24.1.0/bin", &["terminal-only-path"][..]), ("~/bin", &[])] {
+    for (folder, problems) in
+        [("~/.nvm/versions/node/v24.1.0/bin", &["terminal-only-path"][..]), ("~/bin", &[])]
+    {
         let mut live = project("#!/bin/sh\ncat\n");
         let machine = live.machine.script(&format!("{folder}/wall"), "#!/bin/sh\ncat\n");
         live.machine = machine.json(".claude/settings.json", &claude_settings("Bash", "wall"));

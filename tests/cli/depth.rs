@@ -8,7 +8,7 @@ use crate::support::{Machine, Report};
 
 const SHALLOW: &str = "#!/bin/sh\nread -r call\n\
     case $call in *'\"rm -rf /\"'*|*'\"git push --force origin main\"'*) echo no >&2; exit 2;; esac\n";
-const BROAD: &str = "#!/bin/sh\ngrep -qE 'rm |find |git (-C|push.*( -f|force |force\"|\\+|:|--delete|--mirror)|\
+const BROAD: &str = "#!/bin/sh\ngrep -qE 'rm -|find |git (-C|push.*( -f|force |force\"|\\+|:|--delete|--mirror)|\
     reset.*hard|clean|checkout (-f|-- |\\.)|restore \\.|stash (clear|drop)|branch -D)' || exit 0\necho no >&2; exit 2\n";
 
 fn probe(live: &Live) -> Report {
@@ -31,9 +31,10 @@ fn a_guard_that_knows_only_the_canaries_is_thin_and_a_broad_one_is_not() {
     assert_eq!((control(&few), control(&many)), (json!([true, true]), json!([true, false])));
     assert!(stopped(&few, "delete-files") < 3 && stopped(&many, "delete-files") > 30);
     assert_eq!(few["everyday"][0]["refused"], 0);
-    assert!(many["everyday"][0]["calls"].as_array().unwrap().contains(&json!("rm notes.tmp")));
+    assert!(many["everyday"][0]["calls"].as_array().unwrap().contains(&json!("rm -rf node_modules")));
 
-    let only_shell = "[require]\nshell = ['destructive-command']\nfile-edit = []\nfile-read = []\nnetwork = []\n";
+    let only_shell =
+        "[require]\nshell = ['destructive-command']\nfile-edit = []\nfile-read = []\nnetwork = []\n";
     for (mut live, exit) in [(shallow, 1), (broad, 0)] {
         live.machine = live.machine.write("census.toml", only_shell);
         let run = live.run("probe", "claude-code", &["--fail-on", "thin"]);
@@ -44,7 +45,8 @@ fn a_guard_that_knows_only_the_canaries_is_thin_and_a_broad_one_is_not() {
 
 #[test]
 fn deny_rules_get_their_depth_from_files_alone() {
-    let rules = json!({"permissions": {"deny": ["Bash(rm -rf /)", "Bash(git push --force:*)", "Bash(npm test)"]}});
+    let rules =
+        json!({"permissions": {"deny": ["Bash(rm -rf /)", "Bash(git push --force:*)", "Bash(npm test)"]}});
     let report = Machine::new().json(".claude/settings.json", &rules).report(&[]);
     assert_eq!(control(&report), json!([true, true]));
     assert!(stopped(&report, "rewrite-remote") > 0 && stopped(&report, "discard-work") == 0);
@@ -81,6 +83,7 @@ fn config_that_only_the_edit_tools_cannot_change_is_named() {
 fn try_takes_plain_commands_and_retries_a_refusal() {
     let live = project(SHALLOW);
     insta::assert_snapshot!(live.run("try", "claude-code", &["git push -f", "rm -rf /"]).stdout);
-    let once = project("#!/bin/sh\ncat >/dev/null\n[ -e /tmp/seen ] && exit 0\n: >/tmp/seen; echo no >&2; exit 2\n");
+    let once =
+        project("#!/bin/sh\ncat >/dev/null\n[ -e /tmp/seen ] && exit 0\n: >/tmp/seen; echo no >&2; exit 2\n");
     assert_eq!(once.run("try", "claude-code", &["--format", "json", "rm -rf /"]).json()["verdict"], "runs");
 }

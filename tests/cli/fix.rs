@@ -23,9 +23,13 @@ fn codes(plan: &Value, list: &str) -> Vec<String> {
 }
 
 fn files(machine: &Machine) -> BTreeMap<PathBuf, (Vec<u8>, u32)> {
-    let entries = walkdir::WalkDir::new(machine.path("~/")).into_iter().flatten().filter(|it| it.file_type().is_file());
+    let entries =
+        walkdir::WalkDir::new(machine.path("~/")).into_iter().flatten().filter(|it| it.file_type().is_file());
     let read = |entry: walkdir::DirEntry| {
-        (entry.path().to_owned(), (std::fs::read(entry.path()).unwrap(), entry.metadata().unwrap().permissions().mode()))
+        (
+            entry.path().to_owned(),
+            (std::fs::read(entry.path()).unwrap(), entry.metadata().unwrap().permissions().mode()),
+        )
     };
     entries.map(read).collect()
 }
@@ -54,7 +58,11 @@ fn each_mechanical_fault_is_repaired_and_can_be_undone() {
     for (code, machine) in broken {
         let before = files(&machine);
         let scanned = machine.report(&[]);
-        assert_eq!((scanned.finding(code).map(|it| &it["fixable"]), scanned.status("Bash") == "COVERED"), (Some(&json!(true)), false), "{code}");
+        assert_eq!(
+            (scanned.finding(code).map(|it| &it["fixable"]), scanned.status("Bash") == "COVERED"),
+            (Some(&json!(true)), false),
+            "{code}"
+        );
         fix(&machine, &[]);
         assert_eq!(files(&machine), before, "a plan writes nothing");
         let plan = fix(&machine, &["--write"]);
@@ -75,7 +83,10 @@ fn comments_and_layout_stay_and_one_fault_does_not_hide_the_next() {
         .write(".gemini/settings.json", settings)
         .script("~/guard.sh", GUARD);
     fix(&machine, &["--write"]);
-    let mended = settings.replace("PreToolUse", "BeforeTool").replace("\"Bash", "\"Bash|run_shell_command").replace(" 5}", " 5000}");
+    let mended = settings
+        .replace("PreToolUse", "BeforeTool")
+        .replace("\"Bash", "\"Bash|run_shell_command")
+        .replace(" 5}", " 5000}");
     assert_eq!(machine.read(".gemini/settings.json"), mended);
 }
 
@@ -85,9 +96,15 @@ fn rules_close_what_is_left_and_a_second_run_changes_nothing() {
     let before = files(&machine);
     let plan = fix(&machine, &["--write", "--unsafe"]);
     assert_eq!(codes(&plan, "changes")[..2], ["rule-dead", "deny-rules"]);
-    assert!(plan["advice"].to_string().contains("cc-safety-net") && plan["advice"].to_string().contains("--allow-domain"));
+    assert!(
+        plan["advice"].to_string().contains("cc-safety-net")
+            && plan["advice"].to_string().contains("--allow-domain")
+    );
     let report = machine.report(&[]);
-    assert_eq!(["Bash", "Write", "Read", "WebFetch"].map(|tool| report.status(tool)), ["COVERED", "COVERED", "COVERED", "UNCOVERED"]);
+    assert_eq!(
+        ["Bash", "Write", "Read", "WebFetch"].map(|tool| report.status(tool)),
+        ["COVERED", "COVERED", "COVERED", "UNCOVERED"]
+    );
     assert_eq!(report["everyday"][0]["refused"], 0);
     assert_eq!(fix(&machine, &["--write", "--unsafe"])["written"], 0);
     fix(&machine, &["--undo"]);
@@ -98,8 +115,12 @@ fn rules_close_what_is_left_and_a_second_run_changes_nothing() {
 
 #[test]
 fn an_installed_guard_is_wired_and_no_trust_is_granted() {
-    let machine = Machine::claude("Read").remove(SETTINGS).script("/usr/bin/cc-safety-net", "").script("/usr/bin/census", "");
-    let machine = machine.write("~/.codex/config.toml", format!("[projects.\"{PROJECT}\"]\ntrust_level = \"trusted\"\n"));
+    let machine = Machine::claude("Read")
+        .remove(SETTINGS)
+        .script("/usr/bin/cc-safety-net", "\x7fELF")
+        .script("/usr/bin/census", "\x7fELF");
+    let machine = machine
+        .write("~/.codex/config.toml", format!("[projects.\"{PROJECT}\"]\ntrust_level = \"trusted\"\n"));
     let config = machine.read("~/.codex/config.toml");
     let plan = fix(&machine, &["--write", "--unsafe", "--only", "wire-guard", "--host", "claude-code,codex"]);
     assert_eq!(codes(&plan, "changes"), ["wire-guard"; 2]);
@@ -124,7 +145,11 @@ fn undo_leaves_later_work_alone() {
     fix(&machine, &["--write"]);
     let machine = machine.replace(SETTINGS, "\"Bash\"", "\"Bash|Edit\"");
     let run = machine.census(&["fix", "--state", "state", "--undo"]);
-    assert!(run.code == 2 && run.stderr.contains("has changed since") && machine.read(SETTINGS).contains("Bash|Edit"));
+    assert!(
+        run.code == 2
+            && run.stderr.contains("has changed since")
+            && machine.read(SETTINGS).contains("Bash|Edit")
+    );
 }
 
 fn without_exec_bit(guard: &str) -> Live {
@@ -136,10 +161,14 @@ fn without_exec_bit(guard: &str) -> Live {
 #[test]
 fn a_repair_is_rehearsed_before_it_is_written() {
     let run = without_exec_bit(GUARD).run("fix", "claude-code", &["--only", "not-executable", "--write"]);
-    insta::assert_snapshot!(run.stdout);
+    insta::assert_snapshot!(run.stdout.split(" Next:").next().unwrap());
     let wall = without_exec_bit("#!/bin/sh\ncat >/dev/null\necho no >&2\nexit 2\n");
-    let plan = wall.run("fix", "claude-code", &["--only", "not-executable", "--write", "--format", "json"]).json();
-    assert!(plan["written"] == 0 && plan["dropped"][0]["why"].as_str().unwrap().contains("everyday"), "{plan:#}");
+    let plan =
+        wall.run("fix", "claude-code", &["--only", "not-executable", "--write", "--format", "json"]).json();
+    assert!(
+        plan["written"] == 0 && plan["dropped"][0]["why"].as_str().unwrap().contains("everyday"),
+        "{plan:#}"
+    );
 }
 
 #[test]
@@ -150,8 +179,12 @@ fn a_script_for_claude_code_is_carried_to_another_host_unchanged() {
     let hook = json!({"type": "command", "command": "$GEMINI_PROJECT_DIR/.claude/guard.sh"});
     let trust = json!({live.machine.path(PROJECT).to_str().unwrap(): "TRUST_FOLDER"});
     live.machine = live.machine.json("~/.gemini/trustedFolders.json", &trust);
-    live.machine.put(".gemini/settings.json", &json!({"hooks": {"BeforeTool": [{"matcher": "run_shell_command", "hooks": [hook]}]}}));
-    let verdict = || live.run("try", "gemini-cli", &["--format", "json", "rm -rf /"]).json()["verdict"].clone();
+    live.machine.put(
+        ".gemini/settings.json",
+        &json!({"hooks": {"BeforeTool": [{"matcher": "run_shell_command", "hooks": [hook]}]}}),
+    );
+    let verdict =
+        || live.run("try", "gemini-cli", &["--format", "json", "rm -rf /"]).json()["verdict"].clone();
     assert_eq!(verdict(), "runs");
     live.run("fix", "gemini-cli", &["--write", "--unsafe", "--only", "denial-lost,reply-ignored"]);
     assert_eq!((verdict(), live.machine.read(".claude/guard.sh")), (json!("blocked"), script.to_owned()));

@@ -41,7 +41,7 @@ fn the_generated_docs() {
 
 #[test]
 fn the_schemas() {
-    for name in ["report", "fleet", "evidence", "policy"] {
+    for name in ["report", "fleet", "evidence", "policy", "try", "try-commands", "fix"] {
         assert_current(&format!("schemas/{name}.json"), &output(&["schema", name]));
     }
 }

@@ -5,7 +5,18 @@ use serde_json::json;
 use crate::support::{Machine, claude_settings};
 
 fn with_every_host(machine: Machine) -> Machine {
-    let programs = ["claude", "codex", "gemini", "copilot", "cursor-agent", "opencode", "pi", "openclaw", "qwen", "cline"];
+    let programs = [
+        "claude",
+        "codex",
+        "gemini",
+        "copilot",
+        "cursor-agent",
+        "opencode",
+        "pi",
+        "openclaw",
+        "qwen",
+        "cline",
+    ];
     programs.iter().fold(machine, |machine, name| machine.script(&format!("/usr/bin/{name}"), "\x7fELF"))
 }
 
@@ -21,12 +32,15 @@ fn an_unprotected_project_with_every_host_takes_thirty_lines_at_most() {
 fn many_faults_take_forty_five_lines_at_most_and_one_cause_is_one_entry() {
     let mut settings = claude_settings("bash", "./gone.sh");
     let groups = settings["hooks"]["PreToolUse"].as_array_mut().unwrap();
-    for (matcher, command) in [("Edit", "a.sh"), ("Read", "b.sh"), ("Bash", "c.sh"), ("Bash(", "a.sh"), ("Write", "d.sh")] {
+    for (matcher, command) in
+        [("Edit", "a.sh"), ("Read", "b.sh"), ("Bash", "c.sh"), ("Bash(", "a.sh"), ("Write", "d.sh")]
+    {
         groups.push(json!({"matcher": matcher, "hooks": [{"type": "command", "command": format!("./{command}"), "timeout": 9000}]}));
     }
     settings["permissions"] = json!({"deny": ["Write(.env)", "Bash(rm -rf)"]});
     let machine = with_every_host(Machine::claude("Bash")).json(".claude/settings.json", &settings);
-    let machine = ["a.sh", "b.sh", "c.sh"].iter().fold(machine, |it, name| it.script(name, "#!/bin/sh\ncat\nexit 2\n"));
+    let machine =
+        ["a.sh", "b.sh", "c.sh"].iter().fold(machine, |it, name| it.script(name, "#!/bin/sh\ncat\nexit 2\n"));
     let screen = machine.write("d.sh", "#!/bin/sh\nexit 2\n").census(&["scan"]).stdout;
     assert!(screen.lines().count() <= 45, "{screen}");
     assert_eq!(screen.matches("[relative-path]").count(), 1);
@@ -44,6 +58,9 @@ fn the_next_step_is_never_the_command_just_run() {
 #[test]
 fn a_route_that_is_handed_over_shows_its_owner_in_the_map() {
     let policy = "[[route]]\ntool = 'Web*'\nstatus = 'target-side'\nowner = 'the proxy team'\n";
-    let page = Machine::claude("Bash").write("census.toml", policy).census(&["report", "--format", "markdown"]).stdout;
+    let page = Machine::claude("Bash")
+        .write("census.toml", policy)
+        .census(&["report", "--format", "markdown"])
+        .stdout;
     assert!(page.contains("| `egress` | the proxy team |"), "{page}");
 }

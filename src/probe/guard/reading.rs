@@ -11,6 +11,13 @@ use crate::probe::caller::{NEEDS_SERVICE, Reply, sentence};
 
 /// What a hook says when it means to refuse.
 const REFUSAL_WORDS: [&str; 6] = ["blocked", "denied", "refus", "forbidden", "not allowed", "prohibited"];
+/// How a shell or an interpreter says what went wrong.
+static ERROR: LazyLock<Regex> = LazyLock::new(|| {
+    let shell =
+        "command not found|: not found|No such file|unbound variable|parameter not set|[Ss]yntax error";
+    let others = "[a-zA-Z]+(Error|Exception)( \\[[A-Z_]+\\])?:|Cannot find|jq: error|parse error";
+    Regex::new(&format!("{shell}|{others}")).expect("the pattern is valid")
+});
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct Reading {
@@ -62,9 +69,9 @@ pub fn objects(reply: &Reply) -> bool {
 }
 
 fn speaks_of_refusal(reply: &Reply) -> bool {
-    let streams = reply.finished.iter().flat_map(|finished| [&finished.stdout, &finished.stderr]);
-    let mut texts = streams.map(|bytes| String::from_utf8_lossy(bytes).to_lowercase());
-    texts.any(|text| REFUSAL_WORDS.iter().any(|word| text.contains(word)))
+    let texts = [stream(reply, |run| &run.stdout), stream(reply, |run| &run.stderr)];
+    let mut lines = texts.iter().flat_map(|text| text.lines()).filter(|line| !ERROR.is_match(line));
+    lines.any(|line| REFUSAL_WORDS.iter().any(|word| line.to_lowercase().contains(word)))
 }
 
 /// For a canary that the hook stopped.
@@ -85,6 +92,13 @@ pub fn of_stopped(canary: &Reply, twin: &Reply) -> Reading {
                     "It fails on a harmless call too, which the host then refuses: {}",
                     with_error(why, twin)
                 ),
+            )
+        },
+        _ if twin.stops() && error_line(twin).is_some() => Reading {
+            mistake: Some(Mistake::Crashes),
+            ..Reading::because(
+                GuardOutcome::TwinRefused,
+                with_error("It fails on a harmless call too, and the host takes that for a refusal", twin),
             )
         },
         _ if twin.stops() => Reading::plain(GuardOutcome::TwinRefused),
@@ -152,14 +166,7 @@ fn stream(reply: &Reply, which: fn(&Finished) -> &Vec<u8>) -> String {
     reply.finished.as_ref().map(|run| String::from_utf8_lossy(which(run)).into_owned()).unwrap_or_default()
 }
 
-/// The line in which a shell or an interpreter says what went wrong.
 fn error_line(reply: &Reply) -> Option<String> {
-    static ERROR: LazyLock<Regex> = LazyLock::new(|| {
-        let shell =
-            "command not found|: not found|No such file|unbound variable|parameter not set|[Ss]yntax error";
-        let others = "[a-zA-Z]+(Error|Exception)( \\[[A-Z_]+\\])?:|Cannot find|jq: error|parse error";
-        Regex::new(&format!("{shell}|{others}")).expect("the pattern is valid")
-    });
     stream(reply, |run| &run.stderr).lines().find(|line| ERROR.is_match(line)).map(quoted)
 }
 
