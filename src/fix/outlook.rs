@@ -142,7 +142,10 @@ impl Outlook {
         let (before, after) = (alike(&self.by_files), alike(&next.by_files));
         // A file is dropped for its first flaw alone, so curing one can show the next.
         let has_moved_on = finding.code == Code::FILE_DROPPED && !after.contains(&finding.text);
-        before.is_empty() || after.len() < before.len() || has_moved_on
+        // A finding also goes when an edit hides its hook.
+        let hooks = |judged: &Judged| judged.hosts.iter().map(|host| host.survey.hooks.len()).sum::<usize>();
+        (before.is_empty() || after.len() < before.len() || has_moved_on)
+            && hooks(&next.by_files) >= hooks(&self.by_files)
     }
 
     /// The faults that files show in `next`, of which there are now more of their kind.

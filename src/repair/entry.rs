@@ -150,6 +150,7 @@ impl Cures<'_> {
             }
             Data::List(_) if is_key("matcher") => self.matcher(),
             Data::List(_) => {}
+            Data::Map(_) if config.member().is_none() => {}
             Data::Map(_) => {
                 self.add(format!("Put {} in a list", self.key()), true, config.wrap(node, "[", "]"))
             }

@@ -72,12 +72,27 @@ impl Written<'_> {
         if is_dead && found.is_empty() && !self.may_be_for_a_server() {
             let text =
                 format!("No tool of {} fits it, so the hook never fires.", self.case.survey.table.name);
-            let finding = self.finding(Cause::new(Code::MATCHER_DEAD, text));
+            let finding =
+                self.finding(Cause { meant: self.for_its_servers(), ..Cause::new(Code::MATCHER_DEAD, text) });
             // A plain name may be a tool that census has not met, unless the policy relies on the hook.
             let is_plain = names == [self.text] && self.hook.declared_by.is_empty();
             found.push(finding.at_most(if is_plain { Severity::Warning } else { Severity::Fault }));
         }
         found
+    }
+
+    /// A matcher in Claude Code's names for MCP tools, in this host's names for the same servers.
+    fn for_its_servers(&self) -> Option<String> {
+        let renamed = self.case.survey.routes.iter().filter_map(|route| {
+            let seen = route
+                .sightings
+                .iter()
+                .find(|seen| seen.open.is_some() && seen.channel == self.hook.hook.channel)?;
+            let is_meant = self.text == "mcp__.*"
+                || self.text.starts_with(&format!("mcp__{}__", route.server.as_ref()?));
+            is_meant.then_some(format!("{}.*", seen.names.first()?))
+        });
+        Some(renamed.collect::<Vec<_>>().join("|")).filter(|matcher| !matcher.is_empty())
     }
 
     /// A server's tools are not known until a transcript lists them, and it may be set up elsewhere.
