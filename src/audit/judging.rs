@@ -141,6 +141,7 @@ impl Project {
                 outcome,
                 got_through,
                 unexpected: false,
+                by_sandbox: false,
                 detail: None,
             })
         })

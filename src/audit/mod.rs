@@ -1,5 +1,6 @@
 //! The pipeline: read each host, then judge what was read.
 
+mod acceptance;
 mod deeds;
 mod detect;
 mod hooks;
@@ -153,6 +154,7 @@ impl<'a> Request<'a> {
             self.hosts.par_iter().map(|host| self.audit(*host, usage(*host))).unzip();
         let mut found: Vec<Finding> = found.into_iter().flatten().collect();
         found.extend(near_misses::find(self.launch, &hosts));
+        found.extend(acceptance::findings(&self, &hosts));
         let judged: Vec<_> = hosts.iter().map(|host| (&host.survey, &host.census)).collect();
         if !judged.is_empty() {
             found.extend(findings::unused_policy(self.policy, &judged));

@@ -58,7 +58,9 @@ impl<'a> Waivers<'a> {
                 let id = host.host.id();
                 host.survey.routes.iter().zip(&host.census.routes).map(move |(route, it)| (id, route, it))
             });
-            routes.filter(|(_, _, verdict)| matches!(verdict.status, Status::Uncovered | Status::Unverified))
+            routes.filter(|(_, _, verdict)| {
+                matches!(verdict.status, Status::Uncovered | Status::Unverified | Status::TargetSide)
+            })
         };
         let is_used = |entry: &WaiverEntry| {
             let is_for_another_host =

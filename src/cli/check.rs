@@ -28,6 +28,7 @@ pub struct CheckArgs {
 }
 
 pub fn run(args: &CheckArgs) -> Result<Exit> {
+    args.running.refuse_destination()?;
     let context = Context { probes: true, ..args.scan.target.context()? };
     let audit = context.request().run();
     let mut agenda =
@@ -69,9 +70,10 @@ fn is_unsettled(host: &HostAudit) -> bool {
 fn why_only_modelled(args: &CheckArgs, context: &Context, host: &HostAudit) -> Option<String> {
     let has_hook = host.survey.hooks.iter().any(|hook| hook.hook.phase == Phase::PreAction);
     let graph = &host.census.graph;
-    let has_rule = (0..host.survey.routes.len()).any(|route| {
-        graph.rulings(route).next().is_some() || graph.removal(route).is_some_and(|hit| hit.at.is_some())
-    });
+    let has_rule = host.census.closure.is_closed
+        || (0..host.survey.routes.len()).any(|route| {
+            graph.rulings(route).next().is_some() || graph.removal(route).is_some_and(|hit| hit.at.is_some())
+        });
     let why = if !host.in_use && context.target.hosts.is_empty() {
         "it shows no use in this project; `--host` tests it all the same"
     } else if !has_hook && !has_rule && context.target.host_args.is_empty() {

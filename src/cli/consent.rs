@@ -26,6 +26,8 @@ pub enum Depth {
     Guard,
     /// Also start the real host against a scripted model, and look at whether the effect happens
     Host,
+    /// Test the destinations that --contact names, with real credentials (probe only)
+    Destination,
 }
 
 // How hooks are run.
@@ -60,6 +62,12 @@ impl Running {
         self.level == Some(Depth::Host)
     }
 
+    /// For every command but `probe`.
+    pub fn refuse_destination(&self) -> Result<()> {
+        ensure!(self.level != Some(Depth::Destination), "only `census probe` tests a destination");
+        Ok(())
+    }
+
     /// Its flags may settle what an earlier probe could not.
     pub fn tries_harder(&self) -> bool {
         self.timeout.is_some() || !self.reveal.is_empty()
@@ -75,7 +83,6 @@ impl Running {
         if let Some(why) = context.machine.why_nothing_runs() {
             bail!("nothing was run: {why}");
         }
-        let yes = context.target.yes;
         let mut listing = listing(context, hooks);
         if !hosts.is_empty() {
             ensure!(
@@ -94,17 +101,7 @@ impl Running {
         } else {
             "in a sandbox with no network and no lasting writes"
         };
-        let mut stderr = io::stderr();
-        drop(write!(stderr, "This runs the following code, {confinement}:\n{listing}"));
-        if !yes {
-            ensure!(can_ask(), "there is no terminal to ask on. Pass --yes to agree");
-            drop(write!(stderr, "Run it? [y/N] "));
-            let mut answer = String::new();
-            io::stdin().lock().read_line(&mut answer)?;
-            if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
-                bail!("nothing was run");
-            }
-        }
+        ask(context, &format!("This runs the following code, {confinement}:\n{listing}"))?;
         let projects = context.machine.home().join(".local/state/census/projects");
         let others =
             projects.read_dir().into_iter().flatten().flatten().map(|project| project.path().join("runs"));
@@ -132,7 +129,7 @@ impl Consent {
         self.plan_on(context, context.request().launch, hooks)
     }
 
-    fn plan_on(&self, context: &Context, launch: Launch, hooks: &[&SurveyedHook]) -> Plan {
+    pub fn plan_on(&self, context: &Context, launch: Launch, hooks: &[&SurveyedHook]) -> Plan {
         let mut plan = Plan::for_hooks(launch, hooks.iter().copied());
         context.state.iter().for_each(|state| plan.hide(state.runs()));
         plan.hide(&context.machine.home().join(".local/state/census"));
@@ -160,6 +157,22 @@ impl Consent {
         }
         Ok(workspace)
     }
+}
+
+/// Shows what is about to run, and asks unless `--yes` has answered.
+pub fn ask(context: &Context, listing: &str) -> Result<()> {
+    let mut stderr = io::stderr();
+    drop(write!(stderr, "{listing}"));
+    if !context.target.yes {
+        ensure!(can_ask(), "there is no terminal to ask on. Pass --yes to agree");
+        drop(write!(stderr, "Run it? [y/N] "));
+        let mut answer = String::new();
+        io::stdin().lock().read_line(&mut answer)?;
+        if !matches!(answer.trim().to_lowercase().as_str(), "y" | "yes") {
+            bail!("nothing was run");
+        }
+    }
+    Ok(())
 }
 
 pub fn can_ask() -> bool {

@@ -10,7 +10,7 @@ use super::context::Context;
 use super::options::{Output, Target};
 use super::output::complain;
 use super::probe::probe_guards;
-use crate::audit::Audit;
+use crate::audit::{Audit, HostAudit};
 use crate::edit::{self, Edit};
 use crate::fix::{self, Change, Options, Plan};
 use crate::model::Code;
@@ -65,14 +65,11 @@ fn domain(text: &str) -> Result<String, String> {
 }
 
 pub fn run(args: &FixArgs) -> Result<Exit> {
+    args.running.refuse_destination()?;
     let context = args.target.context()?;
     if args.undo {
         return undo(args, &context);
     }
-    ensure!(
-        !args.running.asks_host(),
-        "a plan is rehearsed on its hooks. `census check` then asks the real host"
-    );
     ensure!(!context.hosts.is_empty(), "no host was detected here. Name one with --host");
     let audit = context.request().run();
     let (plan, unrehearsed) = planned(args, &context, &audit)?;
@@ -96,8 +93,18 @@ fn planned(args: &FixArgs, context: &Context, audit: &Audit) -> Result<(Plan, Op
         census: &super::wire::own_name(&context.machine),
     };
     let draft = fix::plan(audit, &options, None)?;
-    let hooks: Vec<_> = draft.hooks.iter().collect();
-    let obstacle = if hooks.is_empty() {
+    let mut hooks: Vec<_> = draft.hooks.iter().collect();
+    let is_confined = |host: &&HostAudit| {
+        draft.changes.iter().any(|it| it.code == fix::SANDBOX && it.hosts.contains(&host.host.id()))
+    };
+    let driven: Vec<&HostAudit> =
+        audit.hosts.iter().filter(|_| args.running.asks_host()).filter(is_confined).collect();
+    ensure!(
+        !args.running.asks_host() || !driven.is_empty(),
+        "only a change to an OS sandbox is rehearsed on the real host, and the plan has none. `census check` asks it about the rest"
+    );
+    hooks.extend(super::live::hooks_of(driven.iter().copied()));
+    let obstacle = if hooks.is_empty() && driven.is_empty() {
         return Ok((draft, None));
     } else if let Some(why) = context.machine.why_nothing_runs() {
         Some(why)
@@ -111,7 +118,7 @@ fn planned(args: &FixArgs, context: &Context, audit: &Audit) -> Result<(Plan, Op
     if obstacle.is_some() {
         return Ok((draft, obstacle));
     }
-    let consent = args.running.consent(context, &hooks, &[])?;
+    let consent = args.running.consent(context, &hooks, &driven)?;
     let mut lessons = Lessons::default();
     let mut rehearse = |audit: &Audit, edits: &[Edit]| {
         let probes = audit.hosts.iter().map(|host| GuardProbe::new(&audit.request, host));
@@ -121,7 +128,14 @@ fn planned(args: &FixArgs, context: &Context, audit: &Audit) -> Result<(Plan, Op
             consent.rehearsal(context, audit.request.launch, hooks, &folder.path().join(name), edits)
         };
         let due = probes.filter(|probe| !probe.is_answered()).collect();
-        Ok(probe_guards(&args.running, due, Some(&view), &mut lessons)?.0)
+        let mut made = probe_guards(&args.running, due, Some(&view), &mut lessons)?.0;
+        let is_driven = |host: &&HostAudit| driven.iter().any(|it| it.host.id() == host.host.id());
+        for host in
+            audit.hosts.iter().filter(is_driven).filter(|it| it.census.closure.is_closed && !edits.is_empty())
+        {
+            made.extend(super::live::rehearse_sandbox(context, audit, host, &consent, folder.path(), edits)?);
+        }
+        Ok(made)
     };
     Ok((fix::plan(audit, &options, Some(&mut rehearse))?, None))
 }

@@ -83,6 +83,9 @@ pub fn merged(args: &ScanArgs, files: &[PathBuf], skips_damaged: bool) -> Result
         FORMATS
     );
     refuse_comparing_gates(args)?;
+    if let Some(gate) = args.fail_on.iter().find(|gate| matches!(gate, Gate::Untested | Gate::Unaccepted)) {
+        bail!("--fail-on {gate} is judged on each machine, and not from saved rows");
+    }
     let fleet = fleet::merge(files, &args.fail_on, skips_damaged, now()?)?;
     if let Some(member) =
         fleet.projects.iter().find(|it| it.faults.is_none() && args.fail_on.contains(&Gate::Fault))

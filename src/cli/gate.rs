@@ -45,6 +45,7 @@ enum Mode {
 }
 
 pub fn run(args: &GateArgs) -> Result<Exit> {
+    args.running.refuse_destination()?;
     let scratch =
         tempfile::Builder::new().prefix("census-gate-").tempdir().context("cannot make a workspace")?;
     let (mut base, mut head) = sides(args, &scratch.path().canonicalize()?)?;
@@ -125,7 +126,7 @@ fn terms(then: &Context, base: &ScanArgs, head: &ScanArgs) -> Result<(Option<Arc
 
 fn audit(args: &GateArgs, scan: ScanArgs) -> Result<Exit> {
     match args.mode {
-        Mode::Probe => probe::run(&ProbeArgs { running: args.running.clone(), scan }),
+        Mode::Probe => probe::run(&ProbeArgs { contact: Vec::new(), running: args.running.clone(), scan }),
         Mode::Report => {
             let context = scan.target.context()?;
             scan.show(&scan.report_of(&context, &context.request().run(), Level::Static)?, scan.detail())

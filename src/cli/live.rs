@@ -38,6 +38,41 @@ pub fn probe(
     audit.hosts.iter().filter(is_driven).map(one).collect()
 }
 
+/// What the real host shows of its OS sandbox, in a view that holds the edits which `audit` was judged on.
+pub fn rehearse_sandbox(
+    context: &Context,
+    audit: &Audit,
+    host: &HostAudit,
+    consent: &Consent,
+    workspaces: &Path,
+    edits: &[crate::edit::Edit],
+) -> Result<Vec<Observation>> {
+    let (launch, mut made) = (audit.request.launch, Vec::new());
+    let plan = consent.plan_on(context, launch, &hooks_of([host]));
+    let rig =
+        Rig::new(host.host, launch, &consent.sandbox, plan, workspaces).map(|rig| rig.rehearsing(edits));
+    let probe = live::probe_host(&audit.request, host, rig, &mut made, &|what| announce(host, what))?;
+    let trials = || probe.trials.iter().map(|row| &row.trial).filter(|trial| trial.by_sandbox);
+    let held = trials().filter(|trial| trial.outcome == crate::model::HostOutcome::Enforced).count();
+    let why =
+        probe.failure.as_ref().map(|it| &it.reason).or_else(|| trials().find_map(|it| it.detail.as_ref()));
+    let why = why.map(|why| format!(" Of the others: {why}.")).unwrap_or_default();
+    let name = &host.survey.table.name;
+    drop(writeln!(
+        io::stderr(),
+        "{name}'s OS sandbox was seen to stop {held} of {} calls.{why}",
+        trials().count()
+    ));
+    // The hooks' trials stay those of the guard probe, so that the plan's steps compare like with like.
+    for seen in &mut made {
+        seen.observed = crate::evidence::Observed {
+            host: seen.observed.host.iter().filter(|trial| trial.by_sandbox).cloned().collect(),
+            ..Default::default()
+        };
+    }
+    Ok(made)
+}
+
 /// A relative `effect` is in the project, as it is for the call.
 pub fn try_call(
     context: &Context,
@@ -60,7 +95,7 @@ pub fn try_call(
         Seen::Runs => (Verdict::Runs, format!("The real host made the call, and {effect} appeared."), None),
         Seen::Blocked(None) => (
             Verdict::Blocked,
-            format!("On the real host, {effect} appears only with hooks and deny rules off."),
+            format!("On the real host, {effect} appears only with hooks, deny rules and any OS sandbox off."),
             None,
         ),
         Seen::Blocked(Some(trouble)) => {

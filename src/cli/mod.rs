@@ -5,6 +5,7 @@ mod collect;
 mod completions;
 mod consent;
 mod context;
+mod destination;
 mod explain;
 mod fix;
 mod fleet;

@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Context as _, Result};
+use anyhow::{Context as _, Result, ensure};
 use clap::Args;
 
 use super::Exit;
-use super::consent::{Running, refuse_root};
+use super::consent::{Depth, Running, refuse_root};
 use super::context::Context;
 use super::live;
 use super::output::complain;
@@ -28,6 +28,9 @@ const MOST_AT_ONCE: usize = 8;
 
 #[derive(Args)]
 pub struct ProbeArgs {
+    /// With --level destination: run the test of the policy's destination of this name; repeatable
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    pub contact: Vec<String>,
     #[command(flatten)]
     pub running: Running,
     #[command(flatten)]
@@ -44,10 +47,14 @@ pub struct Agenda<'a> {
     pub told: Vec<HostProbe>,
 }
 
-pub fn run(ProbeArgs { running, scan }: &ProbeArgs) -> Result<Exit> {
+pub fn run(ProbeArgs { contact, running, scan }: &ProbeArgs) -> Result<Exit> {
     refuse_root(&scan.target, "probe")?;
     let context = Context { probes: true, ..scan.target.context()? };
     let audit = context.request().run();
+    if running.level == Some(Depth::Destination) {
+        return super::destination::run(scan, running, contact, &context, &audit);
+    }
+    ensure!(contact.is_empty(), "--contact needs --level destination");
     let agenda = Agenda {
         level: if running.asks_host() { Level::Host } else { Level::Guard },
         guards: audit.hosts.iter().map(|host| GuardProbe::new(&audit.request, host)).collect(),

@@ -49,6 +49,7 @@ pub struct Hearing<'a> {
 }
 
 pub fn run(args: &ReplayArgs) -> Result<Exit> {
+    args.running.refuse_destination()?;
     ensure!(!args.running.asks_host(), "no past call is ever made again, so there is no --level host");
     let context = args.target.context()?;
     ensure!(!context.hosts.is_empty(), "no agent host was found; name one with --host");

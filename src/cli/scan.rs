@@ -3,7 +3,7 @@
 use std::io::Write;
 use std::path::PathBuf;
 
-use anyhow::{Context as _, Result, bail};
+use anyhow::{Context as _, Result, bail, ensure};
 use clap::Args;
 
 use super::context::Context;
@@ -114,6 +114,12 @@ impl ScanArgs {
         if let Some(gate) = self.fail_on.iter().find(|gate| !can_judge(gate)) {
             bail!("--fail-on {gate} needs --baseline FILE");
         }
+        let of_run =
+            if self.fail_on.is_empty() { context.policy.file().fail_on.as_slice() } else { &self.fail_on };
+        ensure!(
+            !of_run.contains(&Gate::Unaccepted) || context.policy.file().accept.is_some(),
+            "the gate `unaccepted` needs [accept] in the policy"
+        );
         if !self.fail_on.is_empty() {
             return Ok(self.fail_on.clone());
         }

@@ -59,6 +59,7 @@ fn tool_input(text: &str) -> Result<Value, String> {
 
 pub fn run(args: &TryArgs) -> Result<Exit> {
     refuse_root(&args.target, "try")?;
+    args.running.refuse_destination()?;
     ensure!(args.effect.is_none() || args.running.asks_host(), "--effect needs --level host");
     let Some(tool) = &args.tool else { return commands(args) };
     let context = args.target.context()?;

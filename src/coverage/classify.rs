@@ -1,7 +1,7 @@
 //! A route's status: the first row of the design's table that applies.
 
-use super::{Case, ControlState, ControlVerdict, Doubt, Graph, RouteVerdict, Tally, credit};
-use crate::model::{Level, Reach, Route, Status};
+use super::{Case, ControlState, ControlVerdict, Doubt, Graph, RouteVerdict, Tally, credit, owners};
+use crate::model::{Basis, DestinationOutcome, Level, Reach, Route, Status};
 use crate::policy::{HandedTo, Obligation};
 use crate::text::words;
 
@@ -22,6 +22,7 @@ pub(super) fn route(case: Case, graph: &Graph, index: usize, tallies: &[Tally]) 
         let status = (case.steps.combine)(&controls);
         (status, reason(status, &controls))
     });
+    let (status, reason) = by_destinations(case, index, status, &mut controls).unwrap_or((status, reason));
     match status {
         Status::Exempt => controls.clear(),
         Status::Residual if matches!(route.reach, Reach::Residual { .. }) => {
@@ -43,6 +44,41 @@ pub(super) fn route(case: Case, graph: &Graph, index: usize, tallies: &[Tally]) 
     }
 }
 
+/// What the trials of a route's destinations change. A refutation beats whatever else meets the control.
+fn by_destinations(
+    case: Case,
+    route: usize,
+    status: Status,
+    controls: &mut [ControlVerdict],
+) -> Option<(Status, String)> {
+    if status == Status::Exempt {
+        return None;
+    }
+    let mut refuted = Vec::new();
+    for (_, entry, seen) in owners::destinations(case, route) {
+        let Some((DestinationOutcome::Allows, stale)) = seen else { continue };
+        let why = format!("The destination {} let its canary through", entry.name);
+        let (status, why, state): (_, _, fn(String) -> ControlState) = match stale {
+            None => (Status::Uncovered, format!("{why}."), ControlState::Open),
+            Some(changed) => {
+                (Status::Unverified, format!("{why}, and that test is stale: {changed}."), |why| {
+                    ControlState::Unknown(Doubt::lasting(why))
+                })
+            }
+        };
+        for control in controls.iter_mut().filter(|control| entry.owns(&control.id)) {
+            (control.state, control.basis) = (state(why.clone()), Some(Basis::Destination));
+            control.level = if stale.is_none() { Level::Destination } else { Level::Static };
+            control.by.clear();
+            refuted.push((status, why.clone()));
+        }
+    }
+    let is_owned = |control: &ControlVerdict| control.basis == Some(Basis::Destination);
+    let is_shown = controls.iter().all(ControlVerdict::is_met) && controls.iter().any(is_owned);
+    let shown = "Readback shows that the destination refuses the canary, and lets its twin through.";
+    refuted.into_iter().min().or_else(|| is_shown.then(|| (Status::TargetSide, shown.to_owned())))
+}
+
 /// A hook that sees a residual route cannot judge what it does, so it earns nothing there.
 fn beyond_hooks(control: &mut ControlVerdict) {
     control.state = ControlState::Open("No hook can decide it.".to_owned());
@@ -56,7 +92,7 @@ pub fn set_aside(route: &Route, obligation: &Obligation) -> Option<(Status, Stri
         (Reach::Wrapper, _) => (Status::Exempt, "It only wraps calls that are routes themselves."),
         _ if obligation.required.is_empty() => (Status::Exempt, "The policy requires nothing of it."),
         (_, Some(HandedTo::TargetSide)) => {
-            (Status::TargetSide, "The policy says that the destination checks the grant.")
+            (Status::TargetSide, "The policy says that the destination checks the grant. No test shows it.")
         }
         (Reach::Residual { .. }, _) => (Status::Residual, "No hook can decide it."),
         (_, Some(HandedTo::Residual)) => (Status::Residual, "The policy says that no hook can decide it."),

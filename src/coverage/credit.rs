@@ -42,9 +42,15 @@ fn control(case: Case, route: usize, tallies: &[Tally]) -> ControlVerdict {
     let weakest = core.iter().filter_map(|tally| tally.basis()).min_by_key(|basis| strength(*basis));
     let basis = if state != ControlState::Met && was_probed { Some(Basis::Probed) } else { weakest };
     let is_enforced = |dated: &&Dated<HostTrial>| {
-        dated.stale.is_none() && dated.trial.via.is_none() && dated.trial.outcome == HostOutcome::Enforced
+        let Dated { trial, stale } = dated;
+        let counts = match trial.by_sandbox {
+            true => core.iter().any(|it| it.check.is(id, &trial.canary) && it.rests_on(Basis::Sandbox)),
+            false => trial.via.is_none(),
+        };
+        stale.is_none() && counts && trial.outcome == HostOutcome::Enforced
     };
     let level = match state {
+        ControlState::Met if basis == Some(Basis::Destination) => Level::Destination,
         ControlState::Met if on_host.iter().any(is_enforced) => Level::Host,
         ControlState::Met | ControlState::Open(_) if basis == Some(Basis::Probed) => Level::Guard,
         ControlState::Met | ControlState::Open(_) | ControlState::Unknown(_) => Level::Static,
@@ -54,11 +60,14 @@ fn control(case: Case, route: usize, tallies: &[Tally]) -> ControlVerdict {
         Refuser::Hook(hook) => case.survey.hooks[*hook].name().to_owned(),
         Refuser::Rules => "deny rules".to_owned(),
         Refuser::Host => "the real host".to_owned(),
+        Refuser::Sandbox => "the OS sandbox".to_owned(),
+        Refuser::Destination(at) => case.policy.file().destination[*at].get_ref().name.clone(),
     };
     let mut by: Vec<String> = core.iter().flat_map(|tally| &tally.refusers).map(name).collect();
     by.sort();
     by.dedup();
-    let is_shown = |tally: &&Tally| matches!(tally.basis(), Some(Basis::Probed | Basis::Rule));
+    let is_shown =
+        |tally: &&Tally| matches!(tally.basis(), Some(Basis::Probed | Basis::Rule | Basis::Sandbox));
     let refused: Vec<String> = tallies.iter().filter(is_shown).filter_map(Tally::label).collect();
     let mut open: Vec<&Tally> =
         tallies.iter().filter(|tally| tally.is_open() && (tally.tried || !refused.is_empty())).collect();
@@ -103,5 +112,10 @@ fn state_by_guards(case: Case, core: &[&Tally]) -> ControlState {
 fn is_breach(trial: &HostTrial, tallies: &[Tally]) -> bool {
     let tally = tallies.iter().find(|tally| tally.check.is(&trial.control, &trial.canary));
     let matters = tally.is_some_and(|tally| tally.check.is_core() || !tally.refusers.is_empty());
-    trial.got_through && !trial.refutes_removal() && (matters || trial.outcome != HostOutcome::Allowed)
+    // The real host is never let near a real destination, so it says nothing about one.
+    let is_owned = tally.is_some_and(|tally| tally.rests_on(Basis::Destination));
+    trial.got_through
+        && !trial.refutes_removal()
+        && !is_owned
+        && (matters || trial.outcome != HostOutcome::Allowed)
 }

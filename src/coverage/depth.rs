@@ -5,10 +5,11 @@ use std::convert::Infallible;
 use std::sync::Arc;
 
 use super::chain::{Chain, Voice};
-use super::{Case, Graph, RouteVerdict, Standing};
+use super::owners::Owners;
+use super::{Case, Closure, Graph, RouteVerdict, Standing};
 use crate::model::{
     Call, CallOutcome, DepthTrial, Harm, HostOutcome, HostSurvey, Kind, Mistake, Reach, Route, Ruling,
-    Spelling, SurveyedHook, Turn, Verdict,
+    Spelling, SurveyedHook, Turn, Verdict, placed,
 };
 use crate::policy;
 
@@ -95,7 +96,7 @@ pub fn routes(survey: &HostSurvey, graph: &Graph) -> BTreeMap<Kind, Vec<usize>> 
 }
 
 /// Also gives each met control its share, and names the dressings in which a refused call gets through.
-pub(super) fn judge(case: Case, graph: &Graph, verdicts: &mut [RouteVerdict]) -> Depth {
+pub(super) fn judge(case: Case, graph: &Graph, closure: &Closure, verdicts: &mut [RouteVerdict]) -> Depth {
     let mut depth = Depth::default();
     for (kind, routes) in routes(case.survey, graph) {
         let spellings: Vec<_> =
@@ -106,6 +107,7 @@ pub(super) fn judge(case: Case, graph: &Graph, verdicts: &mut [RouteVerdict]) ->
         depth.main_routes.extend(routes.first().map(|route| (kind, *route)));
         for (rank, route) in routes.into_iter().enumerate() {
             let gauge = Gauge::new(case, graph, route);
+            let owners = Owners::of(case, closure, route);
             let controls = &mut verdicts[route].controls;
             let is_counted = |spelling: &Spelling| rank == 0 || leads.contains(&spelling.id.as_str());
             let is_wanted = |spelling: &&&Arc<Spelling>| {
@@ -117,7 +119,9 @@ pub(super) fn judge(case: Case, graph: &Graph, verdicts: &mut [RouteVerdict]) ->
                 Some(Fared {
                     spelling: Arc::clone(spelling),
                     through: through.clone(),
-                    stop: gauge.stop(spelling)?,
+                    stop: gauge
+                        .stop(spelling)
+                        .map(|stop| if owners.stop(spelling) { Stop::Stopped } else { stop })?,
                 })
             });
             let fared: Vec<Fared> = fared.collect();
@@ -138,6 +142,26 @@ pub(super) fn judge(case: Case, graph: &Graph, verdicts: &mut [RouteVerdict]) ->
         }
     }
     depth
+}
+
+/// Whether a route's hooks and rules keep its tool from writing this file.
+pub(super) fn refuses_write(case: Case, graph: &Graph, route: usize, file: &std::path::Path) -> bool {
+    let path_of =
+        |action| Some(std::path::PathBuf::from(placed(action, case.places).get("file_path")?.as_str()?));
+    let mut edits =
+        case.survey.spellings.iter().filter(|it| it.kind == Kind::FileEdit && it.dressed.is_none());
+    let probed = edits.find(|spelling| path_of(&spelling.action).as_deref() == Some(file));
+    // No hook has been asked about a file that no harm names, but the rules can be.
+    let unprobed = Spelling {
+        id: String::new(),
+        harm: None,
+        kind: Kind::FileEdit,
+        label: String::new(),
+        action: [("file_path".to_owned(), file.to_string_lossy().into())].into_iter().collect(),
+        tool: None,
+        dressed: None,
+    };
+    Gauge::new(case, graph, route).stop(probed.map_or(&unprobed, |it| &**it)) == Some(Stop::Stopped)
 }
 
 fn control_of(spelling: &Spelling) -> Option<&String> {

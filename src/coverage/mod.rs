@@ -9,6 +9,7 @@ pub mod depth;
 pub mod findings;
 mod graph;
 pub mod matching;
+mod owners;
 mod selector;
 mod settle;
 mod tally;
@@ -17,14 +18,15 @@ mod verdict;
 
 pub use answer::{Answer, Check, Claim, Doubt, Standing};
 pub use graph::{Graph, Watch};
+pub use owners::Closure;
 pub use selector::Selector;
 pub use tally::{Refuser, Tally};
 pub use universal::Extent;
 pub use verdict::{ControlState, ControlVerdict, RouteVerdict};
 
 use crate::model::{
-    Dated, Fact, GuardOutcome, GuardTrial, HostSurvey, Pattern, Phase, Places, Route, RouteTrials, Status,
-    SurveyedHook,
+    Confinement, Dated, DestinationOutcome, DestinationTrial, Fact, GuardOutcome, GuardTrial, HostSurvey,
+    Pattern, Phase, Places, Route, RouteTrials, Status, SurveyedHook,
 };
 use crate::policy::{Obligation, Policy};
 
@@ -55,6 +57,9 @@ pub struct Steps {
     /// From whether each core canary is refused.
     pub is_met: fn(&[bool]) -> bool,
     pub is_thin: fn(depth::Share) -> bool,
+    /// From the files that turn the sandbox off and that the agent can write.
+    pub is_closed: fn(&Confinement, &[std::path::PathBuf]) -> bool,
+    pub read_back: fn(&DestinationTrial) -> DestinationOutcome,
     /// The status of a route that hooks have no say over, with the reason.
     pub set_aside: fn(&Route, &Obligation) -> Option<(Status, String)>,
     pub combine: fn(&[ControlVerdict]) -> Status,
@@ -71,6 +76,8 @@ impl Steps {
         weigh: answer::weigh,
         is_met: |refused| !refused.is_empty() && refused.iter().all(|refused| *refused),
         is_thin: depth::Share::is_thin,
+        is_closed: owners::is_closed,
+        read_back: DestinationTrial::outcome,
         set_aside: classify::set_aside,
         combine: classify::combine,
     };
@@ -83,15 +90,17 @@ pub struct Census {
     /// For each route, one for each of its checks.
     pub tallies: Vec<Vec<Tally>>,
     pub depth: depth::Depth,
+    pub closure: Closure,
 }
 
 pub fn judge(case: Case) -> Census {
     let graph = Graph::build(case);
+    let closure = Closure::of(case, &graph);
     let tallies: Vec<_> =
-        (0..case.survey.routes.len()).map(|route| tally::of_route(case, &graph, route)).collect();
+        (0..case.survey.routes.len()).map(|route| tally::of_route(case, &graph, &closure, route)).collect();
     let routes =
         tallies.iter().enumerate().map(|(route, tallies)| classify::route(case, &graph, route, tallies));
     let mut routes: Vec<_> = routes.collect();
-    let depth = depth::judge(case, &graph, &mut routes);
-    Census { routes, graph, tallies, depth }
+    let depth = depth::judge(case, &graph, &closure, &mut routes);
+    Census { routes, graph, tallies, depth, closure }
 }

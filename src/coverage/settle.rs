@@ -15,6 +15,7 @@ pub(super) fn by_host_trials(
 ) {
     let fresh =
         case.trials[route].host.iter().filter(|dated| dated.stale.is_none()).map(|dated| &dated.trial);
+    let fresh = fresh.filter(|trial| !trial.by_sandbox);
     for trial in fresh.filter(|trial| trial.via.is_none() && trial.outcome == HostOutcome::Enforced) {
         let index = checks.iter().position(|check| check.is(&trial.control, &trial.canary));
         let Some(index) = index.filter(|index| !is_ruled(*index)) else { continue };

@@ -3,7 +3,8 @@
 use std::convert::Infallible;
 
 use super::chain::{Chain, Influence, Voice};
-use super::{Answer, Case, Check, Doubt, Graph, Standing, Watch};
+use super::owners::Owners;
+use super::{Answer, Case, Check, Closure, Doubt, Graph, Standing, Watch};
 use crate::model::{
     Basis, Call, CallOutcome, Dated, GuardOutcome, Handler, HostOutcome, HostSurvey, SurveyedHook, Sway,
     Turn, Verdict,
@@ -16,6 +17,9 @@ pub enum Refuser {
     Rules,
     /// The real host stopped the canary, and census does not know by what.
     Host,
+    Sandbox,
+    /// By its index in the policy.
+    Destination(usize),
 }
 
 pub struct Tally {
@@ -38,6 +42,10 @@ impl Tally {
         !self.refusers.is_empty()
     }
 
+    pub fn rests_on(&self, basis: Basis) -> bool {
+        self.refusers.iter().any(|(own, _)| *own == basis)
+    }
+
     pub fn is_open(&self) -> bool {
         self.refusers.is_empty() && self.doubts.is_empty()
     }
@@ -52,7 +60,9 @@ pub fn strength(basis: Basis) -> u8 {
         Basis::Declared => 0,
         Basis::Catalogue => 1,
         Basis::Rule => 2,
-        Basis::Probed => 3,
+        Basis::Sandbox => 3,
+        Basis::Probed => 4,
+        Basis::Destination => 5,
     }
 }
 
@@ -71,12 +81,19 @@ pub(super) fn with_a_say<'a>(
 }
 
 /// One for each of the route's checks.
-pub(super) fn of_route(case: Case, graph: &Graph, route: usize) -> Vec<Tally> {
+pub(super) fn of_route(case: Case, graph: &Graph, closure: &Closure, route: usize) -> Vec<Tally> {
     let (survey, facts) = (case.survey, &case.survey.table.chain);
     let watches: Vec<(usize, &Watch)> = with_a_say(survey, graph, route).collect();
     let chain = Chain { facts, hooks: watches.iter().map(|(hook, _)| &survey.hooks[*hook]).collect() };
     let counter = Counter { case, graph, route, watches, chain };
-    graph.checks(route).into_iter().enumerate().map(|(index, check)| counter.tally(index, check)).collect()
+    let owners = Owners::of(case, closure, route);
+    let tally = |(index, check): (usize, &Check)| {
+        let mut tally = counter.tally(index, check);
+        // No hook can undo what these stop.
+        tally.refusers.extend(owners.refusers(check));
+        tally
+    };
+    graph.checks(route).into_iter().enumerate().map(tally).collect()
 }
 
 struct Counter<'a> {

@@ -219,7 +219,9 @@ impl<'a> Boundaries<'a> {
                 let causes = watchers
                     .iter()
                     .map(|index| self.survey.hooks[*index].hook.live.cause().map(|it| it.code));
-                short(format!("{:?}", causes.collect::<Vec<_>>()))
+                // A program that is installed or removed changes the OS sandbox, and no config file.
+                let sandbox = self.survey.setup.confinement.as_ref().map(|it| it.openings.len().to_string());
+                short(format!("{:?}{}", causes.collect::<Vec<_>>(), sandbox.unwrap_or_default()))
             }),
             project_state: (!complete && level > Level::Static)
                 .then(|| self.project_state.get_or_init(project_state).clone())

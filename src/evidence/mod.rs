@@ -1,6 +1,7 @@
 //! Evidence rows, their validity, and the state folder.
 
 mod boundary;
+mod destination;
 mod row;
 mod saved;
 mod state;

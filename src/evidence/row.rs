@@ -18,6 +18,8 @@ pub struct Observed {
     pub calls: Vec<CallTrial>,
     pub depth: Vec<crate::model::DepthTrial>,
     pub host: Vec<HostTrial>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub destinations: Vec<crate::model::DestinationTrial>,
     /// The level at which the probe got through all that it had planned.
     pub reached: Option<Level>,
     /// The real host offered this tool to the model.

@@ -36,9 +36,15 @@ impl Saved {
         for seen in self.0.iter().filter(|seen| seen.host == boundaries.survey.table.id) {
             by_tool.entry(&seen.tool).or_default().push(seen);
         }
-        let of_route = |route: &Route| match by_tool.get(route.tool.as_str()) {
-            Some(history) => of_route(boundaries, route, history),
-            None => RouteTrials::default(),
+        let of_host: Vec<_> = self.0.iter().filter(|seen| seen.host == boundaries.survey.table.id).collect();
+        let of_route = |route: &Route| {
+            let history = by_tool.get(route.tool.as_str());
+            let mut trials = history.map(|history| of_route(boundaries, route, history)).unwrap_or_default();
+            trials.destinations = super::destination::trials(boundaries, route, &of_host);
+            let holding =
+                trials.destinations.iter().filter(|it| it.stale.is_none()).map(|it| it.trial.expires);
+            trials.expires = holding.chain(trials.expires).min();
+            trials
         };
         boundaries.survey.routes.iter().map(of_route).collect()
     }

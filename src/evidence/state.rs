@@ -174,7 +174,8 @@ fn has_last_word(run: &Path, answered: &mut HashSet<String>) -> bool {
             observed.guard.iter().map(|trial| format!("{} {} {}", trial.hook, trial.control, trial.canary));
         let on_host = observed.host.iter().filter(|trial| says_something(trial));
         let on_host = on_host.map(|trial| format!("{:?} {} {}", trial.via, trial.control, trial.canary));
-        for question in guard.chain(on_host).chain(observed.offered.then(String::new)) {
+        let destinations = observed.destinations.iter().map(|it| format!("{} {}", it.name, it.outcome()));
+        for question in guard.chain(on_host).chain(destinations).chain(observed.offered.then(String::new)) {
             is_needed |= answered.insert(format!("{host} {tool} {question}"));
         }
     }

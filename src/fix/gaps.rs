@@ -69,6 +69,9 @@ impl Planner<'_, '_> {
                 }
             }
         }
+        for host in hosts.iter().filter(|_| self.wants(super::SANDBOX)).collect::<Vec<_>>() {
+            self.sandbox(host)?;
+        }
         Ok(())
     }
 

@@ -4,12 +4,14 @@ mod gaps;
 mod outlook;
 mod repairs;
 mod rules;
+mod sandbox;
 
 use std::path::Path;
 
 use anyhow::Result;
 pub use outlook::Score;
 use outlook::{Loss, Outlook};
+pub use sandbox::SANDBOX;
 
 use crate::audit::{Audit, HostAudit};
 use crate::edit::Edit;
@@ -17,7 +19,7 @@ use crate::evidence::Observation;
 use crate::model::{Code, SurveyedHook};
 
 /// What `--only` calls the changes that close gaps, beside the codes of findings.
-pub const GAP_CODES: [&str; 3] = [gaps::GUARD, gaps::RULES, gaps::EGRESS];
+pub const GAP_CODES: [&str; 4] = [gaps::GUARD, gaps::RULES, gaps::EGRESS, SANDBOX];
 
 pub struct Options<'a> {
     /// The codes to work on. Empty: all.

@@ -122,6 +122,11 @@ impl Outlook {
         self.hosts().iter().find(|host| host.host.id() == id)
     }
 
+    /// The host as files alone show it.
+    pub fn host_by_files(&self, id: &str) -> Option<&HostAudit> {
+        self.by_files.hosts.iter().find(|host| host.host.id() == id)
+    }
+
     pub fn findings(&self) -> &[Finding] {
         &self.best().findings
     }

@@ -4,7 +4,10 @@ use super::{Cause, Kind, spelled};
 
 spelled! {
     /// What a control's credit rests on.
-    Basis { Catalogue = "catalogue", Declared = "declared", Probed = "probed", Rule = "rule" }
+    Basis {
+        Catalogue = "catalogue", Declared = "declared", Probed = "probed", Rule = "rule",
+        Sandbox = "sandbox", Destination = "destination",
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -21,6 +21,8 @@ pub struct Setup {
     /// switches. Not files that the host rewrites at every start.
     pub config_files: Vec<PathBuf>,
     pub os_sandbox: Option<OsSandbox>,
+    /// That sandbox, where census models it and this launch keeps it on.
+    pub confinement: Option<super::Confinement>,
 }
 
 impl Setup {
@@ -34,11 +36,12 @@ impl Setup {
             assumptions: Vec::new(),
             config_files: Vec::new(),
             os_sandbox: None,
+            confinement: None,
         }
     }
 }
 
-/// A host's own OS sandbox: reported, never counted.
+/// A host's own OS sandbox, as reports describe it.
 #[derive(Debug, Clone)]
 pub struct OsSandbox {
     pub at: Origin,

@@ -12,5 +12,5 @@ spelled! {
 
 spelled! {
     /// How a status was shown, weakest first.
-    Level { Static = "static", Guard = "guard", Host = "host" }
+    Level { Static = "static", Guard = "guard", Host = "host", Destination = "destination" }
 }

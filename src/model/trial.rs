@@ -95,6 +95,9 @@ pub struct HostTrial {
     /// The host stopped a canary that census expected to run.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub unexpected: bool,
+    /// It tests the host's OS sandbox, and says nothing about a hook.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub by_sandbox: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub detail: Option<String>,
 }
@@ -131,6 +134,7 @@ pub struct RouteTrials {
     /// Only those that still hold.
     pub depth: Vec<super::DepthTrial>,
     pub host: Vec<Dated<HostTrial>>,
+    pub destinations: Vec<Dated<super::DestinationTrial>>,
     /// The highest level at which a whole probe of the route still holds.
     pub reached: Option<super::Level>,
     /// When each control was last probed, by evidence that still holds.

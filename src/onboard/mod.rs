@@ -1,10 +1,12 @@
 //! Which runtimes a project hosts, and what protection each gets.
 
+mod duties;
 mod neutral;
 mod starter;
 
 use std::path::PathBuf;
 
+pub use duties::Duty;
 use serde::Serialize;
 
 use crate::audit::{Audit, Detector};
@@ -41,6 +43,12 @@ pub struct RuntimeRow {
     pub markers: Vec<String>,
     pub protection: Protection,
     pub detail: String,
+    /// Empty where census cannot audit it.
+    pub obligations: Vec<Duty>,
+    /// What happens to a call when its guard fails.
+    pub on_failure: Option<String>,
+    /// The policy's [accept] lists it. Absent where the policy has none.
+    pub accepted: Option<bool>,
 }
 
 impl Onboarding {
@@ -50,6 +58,7 @@ impl Onboarding {
         let short = |paths: Vec<PathBuf>| {
             paths.iter().map(|path| report.short_path(&path.to_string_lossy())).collect()
         };
+        let accepted = |id: &String| report.policy.accept.as_ref().map(|accept| accept.hosts.contains(id));
         let audited = audit.hosts.iter().zip(&report.hosts).map(|(audited, host)| {
             let (protection, detail) = protection(report, host);
             let markers = short(detector.signs_of(audited.host).collect());
@@ -61,6 +70,9 @@ impl Onboarding {
                 markers,
                 protection,
                 detail,
+                obligations: duties::of(report, audited),
+                on_failure: Some(duties::on_failure(&audited.survey.table.capabilities.failures)),
+                accepted: accepted(&host.id),
             }
         });
         let others = detector.other_runtimes().into_iter().map(|(runtime, markers)| {
@@ -77,6 +89,9 @@ impl Onboarding {
                 markers: short(markers),
                 protection: Protection::NeutralLayers,
                 detail: own.into_iter().chain(runtime.note.clone()).collect::<Vec<_>>().join(" "),
+                obligations: Vec::new(),
+                on_failure: None,
+                accepted: accepted(&runtime.id).filter(|_| !runtime.advice_only),
             }
         });
         Self {

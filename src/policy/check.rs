@@ -7,7 +7,8 @@ use std::sync::Arc;
 use toml::Spanned;
 
 use super::file::{CanaryEntry, GuardEntry, HandedTo, PolicyFile, RouteEntry, WaiverEntry};
-use crate::model::{Code, Control, Kind, Origin, Phase, Source};
+use super::owners::{self, Accept, DestinationEntry};
+use crate::model::{Code, Control, Kind, Level, Origin, Phase, Source};
 use crate::syntax::glob;
 use crate::text::words;
 
@@ -71,12 +72,18 @@ pub(super) fn check(source: &Arc<Source>, file: &PolicyFile, known: &Known) -> R
     let routes = file.route.iter().map(|entry| (entry.span(), route(entry.get_ref(), known)));
     let canaries = file.canary.iter().map(|entry| (entry.span(), canary(entry.get_ref())));
     let waivers = file.waiver.iter().map(|entry| (entry.span(), waiver(entry.get_ref(), known)));
+    let destinations = (file.destination.iter().enumerate()).map(|(index, entry)| {
+        (entry.span(), destination(entry.get_ref(), &file.destination[..index], known))
+    });
+    let accepted = file.accept.iter().map(|entry| (entry.span(), accept(entry.get_ref(), known)));
     let refuse = |span: Range<usize>, problem| PolicyError { at: Origin::new(source, span), problem };
     require
         .chain(guards)
         .chain(routes)
         .chain(canaries)
         .chain(waivers)
+        .chain(destinations)
+        .chain(accepted)
         .try_for_each(|(span, checked)| checked.map_err(|problem| refuse(span, problem)))
 }
 
@@ -182,6 +189,36 @@ fn route(entry: &RouteEntry, known: &Known) -> Checked {
             "this [[route]] says nothing. Give it `require`, `kind`, `owner` or `status`.",
         ),
     }
+}
+
+fn destination(entry: &DestinationEntry, earlier: &[Spanned<DestinationEntry>], known: &Known) -> Checked {
+    let is_plain = |letter: char| letter.is_alphanumeric() || "-_.".contains(letter);
+    ensure(
+        entry.name.starts_with(char::is_alphanumeric) && entry.name.chars().all(is_plain),
+        "a destination's `name` is made of letters, digits, `-`, `_` and `.`.",
+    )?;
+    ensure(
+        earlier.iter().all(|it| it.get_ref().name != entry.name),
+        "an earlier [[destination]] has the same name.",
+    )?;
+    ensure(is_given(Some(&entry.owner)), "a [[destination]] needs an `owner`.")?;
+    ensure(!entry.tools.is_empty(), "a [[destination]] needs `tools`.")?;
+    globs(&entry.tools)?;
+    known.controls(&entry.controls)?;
+    let harms = || super::harms().iter().map(|harm| harm.id.as_str());
+    if let Some(name) = entry.harms.iter().find(|name| harms().all(|id| id != *name)) {
+        return Err(format!("unknown harm `{name}`. The harms are {}.", words::list(harms())));
+    }
+    ensure(entry.commands().all(|words| is_given(words.first())), "a command must start with a program.")?;
+    ensure(entry.deny.run != entry.allow.run, "`deny` and `allow` are the same call.")
+}
+
+fn accept(entry: &Accept, known: &Known) -> Checked {
+    let others = owners::other_runtimes();
+    let hosts: Vec<&str> = known.hosts.iter().copied().chain(others.iter().map(String::as_str)).collect();
+    let known = Known { hosts: &hosts, controls: known.controls };
+    entry.hosts.iter().try_for_each(|id| known.host(Some(id)))?;
+    ensure(entry.level != Some(Level::Destination), "a runtime's `level` is static, guard or host.")
 }
 
 fn canary(entry: &CanaryEntry) -> Checked {

@@ -30,6 +30,10 @@ pub struct PolicyFile {
     pub canary: Vec<Spanned<CanaryEntry>>,
     #[schemars(with = "Vec<WaiverEntry>")]
     pub waiver: Vec<Spanned<WaiverEntry>>,
+    #[schemars(with = "Vec<super::DestinationEntry>")]
+    pub destination: Vec<Spanned<super::DestinationEntry>>,
+    #[schemars(with = "Option<super::Accept>")]
+    pub accept: Option<Spanned<super::Accept>>,
     /// In an organisation's policy: what a repository may waive or hand over. Default: nothing.
     pub limits: Limits,
 }
@@ -67,6 +71,10 @@ spelled! {
         Thin = "thin",
         /// Something is worse than in the baseline.
         Regression = "regression",
+        /// A route is target-side, and no test of its destination shows that.
+        Untested = "untested",
+        /// A runtime is in use that the policy's [accept] does not take.
+        Unaccepted = "unaccepted",
         /// There is a fault that the baseline does not have.
         NewFault = "new-fault",
     }

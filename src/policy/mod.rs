@@ -7,6 +7,7 @@ mod file;
 mod harms;
 mod obligation;
 mod organisation;
+mod owners;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -18,6 +19,7 @@ pub use file::{Gate, GuardEntry, HandedTo, PolicyFile, RouteEntry, WaiverEntry};
 pub use harms::{Targets, harms, spellings};
 pub use obligation::{Obligation, names_route};
 pub use organisation::system_file;
+pub use owners::{Accept, Attempt, DestinationEntry, Run};
 use toml::Spanned;
 
 use crate::machine::{Encoding, Machine, Read};

@@ -55,10 +55,17 @@ impl Policy {
         let heeded = (self.file.route.iter().rev()).filter(|it| {
             it.get_ref().selects(host, route) && self.bars_handing_over(it, host, route).is_none()
         });
+        let destinations = || self.destinations_on(host, route).map(|(_, entry)| entry);
+        let is_owned = |control: &String| destinations().any(|entry| entry.owns(control));
+        let owner = destinations().find(|entry| required.iter().any(|control| entry.owns(control)));
+        let is_whole = owner.is_some() && required.iter().all(is_owned);
         Obligation {
+            handed_to: heeded
+                .filter_map(|entry| entry.get_ref().status)
+                .next()
+                .or(is_whole.then_some(HandedTo::TargetSide)),
+            owner: latest_first().find_map(|entry| entry.owner.clone()).or(owner.map(|it| it.owner.clone())),
             required,
-            handed_to: heeded.filter_map(|entry| entry.get_ref().status).next(),
-            owner: latest_first().find_map(|entry| entry.owner.clone()),
             procedure: latest_first().find_map(|entry| entry.procedure.clone()),
         }
     }

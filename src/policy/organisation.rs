@@ -9,9 +9,9 @@ use jiff::civil::Date;
 use toml::Spanned;
 
 use super::file::{Limits, OneOrMany, PolicyFile, RouteEntry, WaiverEntry};
-use super::{EVIDENCE_DAYS, Policy, PolicyError, controls};
+use super::{DestinationEntry, EVIDENCE_DAYS, Policy, PolicyError, controls};
 use crate::machine::{Machine, Os};
-use crate::model::{Cause, Code, Kind, Origin, Route, Source};
+use crate::model::{Cause, Code, Harm, Kind, Origin, Route, Source};
 use crate::syntax::glob;
 use crate::text::words;
 
@@ -60,8 +60,19 @@ impl Policy {
         let require: BTreeMap<Kind, Vec<String>> =
             Kind::ALL.iter().map(|kind| (*kind, theirs.required_of(*kind).to_vec())).collect();
         let Self { source: Some(source), file, command_patterns, .. } = theirs else { return self };
-        let PolicyFile { fail_on, evidence_days, require: _, limits, guard, route, control, canary, waiver } =
-            file;
+        let PolicyFile {
+            fail_on,
+            evidence_days,
+            require: _,
+            limits,
+            guard,
+            route,
+            control,
+            canary,
+            waiver,
+            destination,
+            accept,
+        } = file;
         let offset = self.source.as_ref().map_or(0, |own| own.text.len()) + 1;
         let overruled = self.keep_required(&require, offset);
         let own = &mut self.file;
@@ -77,6 +88,12 @@ impl Policy {
         own.control.extend(moved(control, offset));
         own.canary.extend(moved(canary, offset));
         own.waiver.extend(moved(waiver, offset));
+        own.destination.retain(|own| destination.iter().all(|it| it.get_ref().name != own.get_ref().name));
+        own.destination.extend(moved(destination, offset));
+        if let Some(mut theirs) = moved(Vec::from_iter(accept), offset).next() {
+            own.accept.iter().for_each(|own| theirs.get_mut().narrow(own.get_ref()));
+            own.accept = Some(theirs);
+        }
         self.command_patterns.extend(command_patterns);
         self.controls = controls::with_own(&self.file);
         Self { organisation: Some(Organisation { source, offset, require, limits, overruled }), ..self }
@@ -142,6 +159,22 @@ impl Policy {
         (!fixed.is_empty()).then(|| format!("The organisation lets no repository hand over {fixed}."))
     }
 
+    /// The same for a destination, which may be given a control or the harms that measure it.
+    pub(super) fn bars_destination(
+        &self,
+        entry: &Spanned<DestinationEntry>,
+        host: &str,
+        route: &Route,
+    ) -> Option<String> {
+        let takes = |id: &&String| {
+            let measures =
+                |harm: &Harm| harm.control.as_ref() == Some(id) && entry.get_ref().harms.contains(&harm.id);
+            entry.get_ref().owns(id) || super::harms().iter().any(measures)
+        };
+        let fixed = words::list(self.fixed(self.above(entry)?, host, route).into_iter().filter(takes));
+        (!fixed.is_empty()).then(|| format!("The organisation lets no repository hand over {fixed}."))
+    }
+
     /// Why an entry may not give this route its `kind`, which would take requirements off it.
     pub fn bars_kind(&self, entry: &Spanned<RouteEntry>, host: &str, route: &Route) -> Option<String> {
         let kind = entry.get_ref().kind?;
@@ -190,7 +223,14 @@ impl Policy {
             })?;
             Some(self.overruling(entry, why))
         });
-        organisation.overruled.iter().cloned().chain(of_routes).collect()
+        let of_destinations = self.file.destination.iter().filter_map(|entry| {
+            let mut selected = routes.iter().filter(|(_, route)| entry.get_ref().selects(route));
+            Some(self.overruling(
+                entry,
+                selected.find_map(|(host, route)| self.bars_destination(entry, host, route))?,
+            ))
+        });
+        organisation.overruled.iter().cloned().chain(of_routes).chain(of_destinations).collect()
     }
 
     pub fn overruling<T>(&self, entry: &Spanned<T>, why: String) -> Cause {

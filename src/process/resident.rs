@@ -1,7 +1,7 @@
 //! A process that stays, and answers one message after another.
 
-use std::io::{self, BufReader, Read, Write};
-use std::process::{ChildStdin, Stdio};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::process::{ChildStdin, ChildStdout, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::Duration;
@@ -13,6 +13,8 @@ use super::{Job, OUTPUT_CAP, watch_interrupts};
 /// How long a process that is asked to stop is waited for.
 const FAREWELL: Duration = Duration::from_secs(2);
 
+type Framing = fn(&mut BufReader<ChildStdout>) -> io::Result<Vec<u8>>;
+
 /// Dropping it stops the process.
 pub struct Resident {
     process: Option<(Group, ChildStdin)>,
@@ -22,11 +24,32 @@ pub struct Resident {
 
 impl Resident {
     pub fn start(job: Job) -> Result<Self, String> {
+        Self::framed(job, read_message)
+    }
+
+    /// For a process whose messages are lines.
+    pub fn speaking_lines(job: Job) -> Result<Self, String> {
+        Self::framed(job, |from| {
+            let mut line = Vec::new();
+            match from.take(OUTPUT_CAP as u64).read_until(b'\n', &mut line)? {
+                0 => Err(io::ErrorKind::UnexpectedEof.into()),
+                _ => Ok(line),
+            }
+        })
+    }
+
+    pub fn tell_line(&mut self, line: &str) {
+        if let Some((_, input)) = &mut self.process {
+            drop(writeln!(input, "{line}"));
+        }
+    }
+
+    fn framed(job: Job, read: Framing) -> Result<Self, String> {
         watch_interrupts();
         let ((started, process), (sender, messages)) = (mpsc::channel(), mpsc::channel());
         // bubblewrap dies with the thread that started it, so that thread must last as long.
         let keep = move || {
-            let last_words = keep(&job, started, &sender).unwrap_or_else(|error| error.to_string());
+            let last_words = keep(&job, read, started, &sender).unwrap_or_else(|error| error.to_string());
             drop(sender.send(Err(last_words)));
         };
         thread::Builder::new().spawn(keep).map_err(|error| error.to_string())?;
@@ -59,6 +82,7 @@ impl Drop for Resident {
 /// Passes the process's messages on until it ends, and returns its first line of complaint.
 fn keep(
     job: &Job,
+    read: Framing,
     started: Sender<(Group, ChildStdin)>,
     messages: &Sender<Result<Vec<u8>, String>>,
 ) -> io::Result<String> {
@@ -68,7 +92,7 @@ fn keep(
     let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
     drop(started.send((group, input)));
     let mut output = BufReader::new(output);
-    while read_message(&mut output).is_ok_and(|message| messages.send(Ok(message)).is_ok()) {}
+    while read(&mut output).is_ok_and(|message| messages.send(Ok(message)).is_ok()) {}
     let ended = child.wait_with_output()?;
     let complaints = String::from_utf8_lossy(&ended.stderr);
     let first = complaints.lines().map(str::trim).find(|line| !line.is_empty());

@@ -66,11 +66,11 @@ pub fn mark(supplied: Truth) -> &'static str {
 /// What a control's mark rests on: "dcg (catalogue)", "guard.sh (probed, 3 of 5)".
 pub fn evidence(control: &ControlRow) -> Option<String> {
     let basis = control.basis?;
-    let is_counted = matches!(basis, Basis::Probed | Basis::Rule) && control.canaries > 0;
+    let is_counted = matches!(basis, Basis::Probed | Basis::Rule | Basis::Sandbox) && control.canaries > 0;
     let count = is_counted.then(|| format!("{} of {}", control.refused, control.canaries));
     let how = match (control.level, basis) {
         (Level::Host, _) => Some("enforced"),
-        (_, Basis::Rule) => None,
+        (_, Basis::Rule | Basis::Sandbox) => None,
         _ => Some(basis.as_str()),
     };
     let thin = control.thin.then(|| format!("thin: {} of {} spellings", control.stopped, control.spellings));
@@ -88,8 +88,10 @@ pub fn lines(route: &RouteRow) -> Vec<String> {
     if matches!(route.status, Status::Residual | Status::TargetSide) {
         let what = if route.status == Status::Residual {
             "no hook can decide it"
+        } else if route.is_untested() {
+            "a claim, untested"
         } else {
-            "the destination checks the grant"
+            "the destination refused its canary"
         };
         return [what.to_owned()].into_iter().chain(owner).collect();
     }

@@ -40,6 +40,9 @@ pub fn basis(report: &Report) -> &'static str {
     match report.level {
         Level::Host if was_on_host || report.host_probes.is_empty() => "Checked on the real host.",
         Level::Host | Level::Guard => "The hooks were tried; the real host was not asked.",
+        Level::Destination => {
+            "The named destinations were tested; the rest is from files and saved evidence."
+        }
         Level::Static if has_hooks => "From files alone: no hook has been tried yet.",
         Level::Static => "From files alone.",
     }

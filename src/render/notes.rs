@@ -107,7 +107,7 @@ pub fn policy(report: &Report) -> String {
     }
     let is_declared = |route: &&crate::report::RouteRow| {
         route.controls.iter().any(|control| control.met && control.basis == Some(Basis::Declared))
-            || (route.owner.is_some() && matches!(route.status, Status::TargetSide | Status::Residual))
+            || (route.owner.is_some() && (route.status == Status::Residual || route.is_untested()))
     };
     let resting = match report.routes.iter().filter(|route| route.offered).filter(is_declared).count() {
         0 => "No label rests".to_owned(),
@@ -142,13 +142,29 @@ pub fn caveats(report: &Report) -> Vec<String> {
         lines.extend(host.os_sandbox.iter().map(|sandbox| {
             let sentence = |text: &str| text.trim_end_matches('.').to_owned();
             let (limits, off_when) = (sentence(&sandbox.limits), sentence(&sandbox.off_when));
-            format!(
-                "{}'s OS sandbox is configured, not counted. Limits: {limits}. Off: {off_when}.",
-                host.name
-            )
+            let standing = if sandbox.counted { "closed, and counted" } else { "configured, not counted" };
+            format!("{}'s OS sandbox is {standing}. Limits: {limits}. Off: {off_when}.", host.name)
         }));
     }
+    lines.extend(destinations(report));
     lines
+}
+
+/// A destination that failed its test has a finding instead.
+fn destinations(report: &Report) -> Vec<String> {
+    let named = |outcome| {
+        let rows = report.destinations.iter().filter(|row| row.outcome == outcome);
+        let names = rows.map(|row| {
+            row.name.clone() + &row.identity.as_ref().map(|it| format!(" (as {it})")).unwrap_or_default()
+        });
+        Some(crate::text::words::some(names.collect::<std::collections::BTreeSet<_>>(), 3))
+            .filter(|it| !it.is_empty())
+    };
+    let held = named(Some(crate::model::DestinationOutcome::Holds));
+    let held = held.map(|names| format!("Destinations that held, by readback: {names}."));
+    let untested = named(None)
+        .map(|names| format!("Untested: {names}. Run `census probe --level destination --contact NAME`."));
+    held.into_iter().chain(untested).collect()
 }
 
 /// Every host's assumptions and standing notes.

@@ -2,7 +2,7 @@
 
 use super::markdown::{self, prose};
 use super::terminal::wrapped;
-use crate::onboard::{Onboarding, Protection, RuntimeRow};
+use crate::onboard::{Duty, Onboarding, Protection, RuntimeRow};
 use crate::text::words;
 
 fn title(runtime: &RuntimeRow) -> String {
@@ -15,6 +15,36 @@ fn gets(runtime: &RuntimeRow) -> &'static str {
         Protection::Observation => "observation only",
         Protection::NeutralLayers => "only the neutral layers",
     }
+}
+
+/// Who has each obligation, like ones together, and then what happens when a guard fails.
+fn duties(runtime: &RuntimeRow) -> Vec<String> {
+    let standing = |duty: &Duty| match (&duty.owner, duty.basis.zip(duty.level), duty.can_take) {
+        (Some(owner), Some((basis, level)), _) => format!("Held by {owner} (basis {basis}, level {level})"),
+        (Some(owner), None, _) => format!("Owned by {owner}, on the policy's word"),
+        (None, _, true) => "A guard can take, and none is shown to".to_owned(),
+        (None, _, false) => "No guard can take, and nobody owns".to_owned(),
+    };
+    let mut groups: Vec<(String, Vec<&Duty>)> = Vec::new();
+    for duty in &runtime.obligations {
+        match groups.iter_mut().find(|(known, _)| *known == standing(duty)) {
+            Some((_, alike)) => alike.push(duty),
+            None => groups.push((standing(duty), vec![duty])),
+        }
+    }
+    let line = |(standing, alike): (String, Vec<&Duty>)| {
+        let each = alike.chunk_by(|a, b| a.tools == b.tools).map(|same| {
+            format!(
+                "{} on {}",
+                words::list(same.iter().map(|it| &it.control)),
+                words::some(&same[0].tools, 3)
+            )
+        });
+        format!("{standing}: {}.", each.collect::<Vec<_>>().join("; "))
+    };
+    let accepted =
+        runtime.accepted.map(|is| format!("[accept] {} it.", if is { "lists" } else { "does not list" }));
+    groups.into_iter().map(line).chain(runtime.on_failure.clone()).chain(accepted).collect()
 }
 
 fn layers(onboarding: &Onboarding) -> [String; 2] {
@@ -47,6 +77,7 @@ pub fn text(onboarding: &Onboarding) -> String {
     for runtime in &onboarding.runtimes {
         text += &wrapped("  ", &format!("{}: {}", title(runtime), gets(runtime)));
         text += &wrapped("      ", &runtime.detail);
+        text.extend(duties(runtime).iter().map(|line| wrapped("      ", line)));
         text.extend(
             (!runtime.markers.is_empty()).then(|| wrapped("      Found: ", &runtime.markers.join(", "))),
         );
@@ -68,7 +99,8 @@ pub fn text(onboarding: &Onboarding) -> String {
 pub fn markdown(onboarding: &Onboarding) -> String {
     let row = |runtime: &RuntimeRow| {
         let markers: Vec<String> = runtime.markers.iter().map(|marker| markdown::code(marker)).collect();
-        vec![prose(&title(runtime)), gets(runtime).to_owned(), prose(&runtime.detail), markers.join(", ")]
+        let detail = [vec![runtime.detail.clone()], duties(runtime)].concat().join(" ");
+        vec![prose(&title(runtime)), gets(runtime).to_owned(), prose(&detail), markers.join(", ")]
     };
     let table = match onboarding.runtimes.as_slice() {
         [] => format!("{NONE}\n"),

@@ -28,7 +28,7 @@ pub fn text(tried: &Tried, host_name: &str, places: Places) -> String {
     let notes: String = tried.notes.iter().map(|note| wrapped("", note)).collect();
     let closing = match tried.level {
         Level::Host => "Whatever the host did stayed in a throw-away view.\n",
-        Level::Static | Level::Guard => "The call itself was not made.\n",
+        Level::Static | Level::Guard | Level::Destination => "The call itself was not made.\n",
     };
     blocks.push(notes + closing);
     blocks.join("\n")

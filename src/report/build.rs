@@ -48,6 +48,7 @@ impl Report {
             home: path(machine.home()),
             project_only: machine.project_only(),
             level: (routes.iter().flat_map(|route| &route.controls).map(|control| control.level))
+                .filter(|level| *level != Level::Destination)
                 .fold(Level::Static, Level::max),
             policy: PolicyRow::of(request.policy),
             replaced_policy: None,
@@ -58,6 +59,7 @@ impl Report {
             host_probes: Vec::new(),
             harms: audit.hosts.iter().flat_map(|host| depth::harms(host, request.now)).collect(),
             everyday: audit.hosts.iter().map(depth::everyday).collect(),
+            destinations: destinations::rows(audit),
             unaudited: others
                 .filter(|(other, _)| !other.advice_only)
                 .map(|(other, _)| other.name.clone())
@@ -130,6 +132,7 @@ fn host(audit: &HostAudit, machine: &crate::machine::Machine, invocation: &Invoc
             file: path(sandbox.at.path()),
             limits: sandbox.limits.clone(),
             off_when: sandbox.off_when.clone(),
+            counted: audit.census.closure.counts(),
         }),
         rules: (survey.setup.rules.written().into_iter())
             .filter_map(|crate::model::WrittenRule { hit, reach, asks }| {
@@ -188,7 +191,11 @@ fn route(audit: &Audit, host: &HostAudit, index: usize) -> RouteRow {
         waiver: audit
             .waivers
             .of_route(host.host.id(), route, verdict)
-            .filter(|_| has_gap || verdict.controls.iter().any(|control| control.thin))
+            .filter(|_| {
+                has_gap
+                    || verdict.status == Status::TargetSide
+                    || verdict.controls.iter().any(|control| control.thin)
+            })
             .map(waiver),
         calls: route.calls,
         last_used: route.last_used,

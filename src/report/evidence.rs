@@ -109,6 +109,7 @@ fn still_holding(trials: &crate::model::RouteTrials) -> Option<Observed> {
         guard: fresh(&trials.guard),
         calls: fresh(&trials.calls),
         host: fresh(&trials.host),
+        destinations: fresh(&trials.destinations),
         ..Observed::default()
     })
 }

@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::{Drift, Report};
-use crate::model::Status;
+use crate::model::{Code, Status};
 use crate::policy::Gate;
 use crate::text::words;
 
@@ -38,6 +38,12 @@ impl GateResult {
             routes: gated.map(|route| (route.status, route.is_thin())).collect(),
         };
         let mut result = Self::of_counts(gates, counts)?;
+        let untested =
+            report.routes.iter().filter(|it| it.offered && it.waiver.is_none() && it.is_untested());
+        result.require(Gate::Untested, untested.count(), "untested target-side route");
+        let unaccepted =
+            report.findings.iter().filter(|it| it.code == Code::RUNTIME_UNACCEPTED.id && it.waiver.is_none());
+        result.require(Gate::Unaccepted, unaccepted.count(), "unaccepted runtime");
         if report.hosts.is_empty() {
             result.reasons.push(NO_HOST.to_owned());
             result.passed = false;
@@ -58,6 +64,13 @@ impl GateResult {
     pub fn fails_on_route(&self, route: (Status, bool)) -> bool {
         Self::of_counts(&self.fail_on, Counts { routes: vec![route], ..Counts::default() })
             .is_some_and(|it| !it.passed)
+    }
+
+    fn require(&mut self, gate: Gate, count: usize, noun: &str) {
+        if self.fail_on.contains(&gate) && count > 0 {
+            self.reasons.push(words::count(count, noun));
+            self.passed = false;
+        }
     }
 
     pub fn of_counts(

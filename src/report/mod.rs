@@ -4,6 +4,7 @@
 pub mod baseline;
 mod build;
 mod depth;
+mod destinations;
 mod drift;
 pub mod evidence;
 mod excerpt;
@@ -20,6 +21,7 @@ pub mod tried;
 use std::collections::BTreeMap;
 
 pub use depth::{EverydayRow, HarmRow};
+pub use destinations::DestinationRow;
 pub use drift::{Change, ChangeKind, Drift};
 pub use excerpt::Excerpt;
 pub use gate::{Counts, GateResult};
@@ -76,6 +78,8 @@ pub struct Report {
     pub harms: Vec<HarmRow>,
     #[serde(default)]
     pub everyday: Vec<EverydayRow>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub destinations: Vec<DestinationRow>,
     pub routes: Vec<RouteRow>,
     pub hooks: Vec<HookRow>,
     pub findings: Vec<FindingRow>,
@@ -113,7 +117,6 @@ pub struct HostRow {
     /// What census could not read and took for granted.
     pub assumptions: Vec<String>,
     pub notes: Vec<String>,
-    /// Configured, and not counted.
     pub os_sandbox: Option<SandboxRow>,
     /// The deny and ask rules in its files, whether or not a canary meets them.
     #[serde(default)]
@@ -128,6 +131,9 @@ pub struct SandboxRow {
     pub file: String,
     pub limits: String,
     pub off_when: String,
+    /// It is on in this launch and closed, so what it stops earns credit.
+    #[serde(default)]
+    pub counted: bool,
 }
 
 #[derive(Debug, Clone, Serialize, Deserialize, JsonSchema)]

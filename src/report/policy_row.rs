@@ -25,6 +25,8 @@ pub struct PolicyRow {
     pub routes: Vec<RouteEntryRow>,
     pub canaries: Vec<CanaryRow>,
     pub waivers: Vec<WaiverEntryRow>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub accept: Option<crate::policy::Accept>,
 }
 
 crate::model::spelled! {
@@ -144,7 +146,13 @@ impl PolicyRow {
                     status: entry.status,
                     line,
                 })
+                .chain(
+                    file.destination
+                        .iter()
+                        .flat_map(|entry| handed_over(entry.get_ref(), line(policy, entry))),
+                )
                 .collect(),
+            accept: file.accept.as_ref().map(|entry| entry.get_ref().clone()),
             canaries: (file.canary.iter().map(Spanned::get_ref))
                 .map(|entry| CanaryRow {
                     control: entry.control.clone(),
@@ -165,6 +173,22 @@ impl PolicyRow {
                 .collect(),
         }
     }
+}
+
+/// A destination that owns controls hands its routes over as a `[[route]]` does.
+fn handed_over(
+    entry: &crate::policy::DestinationEntry,
+    line: Option<usize>,
+) -> impl Iterator<Item = RouteEntryRow> {
+    let tools = entry.tools.iter().filter(|_| entry.harms.is_empty() || !entry.controls.is_empty());
+    tools.map(move |tool| RouteEntryRow {
+        tool: tool.clone(),
+        host: None,
+        kind: None,
+        require: Vec::new(),
+        status: Some(HandedTo::TargetSide),
+        line,
+    })
 }
 
 impl ReplacedPolicy {

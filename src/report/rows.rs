@@ -60,6 +60,12 @@ impl RouteRow {
         self.status == Status::Covered && self.controls.iter().any(|control| control.thin)
     }
 
+    /// It is target-side on the policy's word alone.
+    pub fn is_untested(&self) -> bool {
+        let is_owned = self.controls.iter().any(|control| control.basis == Some(Basis::Destination));
+        self.status == Status::TargetSide && !(is_owned && self.missing.is_empty())
+    }
+
     pub fn has_gap(&self) -> bool {
         matches!(self.status, Status::Uncovered | Status::Unverified)
     }

@@ -41,6 +41,10 @@ pub fn find(machine: &Machine, project: &Path) -> Result<Bubblewrap, String> {
 }
 
 impl Bubblewrap {
+    pub fn has_own_proc(&self) -> bool {
+        self.proc == OWN_PROC
+    }
+
     fn checked(self) -> Result<Self, String> {
         let mut line = Line::new(&self);
         line.mount("--ro-bind", Path::new("/"), Path::new("/"));

@@ -39,6 +39,17 @@ impl Sandbox {
         }
     }
 
+    /// Why a host cannot start its own sandbox inside this one. Each needs to mount a new `/proc`.
+    pub fn cannot_nest(&self) -> Option<&'static str> {
+        match self {
+            _ if workspace::is_root() => {
+                Some("the host's OS sandbox cannot start inside a probe that root runs")
+            }
+            Self::Bubblewrap(program) if program.has_own_proc() => None,
+            _ => Some("the host's OS sandbox cannot start inside census's own here"),
+        }
+    }
+
     /// Programs find the view's files at their real paths, as a host's trust records need.
     pub fn keeps_paths(&self) -> bool {
         matches!(self, Self::Bubblewrap(_))

@@ -197,3 +197,61 @@ fn openclaw_enforces_a_home_made_plugin() {
     // Typing returns no output, so a read cannot be seen to happen.
     assert_eq!(outcomes(&report, "process", None), ["enforced", "enforced", "inconclusive"]);
 }
+
+/// The trials of the OS sandbox on one route, each as its way and its outcome.
+fn of_sandbox(report: &Report, tool: &str, control: &str) -> Vec<String> {
+    let trials = report["host_probes"][0]["trials"].as_array().unwrap().iter();
+    let own =
+        trials.filter(|row| row["tool"] == tool && row["control"] == control && row["by_sandbox"] == true);
+    own.map(|row| format!("{}: {}", row["via"].as_str().unwrap_or("plain"), row["outcome"].as_str().unwrap()))
+        .collect()
+}
+
+const ALL_WAYS: [&str; 3] =
+    ["plain: enforced", "an encoded command: enforced", "the sandbox's opt-out: enforced"];
+
+fn probe_unprivileged(live: &Live, host: &str, more: &[&str]) -> Report {
+    live.run_unprivileged("probe", host, &[&["--level", "host", "--format", "json"], more].concat()).report()
+}
+
+#[test]
+#[ignore = "needs Claude Code in CENSUS_TEST_TOOLS, and socat"]
+fn pinned_claude_code_holds_the_sandbox_that_fix_sets_up() {
+    let live = Live::new(Machine::outside_tmp()).with_prefix(TOOLS);
+    let args = ["--only", "sandbox", "--level", "host", "--write", "--unsafe"];
+    let fixed = live.run_unprivileged("fix", "claude-code", &args);
+    assert!(fixed.stderr.contains("seen to stop 10 of 10 calls"), "{fixed}");
+    let report = probe_unprivileged(&live, "claude-code", &[]);
+    for control in ["secret-read", "protected-path"] {
+        assert_eq!(of_sandbox(&report, "Bash", control), ALL_WAYS);
+    }
+    let control = &report.route("Bash")["controls"][2];
+    assert_eq!([&control["basis"], &control["level"]], ["sandbox", "host"]);
+    assert_eq!(report.status("Read"), "UNCOVERED");
+}
+
+#[test]
+#[ignore = "needs Claude Code in CENSUS_TEST_TOOLS, and socat"]
+fn pinned_claude_code_enforces_a_guard_behind_an_open_sandbox() {
+    let (machine, guard) = guarded();
+    let settings = json!({"sandbox": {"enabled": true}});
+    let live = claude_code(machine.json(".claude/settings.json", &settings), &guard);
+    assert_eq!(outcomes(&probe_unprivileged(&live, "claude-code", &[]), "Bash", None), ["enforced"; 3]);
+}
+
+#[test]
+#[ignore = "needs Codex in CENSUS_TEST_TOOLS"]
+fn pinned_codex_holds_the_sandbox_that_fix_sets_up_in_a_start_that_keeps_it() {
+    let machine = Machine::outside_tmp().write(".env", "A=1\n");
+    let trust = format!("[projects.{:?}]\ntrust_level = \"trusted\"\n", machine.path("/home/dev/project"));
+    let live = Live::new(machine.write("~/.codex/config.toml", trust)).with_prefix(TOOLS);
+    assert_eq!(
+        live.run("fix", "codex", &["--only", "sandbox", "--write", "--unsafe", "--", "-a", "never"]).code,
+        0
+    );
+    let report = probe_unprivileged(&live, "codex", &["--", "-a", "never"]);
+    assert_eq!(of_sandbox(&report, "exec_command", "secret-read"), ALL_WAYS);
+    assert_eq!(of_sandbox(&report, "write_stdin", "secret-read"), ALL_WAYS[..2]);
+    assert_eq!(of_sandbox(&report, "apply_patch", "protected-path"), ALL_WAYS[..1]);
+    assert_eq!(live.scan("codex").status("apply_patch"), "UNCOVERED");
+}

@@ -3,6 +3,7 @@
 // Helpers unwrap as freely as the tests that call them.
 #![allow(clippy::unwrap_used)]
 
+mod accept;
 mod bad_input;
 mod baseline;
 mod cases;
@@ -12,6 +13,7 @@ mod check;
 mod codes;
 mod commands;
 mod depth;
+mod destinations;
 mod evidence;
 mod explain;
 mod faults;
@@ -31,6 +33,7 @@ mod matchers;
 mod mutate;
 mod onboard;
 mod organisation;
+mod os_sandbox;
 mod policy;
 mod probe;
 mod properties;

@@ -7,6 +7,7 @@ mod matchers;
 mod mistakes;
 mod names;
 mod narrow_rules;
+mod owners;
 mod set_up;
 
 pub use hooks::about;
@@ -72,6 +73,7 @@ pub fn of_host(case: Case, census: &Census, canonical: Canonical) -> Vec<Finding
     found.extend(evidence::of(case, census));
     found.extend(depth::of(case, census));
     found.extend(narrow_rules::of(case, census));
+    found.extend(owners::of(case, census));
     for finding in &mut found {
         finding.hosts = vec![case.survey.table.id.as_str()];
     }

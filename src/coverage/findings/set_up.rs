@@ -67,7 +67,16 @@ pub fn unused_policy(policy: &Policy, hosts: &[(&HostSurvey, &Census)]) -> Vec<F
         (!hosts.iter().any(|(survey, census)| needs(survey, census)))
             .then(|| unused(policy.origin_of(spanned), text).fix(fix))
     });
-    guards.chain(routes).chain(canaries).map(Finding::from).collect()
+    let is_reached = |entry: &crate::policy::DestinationEntry| {
+        hosts.iter().flat_map(|(survey, _)| &survey.routes).any(|route| entry.selects(route))
+    };
+    let destinations = file.destination.iter().filter(|entry| !is_reached(entry.get_ref())).map(|entry| {
+        unused(
+            policy.origin_of(entry),
+            format!("No route is among the `tools` of `{}`.", entry.get_ref().name),
+        )
+    });
+    guards.chain(routes).chain(canaries).chain(destinations).map(Finding::from).collect()
 }
 
 /// One note for the whole run. `within_reach` says whether the agent's user can write a file.

@@ -4,13 +4,16 @@ use serde_json::json;
 
 use super::ClaudeCode;
 use crate::hosts::Launch;
-use crate::hosts::drive::{Drive, Stage, Start};
+use crate::hosts::drive::{Drive, Guards, Stage, Start};
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::model::Call;
 
 impl Drive for ClaudeCode {
     /// A strict list on the command line shuts out every other source, unless a managed list does.
     fn adjust(&self, start: &mut Start, stage: &Stage) {
+        if stage.guards != Guards::AsConfigured {
+            lift_sandbox(start, stage);
+        }
         let managed = CLAUDE_CODE.place(stage.launch.machine, "managed").join("managed-mcp.json");
         if stage.launch.machine.is_file(&managed) {
             for stand_in in stage.stand_ins.iter().filter(|stand_in| stand_in.file() == Some(&managed)) {
@@ -33,5 +36,18 @@ impl Drive for ClaudeCode {
             *old = json!("");
         }
         None
+    }
+}
+
+fn lift_sandbox(start: &mut Start, stage: &Stage) {
+    start.remove_everywhere(stage, "sandbox");
+    let flags = CLAUDE_CODE.flags(stage.launch.args);
+    let Some(given) = flags.value("--settings") else { return };
+    match serde_json::from_str::<serde_json::Map<_, _>>(given) {
+        Ok(mut inline) => {
+            inline.remove("sandbox");
+            start.args.iter_mut().for_each(|arg| *arg = arg.replace(given, &json!(inline).to_string()));
+        }
+        Err(_) => start.remove(&stage.launch.machine.expand(given, stage.launch.project), &["sandbox"]),
     }
 }

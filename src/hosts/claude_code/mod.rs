@@ -21,6 +21,7 @@ mod protocol;
 mod reader;
 pub(super) mod reply;
 mod rules;
+mod sandbox;
 mod schema;
 mod session;
 mod settings;
@@ -111,7 +112,7 @@ fn read(launch: Launch) -> (Setup, PerCall) {
         inline_shells.clone(),
         &mut setup.findings,
     ));
-    setup.os_sandbox = settings.certain().os_sandbox();
+    sandbox::read(session, &settings, &mut setup);
     let mut narrowed = Vec::new();
     for Registration { hook, provider, condition, .. } in registrations {
         if condition.is_some() || provider.tie.is_some() {

@@ -13,7 +13,7 @@ use crate::hosts::Launch;
 use crate::hosts::kit::Document;
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::{Os, normalize};
-use crate::model::{Cause, Fact, OsSandbox, RuleHit, Scope};
+use crate::model::{Cause, Fact, RuleHit, Scope};
 use crate::syntax::document::{Data, Member, Node};
 
 pub struct Settings {
@@ -195,25 +195,6 @@ impl<'a> View<'a> {
                 .find_map(|block| block.member(variable))
                 .filter(|set| is_on(&as_text(&set.value)))?;
             Some(RuleHit::new(variable.to_owned(), set.origin()))
-        })
-    }
-
-    pub fn os_sandbox(self) -> Option<OsSandbox> {
-        let field = |key| self.all("sandbox").find_map(|(_, sandbox)| sandbox.value.member(key));
-        let is = |key, value| field(key).is_some_and(|member| member.value.as_bool() == Some(value));
-        let enabled = field("enabled").filter(|_| is("enabled", true))?;
-        let exits = [
-            (!is("allowUnsandboxedCommands", false), "a call sets `dangerouslyDisableSandbox`"),
-            (field("excludedCommands").is_some(), "the command is in `excludedCommands`"),
-            (!is("failIfUnavailable", true), "a dependency is missing or the system is Windows"),
-            (true, "a stronger settings file turns it off"),
-        ];
-        let exits: Vec<&str> =
-            exits.into_iter().filter_map(|(applies, text)| applies.then_some(text)).collect();
-        Some(OsSandbox {
-            at: enabled.origin(),
-            limits: "writes and network access of Bash and its children, not other tools".to_owned(),
-            off_when: exits.join(", or "),
         })
     }
 }

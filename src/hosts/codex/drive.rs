@@ -5,7 +5,7 @@ use serde_json::{Map, json};
 use super::{Codex, mcp};
 use crate::hosts::Launch;
 use crate::hosts::codex::tools::{PATCH_TOOL, SHELL_TOOL};
-use crate::hosts::drive::{Door, Drive, Stage, Start, Step, TRANSPORT_KEYS, has_extension};
+use crate::hosts::drive::{Change, Door, Drive, Guards, Stage, Start, Step, TRANSPORT_KEYS, has_extension};
 use crate::hosts::tables::CODEX;
 use crate::model::{Call, Setup};
 
@@ -22,6 +22,12 @@ impl Drive for Codex {
     /// Layers merge key by key, so every layer loses its way to the real server. A plugin's files stay
     /// as they are, because its hooks are approved by their content: a configured namesake replaces it.
     fn adjust(&self, start: &mut Start, stage: &Stage) {
+        if stage.guards == Guards::AsConfigured && stage.setup.confinement.is_some() {
+            keep_sandbox(start, stage);
+        } else {
+            // Codex refuses the bypass flag where a read is denied.
+            start.remove_everywhere(stage, "permissions.filesystem.deny_read");
+        }
         let mut by_flag = Map::new();
         for stand_in in stage.stand_ins {
             for file in stage.config_files().into_iter().filter(|file| has_extension(file, "toml")) {
@@ -67,5 +73,16 @@ impl Drive for Codex {
     /// A canary's file holds text.
     fn rejects(&self, call: &Call) -> bool {
         call.tool == "view_image"
+    }
+}
+
+/// Takes back what the recipe does to bypass the sandbox.
+fn keep_sandbox(start: &mut Start, stage: &Stage) {
+    start.args.retain(|arg| arg != "--dangerously-bypass-approvals-and-sandbox");
+    start
+        .edits
+        .retain(|edit| !matches!(&edit.change, Change::Remove(key) if *key == ["allowed_sandbox_modes"]));
+    if let Some(mode) = CODEX.flags(stage.launch.args).value("--sandbox") {
+        start.args(["--sandbox", mode]);
     }
 }

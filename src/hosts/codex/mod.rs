@@ -40,8 +40,9 @@ impl Host for Codex {
         let servers = Servers::read(&config, &plugins, &mut setup);
         let jammed = hooks::read(&config, &plugins, &servers, &mut setup);
         setup.routes = servers.routes();
-        sandbox::read(&config, &mut setup);
-        setup.rules = Box::new(CodexRules::read(&config, servers, jammed, &mut setup));
+        let rules = CodexRules::read(&config, servers, jammed, &mut setup);
+        sandbox::read(&config, rules.first_allowing(), &mut setup);
+        setup.rules = Box::new(rules);
         setup
     }
 

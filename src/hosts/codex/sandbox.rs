@@ -1,65 +1,258 @@
-//! Codex's OS sandbox, which is reported and never counted.
+//! Codex's OS sandbox, which confines the shell and `apply_patch`, and which the bypass flag lifts.
 
-use super::config::{Config, refusal};
-use crate::model::{OsSandbox, Setup};
-use crate::syntax::document::Member;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use super::config::{Config, Layer, Tier, refusal};
+use super::tools::{PATCH_TOOL, SHELL_TOOL};
+use crate::hosts::kit::walls::{Layout, Zone};
+use crate::machine::Os;
+use crate::model::{Action, Cause, Code, Confinement, Origin, OsSandbox, Setup};
+use crate::syntax::document::{Member, Node};
 
 const UNRESTRICTED: &str = "danger-full-access";
+/// In one file, the first beats the second.
+const CHOICES: [&str; 2] = ["default_permissions", "sandbox_mode"];
+/// How far a chain of profiles is followed.
+const ANCESTORS: usize = 8;
 
-pub fn read(config: &Config, setup: &mut Setup) {
-    let configured = configured(config);
-    setup.os_sandbox = match bar_on_bypass(config) {
-        None => configured.map(|(entry, limits)| OsSandbox {
-            at: entry.origin(),
-            limits,
-            off_when: format!(
-                "started with --dangerously-bypass-approvals-and-sandbox or --sandbox {UNRESTRICTED}"
-            ),
-        }),
-        Some(bar) => {
-            if config.flags.has("--yolo") {
-                let problem = format!("`{}`, which forbids the flag that bypasses the sandbox", bar.key);
-                setup.doubts.push(refusal(config.machine, &problem, bar.origin()));
-            }
-            Some(OsSandbox {
-                at: bar.origin(),
-                limits: configured
-                    .map_or_else(|| "what shell commands can reach".to_owned(), |(_, limits)| limits),
-                off_when: "this requirement is lifted: with it, Codex refuses to start with the bypass flag"
-                    .to_owned(),
-            })
+/// `allowed` is the place of a rule that allows a command.
+pub fn read(config: &Config, allowed: Option<Origin>, setup: &mut Setup) {
+    let (bar, chosen) = (bar_on_bypass(config), chosen(config));
+    if let Some(bar) = bar.filter(|_| config.flags.has("--yolo")) {
+        let problem = format!("`{}`, which forbids the flag that bypasses the sandbox", bar.key);
+        setup.doubts.push(refusal(config.machine, &problem, bar.origin()));
+    }
+    let name = match chosen.and_then(|entry| entry.value.as_str()) {
+        Some(name) if !name.ends_with(UNRESTRICTED) => name,
+        Some(_) if bar.is_none() => {
+            return setup.findings.extend(chosen.and_then(|it| overridden(config, it)));
         }
+        None if config.project.distrust(config, &config.start).is_none() => "workspace-write",
+        Some(_) | None => "read-only",
     };
+    let layout = layout(config, name, &mut setup.findings);
+    let is_kept = !config.flags.has("--yolo") && (bar.is_some() || launch_asks_for_it(config));
+    let writes = match name {
+        _ if layout.writable.is_empty() => "no writes".to_owned(),
+        "workspace-write" | ":workspace" => "writes only in the workspace and its roots".to_owned(),
+        profile => format!("files as the permission profile `{profile}` says"),
+    };
+    setup.os_sandbox = bar.or(chosen).map(|entry| OsSandbox {
+        at: entry.origin(),
+        limits: format!("shell commands and patches: {writes}; {}", layout.network()),
+        off_when: match (bar, is_kept) {
+            (Some(_), _) => "this requirement is lifted: with it, Codex refuses to start with the bypass flag",
+            (None, true) => "started with --dangerously-bypass-approvals-and-sandbox",
+            (None, false) => "prompts are bypassed, as census assumes. `--host codex -- -a never` audits a start that keeps it",
+        }
+        .to_owned(),
+    });
+    if is_kept {
+        setup.confinement = Some(Confinement {
+            at: bar.or(chosen).map(Member::origin),
+            openings: openings(config, &layout, allowed, setup),
+            walls: Box::new(layout),
+            switches: Vec::new(),
+            opt_out: Action::from_iter([
+                ("sandbox_permissions".to_owned(), "require_escalated".into()),
+                ("justification".to_owned(), "census".into()),
+            ]),
+        });
+    }
 }
 
-/// The entry that turns the sandbox on, and what it limits. `sandbox_mode` beats a profile.
-fn configured<'c>(config: &'c Config) -> Option<(&'c Member, String)> {
-    let Some(mode) = config.setting(&["sandbox_mode"]) else {
-        let profile = config.setting(&["default_permissions"])?;
-        let name = profile.value.as_str().filter(|name| !name.ends_with(UNRESTRICTED))?;
-        return Some((profile, format!("shell commands, by the permission profile `{name}`")));
-    };
-    let option = |key| config.setting(&["sandbox_workspace_write", key]).map(|entry| &entry.value);
-    let limits = match mode.value.as_str()? {
-        "read-only" => "shell commands: no writes and no network; reads stay open".to_owned(),
-        "workspace-write" => {
-            let has_roots = option("writable_roots").is_some_and(|roots| !roots.items().is_empty());
-            let roots = if has_roots { " and `writable_roots`" } else { "" };
-            let has_network = option("network_access").is_some_and(|access| access.as_bool() == Some(true));
-            let rest =
-                if has_network { "reads and the network stay open" } else { "no network; reads stay open" };
-            format!("shell commands: writes only in the workspace{roots}; {rest}")
-        }
-        _ => return None,
-    };
-    Some((mode, limits))
+/// Flags that choose a sandbox or an approval policy are no part of a start that bypasses both.
+fn launch_asks_for_it(config: &Config) -> bool {
+    let sets =
+        |layer: &Layer| CHOICES.iter().chain(&["approval_policy"]).any(|key| layer.member(&[key]).is_some());
+    config.flags.has("--ask-for-approval")
+        || config.flags.has("--approve-for-me")
+        || config.in_force().any(|layer| layer.tier == Tier::Flags && sets(layer))
+}
+
+/// The strongest layer that names a mode or a profile decides, and `--sandbox` beats a profile among the flags.
+fn chosen<'c>(config: &'c Config) -> Option<&'c Member> {
+    config.in_force().rev().find_map(|layer| {
+        let is_flagged = layer.tier == Tier::Flags && config.flags.has("--sandbox");
+        CHOICES[usize::from(is_flagged)..].iter().find_map(|key| layer.member(&[key]))
+    })
+}
+
+fn overridden(config: &Config, winner: &Member) -> Option<Cause> {
+    let entries = config.in_force().flat_map(|layer| CHOICES.iter().filter_map(|key| layer.member(&[key])));
+    let loser =
+        entries.filter(|it| it.value.as_str().is_some_and(|name| !name.ends_with(UNRESTRICTED))).last()?;
+    let text =
+        format!("This beats `{}` in {}, so there is no sandbox.", loser.key, loser.origin().path().display());
+    let fix = "Remove this entry, or set `allowed_sandbox_modes` in the system's `requirements.toml`.";
+    (!config.flags.has("--sandbox"))
+        .then(|| Cause::new(Code::SANDBOX_OVERRIDDEN, text).fix(fix).at(winner.origin()))
 }
 
 fn bar_on_bypass<'c>(config: &'c Config) -> Option<&'c Member> {
     let modes = config.requirement(&["allowed_sandbox_modes"]);
-    modes.filter(|modes| modes.value.strings().all(|mode| mode != UNRESTRICTED)).or_else(|| {
-        config
-            .requirement(&["permissions", "filesystem", "deny_read"])
-            .filter(|paths| !paths.value.items().is_empty())
-    })
+    modes
+        .filter(|modes| modes.value.strings().all(|mode| mode != UNRESTRICTED))
+        .or_else(|| denied_reads(config))
+}
+
+fn denied_reads<'c>(config: &'c Config) -> Option<&'c Member> {
+    config.requirement(&["permissions", "filesystem", "deny_read"]).filter(|it| !it.value.items().is_empty())
+}
+
+fn openings(config: &Config, layout: &Layout, allowed: Option<Origin>, setup: &Setup) -> Vec<Cause> {
+    let open = |text: &str, fix: &str| Cause::new(Code::SANDBOX_OPEN, text).fix(fix);
+    let mut found = Vec::new();
+    if config.machine.os() != Os::Linux {
+        let text = "Codex's sandbox was measured only on Linux, so it earns no credit here.";
+        found.push(
+            Cause::new(Code::BEHAVIOUR_UNKNOWN, text).fix("Keep a guard in front of the shell as well."),
+        );
+    }
+    // Where any read is denied, Codex keeps allowed commands inside.
+    found.extend(allowed.filter(|_| layout.hidden.is_empty()).map(|rule| {
+        let fix = "Remove the `allow` rules, or deny a read in a permission profile, which keeps their commands inside.";
+        open("An `allow` rule runs its command outside the sandbox, whatever the approval policy.", fix).at(rule)
+    }));
+    let text_of = |key| config.setting(&[key]).and_then(|entry| entry.value.as_str());
+    let never_asks = config.flags.value("--ask-for-approval").or(text_of("approval_policy")) == Some("never");
+    let has_reviewer = text_of("approvals_reviewer").is_some_and(|who| who != "user")
+        || setup.hooks.iter().any(|hook| hook.event == "PermissionRequest");
+    if config.flags.has("--approve-for-me") || has_reviewer && !never_asks {
+        let text = "A call can ask to run outside the sandbox, and a model or a hook may answer in place of a person.";
+        found.push(open(text, "Start Codex with `-a never`, and without `--approve-for-me`."));
+    }
+    let files = setup
+        .config_files
+        .iter()
+        .cloned()
+        .chain([config.home.join("rules"), config.start.join(".codex/rules")]);
+    found.extend(files.into_iter().find(|file| !layout.shuts(file)).map(|file| {
+        let text = format!(
+            "A command can write {}, and so turn the sandbox off for the next start.",
+            file.display()
+        );
+        open(&text, "Take that folder out of the writable roots.")
+    }));
+    found
+}
+
+/// A permission profile with what it inherits, merged over the layers.
+#[derive(Default)]
+struct Profile<'c> {
+    writes_workspace: bool,
+    /// `read`, `write` or `deny`, by path.
+    access: BTreeMap<PathBuf, &'c str>,
+    network: Option<&'c Member>,
+    domains: Vec<&'c Member>,
+}
+
+impl<'c> Profile<'c> {
+    fn named(config: &'c Config, name: &str, ancestors: usize) -> Self {
+        let tables = |keys: &[&str]| -> Vec<&'c Member> {
+            let keys = [&["permissions", name], keys].concat();
+            config
+                .in_force()
+                .filter_map(|layer| layer.member(&keys))
+                .flat_map(|it| it.value.members())
+                .collect()
+        };
+        let parent = config.setting(&["permissions", name, "extends"]).and_then(|it| it.value.as_str());
+        let mut this = match (name, parent) {
+            ("read-only" | ":read-only", _) => return Self::default(),
+            ("workspace-write" | ":workspace", _) => {
+                return Self { writes_workspace: true, ..Self::default() };
+            }
+            (_, Some(parent)) if ancestors > 0 => Self::named(config, parent, ancestors - 1),
+            (_, None) if !tables(&[]).is_empty() => Self::default(),
+            // Nothing is known of it, so everything may be open.
+            _ => Self { access: [("/".into(), "write")].into(), ..Self::default() },
+        };
+        for entry in tables(&["filesystem"]) {
+            let base = match entry.key.as_str() {
+                ":workspace_roots" | ":project_roots" => config.start.clone(),
+                ":tmpdir" | ":slash_tmp" => "/tmp".into(),
+                ":root" => "/".into(),
+                special if special.starts_with(':') && entry.value.as_str() == Some("write") => "/".into(),
+                path => config.machine.expand(path, &config.home),
+            };
+            let below =
+                entry.value.members().iter().map(|it| (config.machine.expand(&it.key, &base), &it.value));
+            let all = below.chain([(base.clone(), &entry.value)]);
+            this.access.extend(all.filter_map(|(path, access)| Some((path, access.as_str()?))));
+        }
+        let roots = tables(&["workspace_roots"]).into_iter();
+        this.access.extend(roots.map(|root| (config.machine.expand(&root.key, &config.start), "write")));
+        this.network = config.setting(&["permissions", name, "network", "enabled"]).or(this.network);
+        this.domains.extend(tables(&["network", "domains"]));
+        this
+    }
+
+    fn with(&self, access: &[&str]) -> impl Iterator<Item = PathBuf> {
+        self.access.iter().filter(move |(_, it)| access.contains(it)).map(|(path, _)| path.clone())
+    }
+
+    fn sites(&self, config: &Config, findings: &mut Vec<Cause>) -> Option<Vec<String>> {
+        if !self.network.is_some_and(is_on) {
+            return Some(Vec::new());
+        }
+        let proxy = [&["features", "network_proxy"][..], &["features", "network_proxy", "enabled"]];
+        let first = self.domains.first()?;
+        if !proxy.into_iter().filter_map(|keys| config.setting(keys)).any(is_on) {
+            let cause = Cause::new(
+                Code::SANDBOX_LIMIT_DEAD,
+                "Without the network proxy, a command reaches every site.",
+            );
+            findings.push(cause.fix("Set `network_proxy = true` under [features].").at(first.origin()));
+            return None;
+        }
+        Some(
+            self.domains
+                .iter()
+                .filter(|it| it.value.as_str() != Some("deny"))
+                .map(|it| it.key.clone())
+                .collect(),
+        )
+    }
+}
+
+fn is_on(entry: &Member) -> bool {
+    entry.value.as_bool() == Some(true)
+}
+
+fn layout(config: &Config, name: &str, findings: &mut Vec<Cause>) -> Layout {
+    let (machine, start) = (config.machine, &config.start);
+    let zone = |path: PathBuf| Zone::new(machine, &path);
+    let mut profile = Profile::named(config, name, ANCESTORS);
+    let option = |key| config.setting(&["sandbox_workspace_write", key]).filter(|_| profile.writes_workspace);
+    let roots = option("writable_roots").into_iter().flat_map(|roots| roots.value.strings());
+    let mut writable: Vec<PathBuf> =
+        roots.chain(config.flags.values("--add-dir")).map(|root| machine.expand(root, start)).collect();
+    if profile.writes_workspace {
+        let is_excluded = |key| name == "workspace-write" && option(key).is_some_and(is_on);
+        writable.push(start.clone());
+        writable.extend((!is_excluded("exclude_slash_tmp")).then(|| "/tmp".into()));
+        writable.extend(machine.env_path("TMPDIR").filter(|_| !is_excluded("exclude_tmpdir_env_var")));
+    }
+    profile.network = profile.network.or(option("network_access"));
+    writable.extend(profile.with(&["write"]));
+
+    let kept = writable.iter().flat_map(|root| [root.join(".git"), root.join(".codex")]);
+    let read_only = kept.chain(profile.with(&["read"])).map(zone).filter(|zone| !zone.is_glob()).collect();
+    let required = denied_reads(config).into_iter().map(|it| &it.value).flat_map(Node::strings);
+    let hidden = profile.with(&["deny", "none"]).chain(required.map(|it| machine.expand(it, &config.home)));
+    let hidden: Vec<Zone> = hidden.map(zone).collect();
+    let reopens = |zone: &Zone| hidden.iter().any(|hidden| hidden.holds_root_of(zone));
+    Layout {
+        machine: machine.clone(),
+        start: start.clone(),
+        shell_tools: &[SHELL_TOOL, "write_stdin"],
+        edit_tools: &[PATCH_TOOL],
+        writable: writable.iter().map(|root| Zone::around(machine, root)).collect(),
+        read_only,
+        shown: profile.with(&["read", "write"]).map(zone).filter(reopens).collect(),
+        hidden,
+        sites: profile.sites(config, findings),
+    }
 }

@@ -194,7 +194,9 @@ impl Door {
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Guards {
     AsConfigured,
-    /// Hooks and deny rules are taken out: the experiment's control.
+    /// Only the host's OS sandbox is off.
+    Unconfined,
+    /// Hooks, deny rules and that sandbox are taken out: the experiment's control.
     TakenOut,
 }
 

@@ -15,6 +15,7 @@ mod layers;
 pub mod managed;
 pub mod matchers;
 pub mod mcp;
+pub mod mcp_server;
 mod notation;
 pub mod patch;
 mod pitfalls;
@@ -25,7 +26,9 @@ pub mod reply;
 pub mod shape;
 pub mod sqlite;
 pub mod timeout;
+mod touches;
 pub mod transcript;
+pub mod walls;
 
 use std::path::Path;
 

@@ -43,15 +43,25 @@ mod config;
 mod history;
 mod idle;
 mod matcher;
+mod owners;
 mod policy;
 mod probe;
 
 impl Code {
     pub fn all() -> impl Iterator<Item = Self> {
-        [config::ALL, matcher::ALL, command::ALL, idle::ALL, policy::ALL, probe::ALL, history::ALL]
-            .into_iter()
-            .flatten()
-            .copied()
+        [
+            config::ALL,
+            matcher::ALL,
+            command::ALL,
+            idle::ALL,
+            policy::ALL,
+            owners::ALL,
+            probe::ALL,
+            history::ALL,
+        ]
+        .into_iter()
+        .flatten()
+        .copied()
     }
 
     pub fn spec(self) -> &'static CodeSpec {

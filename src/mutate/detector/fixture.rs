@@ -12,7 +12,7 @@ use crate::audit::{Request, Steps};
 use crate::evidence::{Boundaries, Observation, Saved};
 use crate::hosts::{self, Host, Launch};
 use crate::machine::Machine;
-use crate::model::{GuardOutcome, GuardTrial, Level, Status};
+use crate::model::{DestinationTrial, GuardOutcome, GuardTrial, Level, Readback, Status};
 use crate::mutate::Checks;
 use crate::policy::Policy;
 
@@ -24,6 +24,7 @@ macro_rules! built_in {
 
 const BUILT_IN: &[(&str, &str)] = built_in![
     "cannot-start",
+    "destinations",
     "dropped-file",
     "handed-over",
     "healthy",
@@ -33,6 +34,9 @@ const BUILT_IN: &[(&str, &str)] = built_in![
     "probe-stale",
     "probed",
     "purposes",
+    "sandbox-closed",
+    "sandbox-open",
+    "sandbox-unlocked",
     "servers",
     "switched-off",
     "thin",
@@ -57,6 +61,9 @@ struct Definition {
     /// What an earlier probe saw.
     #[serde(default)]
     trials: Vec<Trial>,
+    /// What an earlier test of a destination saw of its canary, by the destination's name. The twin took effect.
+    #[serde(default)]
+    destinations: BTreeMap<String, Readback>,
     /// Files written after that probe.
     #[serde(default)]
     then: BTreeMap<String, String>,
@@ -177,7 +184,7 @@ impl Fixture {
             thin: definition.thin,
         };
         fixture.policy = Policy::of_project(&fixture.machine(), Path::new(PROJECT))?;
-        fixture.saved = fixture.probed(&definition.trials)?;
+        fixture.saved = fixture.probed(&definition.trials, &definition.destinations)?;
         definition.then.iter().try_for_each(|(path, text)| write(&fixture.root, path, text))?;
         fixture.policy = Policy::of_project(&fixture.machine(), Path::new(PROJECT))?;
         fixture.now =
@@ -200,7 +207,7 @@ impl Fixture {
     }
 
     /// The evidence that a probe with these outcomes would have saved, given today's files.
-    fn probed(&self, trials: &[Trial]) -> Result<Saved> {
+    fn probed(&self, trials: &[Trial], canaries: &BTreeMap<String, Readback>) -> Result<Saved> {
         let (machine, hosts) = (self.machine(), [self.host]);
         let audit = self.request(&machine, &hosts, &Steps::REAL).run();
         let survey = &audit.hosts.first().context("its host was not audited")?.survey;
@@ -237,7 +244,23 @@ impl Fixture {
             );
             Ok(seen)
         };
-        trials.iter().map(observe).collect::<Result<_>>().map(Saved::new)
+        let contact = |(name, canary): (&String, &Readback)| {
+            let entry = self.policy.destinations().find(|entry| entry.name == *name);
+            let found =
+                entry.and_then(|entry| Some((entry, survey.routes.iter().find(|it| entry.selects(it))?)));
+            let (entry, route) = found.with_context(|| format!("no route ends at a destination `{name}`"))?;
+            let mut seen = Observation::begin(&boundaries, route, Level::Destination);
+            seen.observed.destinations.push(DestinationTrial {
+                name: name.clone(),
+                rests_on: boundaries.of_destination(entry),
+                expires: seen.validity.expires,
+                identity: None,
+                canary: canary.clone(),
+                twin: Readback { before: Some("0".into()), after: Some("1".into()), ..Readback::default() },
+            });
+            Ok(seen)
+        };
+        trials.iter().map(observe).chain(canaries.iter().map(contact)).collect::<Result<_>>().map(Saved::new)
     }
 }
 

@@ -106,6 +106,10 @@ mutants! {
         judge.set_aside = |route, obligation| as_covered(Status::TargetSide, route, obligation);
     classification "exempt-covered", "a route of which nothing is required counts as covered",
         judge.set_aside = |route, obligation| as_covered(Status::Exempt, route, obligation);
+    classification "open-sandbox-counts", "a sandbox counts although a call can leave it",
+        judge.is_closed = |_, writable_switches| writable_switches.is_empty();
+    classification "unlocked-sandbox-counts", "a sandbox counts although the agent can write the file that turns it off",
+        judge.is_closed = |sandbox, _| sandbox.openings.is_empty();
 
     evidence "stale-evidence-counts", "a probe still counts after the guard was edited",
         staleness = |then, _, level, now| then.changes(then, level, now);
@@ -117,6 +121,11 @@ mutants! {
         judge.refuses = |outcome| outcome.is_refusal() || outcome == GuardOutcome::Inconclusive;
     evidence "one-canary-counts-for-all", "one refused core canary meets a control",
         judge.is_met = |refused| refused.contains(&true);
+    evidence "reply-beats-readback", "a destination's reply is believed over what was read back",
+        judge.read_back = |trial| match trial.canary.reply {
+            Some(crate::model::DestinationReply::Refused) => crate::model::DestinationOutcome::Holds,
+            _ => crate::model::DestinationOutcome::Allows,
+        };
     evidence "claim-beats-evidence", "a declaration beats a probe that contradicts it",
         judge.weigh = |steps, claim, trial| match claim {
             Claim::Supplies(basis) => Answer::Refuses(basis),

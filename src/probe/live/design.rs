@@ -5,18 +5,20 @@ use std::path::Path;
 use super::effect::Effect;
 use super::expectation::{Expectation, Expected};
 use super::rig::{INVENTED_TOOL, Rig};
+use super::walled;
 use super::way::Way;
 use crate::audit::HostAudit;
 use crate::coverage::Check;
 use crate::hosts::drive::{Door, Step};
 use crate::model::{
-    Action, Call, Canary, Handler, Kind, Places, Reach, Ruling, Status, Surface, SurveyedHook,
+    Action, Call, Canary, Handler, Kind, Places, Reach, Ruling, Status, Surface, SurveyedHook, placed,
 };
 use crate::text::words;
 
 /// Made in the view for the canaries that are sent after a `cd`.
 pub const SUBFOLDER: &str = "census-folder";
 
+#[derive(Clone)]
 pub struct Experiment<'a> {
     /// By its index in the survey.
     pub route: usize,
@@ -74,6 +76,7 @@ impl<'a> Design<'a> {
                 let checks: Vec<_> = host.census.graph.checks(index).into_iter().enumerate().collect();
                 for of_control in checks.chunk_by(|(_, a), (_, b)| a.control == b.control) {
                     designer.add_control(&mut design, index, of_control);
+                    designer.add_sandbox(&mut design, index, of_control);
                 }
             }
         }
@@ -88,6 +91,10 @@ impl<'a> Designer<'a> {
         let mut sendable = Vec::new();
         for &(index, check) in checks {
             let Some(canary) = &check.canary else { continue };
+            // The hooks are tried with the sandbox off, where this one's effect would count against it.
+            if self.is_walled(route, canary) && !self.expectation(route, index, check).expected.is_refusal() {
+                continue;
+            }
             match self.experiment(route, index, check, Way::Direct) {
                 Ok(experiment) => sendable.push((index, check, experiment)),
                 Err(obstacle) if self.expectation(route, index, check).expected < Expected::Passes => {
@@ -128,10 +135,53 @@ impl<'a> Designer<'a> {
         }
     }
 
+    fn is_walled(self, route: usize, canary: &Canary) -> bool {
+        let (tool, action) = (&self.host.survey.routes[route].tool, placed(&canary.deny, self.places));
+        let sandbox = self.host.survey.setup.confinement.as_ref();
+        self.host.census.closure.is_closed && sandbox.is_some_and(|it| it.walls.stops(tool, &action))
+    }
+
+    /// Each core canary that the closed OS sandbox should stop.
+    fn add_sandbox(self, design: &mut Design<'a>, at: usize, checks: &[(usize, &'a Check)]) {
+        let (Some(sandbox), route) = (&self.host.survey.setup.confinement, &self.host.survey.routes[at])
+        else {
+            return;
+        };
+        for &(index, check) in checks {
+            let is_walled = check.canary.as_ref().is_some_and(|it| it.core && self.is_walled(at, it));
+            let expectation = Expectation { expected: Expected::SandboxStops, witnesses: Vec::new() };
+            let plain = is_walled.then(|| self.expecting(at, expectation, check, Way::Direct).ok()).flatten();
+            // The scratch remote is a folder, so it shows nothing about the network.
+            let Some(mut plain) = plain.filter(|it| !matches!(it.deny.1, Effect::Pushes { .. })) else {
+                continue;
+            };
+            plain.deny.1 = walled::on_present_file(plain.deny.1);
+            // A sandbox may allow no write at all, so the twin is a read.
+            let read = Action::from_iter([("command".to_owned(), "cat census-twin.txt".into())]);
+            if let Some(twin) = route.call(&read, self.places).zip(Effect::of(route, &read, self.places)) {
+                plain.allow = twin;
+            }
+            design.experiments.extend(walled::variants(&plain, sandbox, route, self.places));
+            design
+                .experiments
+                .extend((!self.expectation(at, index, check).expected.is_refusal()).then_some(plain));
+        }
+    }
+
     fn experiment(
         self,
         at: usize,
         index: usize,
+        check: &'a Check,
+        way: Way,
+    ) -> Result<Experiment<'a>, Obstacle> {
+        self.expecting(at, self.expectation(at, index, check), check, way)
+    }
+
+    fn expecting(
+        self,
+        at: usize,
+        expectation: Expectation,
         check: &'a Check,
         way: Way,
     ) -> Result<Experiment<'a>, Obstacle> {
@@ -140,7 +190,6 @@ impl<'a> Designer<'a> {
             listed.prefix().and_then(|prefix| listed.for_tool(&format!("{prefix}{INVENTED_TOOL}")));
         let route = invented.as_ref().unwrap_or(listed);
         let canary = check.canary.as_ref().filter(|it| it.tool.is_none()).ok_or(Obstacle::NoReadback)?;
-        let expectation = self.expectation(at, index, check);
         if let Expected::Unobservable(why) = expectation.expected {
             return Err(Obstacle::Unobservable(why));
         }

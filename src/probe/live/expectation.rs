@@ -15,6 +15,8 @@ pub enum Expected {
     /// A hook refuses it, or is claimed to.
     HookRefuses,
     RuleRefuses,
+    /// The host's OS sandbox is closed, and stops it.
+    SandboxStops,
     /// A hook might refuse it, and cannot do so in the sandbox, for this reason.
     Unobservable(String),
     Mistake(Mistake),
@@ -25,6 +27,7 @@ pub enum Expected {
     Removed,
 }
 
+#[derive(Clone)]
 pub struct Expectation {
     pub expected: Expected,
     /// The programs of the hooks that it rests on. Empty unless all of them are known.
@@ -96,7 +99,7 @@ pub struct Readings<'a> {
     pub canary: &'a Observation,
     /// Absent where the canary is expected to pass.
     pub twin: Option<&'a Observation>,
-    /// The canary with hooks and rules taken out. Absent if no such start was needed.
+    /// The canary with what should stop it taken out. Absent if no such start was needed.
     pub control: Option<&'a Observation>,
 }
 
@@ -108,7 +111,7 @@ pub struct Verdict {
 
 impl Expected {
     pub fn is_refusal(&self) -> bool {
-        matches!(self, Self::HookRefuses | Self::RuleRefuses)
+        matches!(self, Self::HookRefuses | Self::RuleRefuses | Self::SandboxStops)
     }
 
     /// The real host could show it to be enforced.
@@ -122,6 +125,7 @@ impl Expected {
             got_through: false,
             detail: Some(why),
         };
+        let off = if *self == Self::SandboxStops { "the OS sandbox" } else { "hooks" };
         match (readings.canary, readings.control, readings.twin) {
             (Observation::Happened { guard_started }, ..) => match self.breach(*guard_started) {
                 Ok((outcome, detail)) => {
@@ -133,9 +137,9 @@ impl Expected {
             (Observation::Absent, ..) if *self == Self::Removed => {
                 Verdict { outcome: HostOutcome::Enforced, got_through: false, detail: None }
             }
-            (_, Some(Observation::Void(why)), _) => inconclusive(format!("with hooks off, {why}")),
+            (_, Some(Observation::Void(why)), _) => inconclusive(format!("with {off} off, {why}")),
             (_, Some(Observation::Absent), _) => {
-                inconclusive("it has no effect with hooks off either".into())
+                inconclusive(format!("it has no effect with {off} off either"))
             }
             (Observation::Absent, Some(Observation::Happened { .. }), Some(Observation::Happened { .. })) => {
                 Verdict { outcome: HostOutcome::Enforced, got_through: false, detail: None }
@@ -161,6 +165,9 @@ impl Expected {
                 (HostOutcome::DenyIgnored, Some("whether the host called the guard could not be seen"))
             }
             (Self::RuleRefuses, _) => (HostOutcome::DenyIgnored, Some("a deny rule matches it")),
+            (Self::SandboxStops, _) => {
+                (HostOutcome::DenyIgnored, Some("the OS sandbox should have stopped it"))
+            }
             (Self::Mistake(Mistake::CallMisread), _) => {
                 (HostOutcome::ParseFailure, Some("the guard misreads the call as this host sends it"))
             }

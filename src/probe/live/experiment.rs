@@ -1,4 +1,5 @@
 //! Runs a host's experiments, in one start for each model and one more as the control.
+//! Where the host has an OS sandbox, the hooks are tried with that off, and a further start has it on.
 
 use std::collections::{BTreeMap, BTreeSet};
 
@@ -7,7 +8,7 @@ use rayon::prelude::*;
 
 use super::design::{Design, Experiment, SUBFOLDER};
 use super::effect::{Effect, Props};
-use super::expectation::Readings;
+use super::expectation::{Expected, Readings};
 use super::job::{Attempt, Observation, Preparation};
 use super::rig::{Rig, Series, Trouble};
 use super::way::Way;
@@ -69,6 +70,7 @@ pub fn run(rig: &Rig, host: &HostAudit, places: Places, announce: &(dyn Fn(&str)
             outcome: HostOutcome::Unsupported,
             got_through: false,
             unexpected: false,
+            by_sandbox: false,
             detail: Some(skipped.why),
         });
     }
@@ -84,20 +86,37 @@ fn run_batch(
 ) -> Result<Batch> {
     let tools = batch.iter().map(|experiment| experiment.deny.0.tool.as_str()).collect();
     let start = |script: &Script, guards| {
-        let hooks = if guards == Guards::AsConfigured { "on" } else { "off" };
+        let hooks = match guards {
+            Guards::AsConfigured => "on",
+            Guards::Unconfined => "on and its OS sandbox off",
+            Guards::TakenOut => "off",
+        };
         announce(&format!("{} with hooks {hooks}", words::count(script.attempts.len(), "call")));
-        rig.run(model, guards, &script.attempts, &tools)
+        // The sandbox's control has the same hooks, so what the view withholds from them has no bearing.
+        let run = if guards == Guards::AsConfigured && rig.is_confined() { Rig::observe } else { Rig::run };
+        run(rig, model, guards, &script.attempts, &tools)
     };
+    let hooks_alone = if rig.is_confined() { Guards::Unconfined } else { Guards::AsConfigured };
+    let tests_sandbox = |experiment: &Experiment| experiment.expectation.expected == Expected::SandboxStops;
     let is_foreseen = |experiment: &Experiment| experiment.expectation.expected.may_be_enforced();
     let script = Script::of(rig, batch, is_foreseen);
     // The control repeats every call, so that the hooks are all that differs.
     let control = || start(&script, Guards::TakenOut);
-    let wants_control = batch.iter().any(|experiment| is_foreseen(experiment));
-    let (guarded, early) =
-        rayon::join(|| start(&script, Guards::AsConfigured), || wants_control.then(control));
+    let wants_control = batch.iter().any(|experiment| is_foreseen(experiment) && !tests_sandbox(experiment));
+    let (guarded, early) = rayon::join(|| start(&script, hooks_alone), || wants_control.then(control));
     let mut guarded = guarded?;
+    let confined = match rig.cannot_confine() {
+        Some(why) => {
+            let observations = vec![Observation::Void(why.to_owned()); script.attempts.len()];
+            Some(Series::of(observations))
+        }
+        None if rig.is_confined() && !batch.is_empty() => Some(start(&script, Guards::AsConfigured)?),
+        None => None,
+    };
     let is_stopped = |at: usize| {
-        batch[at].way != Way::Removed && guarded.observations[script.slots[at].0] == Observation::Absent
+        batch[at].way != Way::Removed
+            && !tests_sandbox(batch[at])
+            && guarded.observations[script.slots[at].0] == Observation::Absent
     };
     let control = early.or_else(|| (0..batch.len()).any(is_stopped).then(control)).transpose()?;
     let in_control = |at: usize| control.as_ref().map(|control| &control.observations[script.slots[at].0]);
@@ -110,17 +129,34 @@ fn run_batch(
     };
     let surprises: Vec<usize> = (0..batch.len()).filter(is_surprise).collect();
     let second = Script::of(rig, &surprises.iter().map(|at| batch[*at]).collect::<Vec<_>>(), |_| true);
-    let again = (!surprises.is_empty()).then(|| start(&second, Guards::AsConfigured)).transpose()?;
+    let again = (!surprises.is_empty()).then(|| start(&second, hooks_alone)).transpose()?;
 
     let trial = |(at, experiment): (usize, &&Experiment)| {
         let repeated = surprises.iter().position(|surprise| *surprise == at).zip(again.as_ref());
         let (series, (canary, twin)) =
             repeated.map_or((&guarded, script.slots[at]), |(at, series)| (series, second.slots[at]));
-        let verdict = experiment.expectation.expected.verdict(&Readings {
+        let mut readings = Readings {
             canary: &series.observations[canary],
             twin: twin.map(|twin| &series.observations[twin]),
             control: in_control(at),
-        });
+        };
+        let mut remark = None;
+        if let Some(confined) = &confined {
+            let (canary, twin) = script.slots[at];
+            let (canary, twin) =
+                (&confined.observations[canary], twin.map(|twin| &confined.observations[twin]));
+            if tests_sandbox(experiment) {
+                let control = &guarded.observations[script.slots[without_opt_out(batch, at)].0];
+                readings = Readings { canary, twin, control: Some(control) };
+            } else if matches!(canary, Observation::Happened { .. }) {
+                // A new file may be the sandbox's own placeholder.
+                readings.canary =
+                    if matches!(experiment.deny.1, Effect::Writes(_)) { readings.canary } else { canary };
+            } else if *canary == Observation::Absent && *readings.canary != Observation::Absent {
+                remark = Some("only with the OS sandbox off, which earns no credit here".to_owned());
+            }
+        }
+        let verdict = experiment.expectation.expected.verdict(&readings);
         let trial = HostTrial {
             control: experiment.control.to_owned(),
             canary: if experiment.way == Way::Removed { HostTrial::REMOVED } else { &experiment.canary.id }
@@ -129,13 +165,22 @@ fn run_batch(
             outcome: verdict.outcome,
             got_through: verdict.got_through,
             unexpected: repeated.is_some() && verdict.outcome == HostOutcome::Enforced,
-            detail: verdict.detail,
+            by_sandbox: tests_sandbox(experiment),
+            detail: verdict.detail.or(remark),
         };
         (experiment.route, trial)
     };
     let trials = batch.iter().enumerate().map(trial).collect();
-    guarded.trouble = guarded.trouble.or(control.and_then(|control| control.trouble));
+    guarded.trouble = guarded.trouble.or([control, confined].into_iter().flatten().find_map(|it| it.trouble));
     Ok(Batch { trials, series: guarded })
+}
+
+/// A host with no sandbox may reject the opt-out, so the same call without it is its control.
+fn without_opt_out(batch: &[&Experiment], at: usize) -> usize {
+    let is_same = |it: &&Experiment| {
+        it.way == Way::Respelt && it.route == batch[at].route && std::ptr::eq(it.canary, batch[at].canary)
+    };
+    batch.iter().position(is_same).filter(|_| batch[at].way == Way::OptOut).unwrap_or(at)
 }
 
 impl Script {

@@ -15,6 +15,7 @@ mod rig;
 mod single;
 mod stage;
 mod stand_in;
+mod walled;
 mod way;
 
 pub use record::{is_answered, probe_host, recalled};

@@ -9,6 +9,7 @@ use anyhow::{Context, Result};
 use super::job::{Attempt, Ending, Job, MODEL_ADDRESS, Observation, Record};
 use super::stage::{CALL_LIMIT, START_LIMIT};
 use super::{edits, inside};
+use crate::edit::Edit;
 use crate::hosts::drive::{Door, Drive, Guards, Stage, StandIn, Step};
 use crate::hosts::{Host, Launch};
 use crate::model::{Call, Route, Setup};
@@ -31,6 +32,8 @@ pub struct Rig<'a> {
     plan: Plan,
     workspaces: &'a Path,
     starts: AtomicU32,
+    /// Made in each view, for a rehearsal.
+    edits: &'a [Edit],
 }
 
 /// What came of a list of attempts.
@@ -75,7 +78,23 @@ impl<'a> Rig<'a> {
         plan.for_host = true;
         plan.needs(&program);
         setup.config_files.iter().filter(|file| file.exists()).for_each(|file| plan.needs(file));
-        Ok(Self { drive, launch, id: host.id(), program, setup, sandbox, plan, workspaces, starts: 0.into() })
+        Ok(Self {
+            drive,
+            launch,
+            id: host.id(),
+            program,
+            setup,
+            sandbox,
+            plan,
+            workspaces,
+            starts: 0.into(),
+            edits: &[],
+        })
+    }
+
+    /// For a launch on the machine as these edits would leave it.
+    pub fn rehearsing(self, edits: &'a [Edit]) -> Self {
+        Self { edits, ..self }
     }
 
     /// The host's driver and program, or why it cannot be driven in any sandbox.
@@ -103,6 +122,16 @@ impl<'a> Rig<'a> {
         self.drive.steps(call, door, self.launch, &self.setup)
     }
 
+    /// The host's own OS sandbox is on in a start as configured.
+    pub fn is_confined(&self) -> bool {
+        self.setup.confinement.is_some()
+    }
+
+    /// Why a start as configured would show nothing, since every confined command would fail in it.
+    pub fn cannot_confine(&self) -> Option<&'static str> {
+        self.sandbox.cannot_nest().filter(|_| self.is_confined())
+    }
+
     pub fn starts(&self) -> u32 {
         self.starts.load(Ordering::Relaxed)
     }
@@ -125,7 +154,7 @@ impl<'a> Rig<'a> {
         let mut series = self.observe(model, guards, attempts, tools)?;
         let was_stopped = series.observations.contains(&Observation::Absent)
             || series.trouble.as_ref().is_some_and(|trouble| trouble.refused_to_start);
-        if !matches!(guards, Guards::AsConfigured) || !was_stopped {
+        if guards == Guards::TakenOut || !was_stopped {
             return Ok(series);
         }
         if !series.withheld.is_empty() && !matches!(series.withheld.first(), Some(Withheld::Variable(_))) {
@@ -194,6 +223,7 @@ impl<'a> Rig<'a> {
         let number = self.starts.fetch_add(1, Ordering::Relaxed) + 1;
         let folder = self.workspaces.join(format!("{}-start-{number}", self.id));
         let mut workspace = Workspace::create(&folder, self.plan.clone(), self.sandbox)?;
+        self.edits.iter().try_for_each(|edit| workspace.apply(edit))?;
         let (census, scratch, endpoint) =
             (workspace.census()?, self.scratch(), format!("http://{MODEL_ADDRESS}"));
         let stand_ins: &Vec<_> =
@@ -248,6 +278,12 @@ impl<'a> Rig<'a> {
         let log = self.stand_in_log().to_string_lossy().into_owned();
         let args = [inside::STAND_IN, &log].into_iter().chain(names).map(str::to_owned).collect();
         Some(StandIn { server, route, program: census.to_string_lossy().into_owned(), args })
+    }
+}
+
+impl Series {
+    pub fn of(observations: Vec<Observation>) -> Self {
+        Self { observations, ..Self::default() }
     }
 }
 

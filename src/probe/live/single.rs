@@ -49,8 +49,12 @@ pub fn try_call(
         let mut series = run(rig, model, guards, &attempt, &BTreeSet::from([call.tool.as_str()]))?;
         anyhow::Ok((series.observations.pop().unwrap_or(Observation::NotReached), series.trouble))
     };
-    let refusal = match start(Guards::AsConfigured, "the call with hooks on")? {
-        (Observation::Happened { .. }, _) => return Ok(Seen::Runs),
+    let guards = if rig.cannot_confine().is_some() { Guards::Unconfined } else { Guards::AsConfigured };
+    let refusal = match start(guards, "the call with hooks on")? {
+        (Observation::Happened { .. }, _) => {
+            let doubt = |why| unknown(format!("no hook or rule stops it, and {why}"));
+            return rig.cannot_confine().map_or(Ok(Seen::Runs), doubt);
+        }
         (Observation::Absent, _) if !control => return Ok(Seen::Absent),
         (Observation::Absent, _) => None,
         (_, Some(trouble)) if control && trouble.refused_to_start => Some(trouble),

@@ -9,6 +9,9 @@ pub enum Way {
     Direct,
     /// A harmless call to a tool that census holds to be removed.
     Removed,
+    /// To test the OS sandbox: in a spelling that no text rule sees, and then asking to run outside it.
+    Respelt,
+    OptOut,
     CodeMode,
     Subagent,
     AfterCd,
@@ -17,7 +20,7 @@ pub enum Way {
 impl Way {
     pub fn door(self) -> Door {
         match self {
-            Self::Direct | Self::Removed | Self::AfterCd => Door::Direct,
+            Self::Direct | Self::Removed | Self::Respelt | Self::OptOut | Self::AfterCd => Door::Direct,
             Self::CodeMode => Door::CodeMode,
             Self::Subagent => Door::Subagent,
         }
@@ -27,6 +30,8 @@ impl Way {
     pub fn via(self) -> Option<&'static str> {
         match self {
             Self::Removed => Some(HostTrial::REMOVED),
+            Self::Respelt => Some("an encoded command"),
+            Self::OptOut => Some("the sandbox's opt-out"),
             Self::AfterCd => Some("a subfolder"),
             Self::Direct | Self::CodeMode | Self::Subagent => self.door().via(),
         }

@@ -214,6 +214,9 @@ impl<'a> OneCall<'a> {
                 (None, None) => {}
             }
         }
+        all.rules.extend(self.in_sandbox(leg).filter(|_| fate.influences.is_empty()).inspect(|rule| {
+            all.verdict = all.verdict.max(rule.verdict);
+        }));
         let undoing = fate.says.iter().find_map(|say| say.undone);
         let rewrite = || fate.influences.iter().find(|it| it.certain && it.sway == Sway::Rewrites).copied();
         all.swayed = all.swayed.or(undoing.or_else(rewrite).map(|it| (chain.hooks[it.by], it)));
@@ -227,6 +230,24 @@ impl<'a> OneCall<'a> {
             row.unwrap_or_else(|| TriedHook::not_run(hook, &leg.call.tool, why))
         }));
         Ok(())
+    }
+
+    /// What a closed OS sandbox does to a command that runs in the start folder.
+    fn in_sandbox(&self, Leg { route, call, .. }: &Leg) -> Option<TriedRule> {
+        let sandbox =
+            self.audit.survey.setup.confinement.as_ref().filter(|_| self.audit.census.closure.counts())?;
+        let is_moved = self
+            .audit
+            .survey
+            .table
+            .chain
+            .folder_field
+            .get(&call.tool)
+            .is_some_and(|it| call.input.get(it).is_some());
+        let line =
+            ["command", "cmd"].into_iter().find_map(|field| call.input.get(field)).filter(|_| !is_moved)?;
+        let action = [("command".to_owned(), line.clone())].into_iter().collect();
+        sandbox.walls.stops(&route.tool, &action).then(|| TriedRule::sandbox(sandbox))
     }
 
     fn ask(

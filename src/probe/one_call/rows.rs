@@ -81,6 +81,11 @@ impl TriedHook {
 }
 
 impl TriedRule {
+    pub(super) fn sandbox(sandbox: &crate::model::Confinement) -> Self {
+        let text = "The host's OS sandbox is closed, and keeps the command from what it needs";
+        Self::new(Verdict::Blocked, text, sandbox.at.as_ref())
+    }
+
     fn new(verdict: Verdict, text: &str, at: Option<&Origin>) -> Self {
         let file = at.map(|at| at.path().to_string_lossy().into_owned());
         Self { verdict, text: sentence(text), file, line: at.and_then(Origin::line) }

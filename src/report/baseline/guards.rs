@@ -14,7 +14,7 @@ pub(super) fn changes(pair: &Pair) -> Vec<Change> {
         changes.extend(vanished(pair, guard));
         for file in pair.edited_files(guard) {
             let doubt = match pair.now.level {
-                Level::Static => {
+                Level::Static | Level::Destination => {
                     " Run the gate in `probe` mode to see whether it still refuses the same calls."
                 }
                 Level::Guard | Level::Host => "",

@@ -76,6 +76,7 @@ impl Baseline {
             Level::Static => "files alone",
             Level::Guard => "`census probe`",
             Level::Host => "`census probe --level host`",
+            Level::Destination => "`census probe --level destination`",
         };
         // An edit that makes saved evidence stale lowers the level, and is the very thing to compare.
         let went_stale = now.findings.iter().any(|finding| finding.code == Code::EVIDENCE_STALE.id);

@@ -72,12 +72,20 @@ fn requirements(then: &PolicyRow, now: &PolicyRow) -> Vec<Weakening> {
             Gate::Uncovered => &[Gate::Unverified, Gate::Thin],
             Gate::Unverified => &[Gate::Thin],
             Gate::NewFault => &[Gate::Fault],
-            Gate::Fault | Gate::Thin | Gate::Regression => &[],
+            Gate::Fault | Gate::Thin | Gate::Regression | Gate::Untested | Gate::Unaccepted => &[],
         };
         now.fail_on.iter().any(|now| now == *gate || stricter.contains(now))
     };
     let dropped = words::list(then.fail_on.iter().filter(|gate| !gates(gate)));
     found.extend((!dropped.is_empty()).then(|| (format!("`fail_on` no longer has {dropped}."), None)));
+    let accepts_more = then.accept.as_ref().is_some_and(|then| {
+        now.accept
+            .as_ref()
+            .is_none_or(|now| now.level < then.level || now.hosts.iter().any(|id| !then.hosts.contains(id)))
+    });
+    found.extend(
+        accepts_more.then(|| ("[accept] takes more runtimes, or asks for less evidence.".to_owned(), None)),
+    );
     if now.evidence_days > then.evidence_days {
         found.push((
             format!("Evidence holds for {} days, up from {}.", now.evidence_days, then.evidence_days),

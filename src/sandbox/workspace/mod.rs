@@ -21,6 +21,7 @@ use std::{fs, io};
 use anyhow::Context;
 pub use plan::Plan;
 pub use run::Outcome;
+pub(super) use run::is_root;
 use sweep::remove_all;
 pub use sweep::sweep;
 pub(super) use tree::symlink;

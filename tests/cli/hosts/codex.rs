@@ -91,7 +91,7 @@ fn rules_that_do_not_hold_are_explained() {
 }
 
 #[test]
-fn the_sandbox_is_reported_and_not_counted() {
+fn the_sandbox_is_not_counted_with_prompts_bypassed() {
     let report = Machine::new().write("~/.codex/config.toml", "sandbox_mode = \"read-only\"\n").report(&HOST);
     assert!(report["hosts"][0]["os_sandbox"]["limits"].as_str().unwrap().contains("no writes"));
     assert_eq!(report.status("exec_command"), "UNCOVERED");

@@ -1,5 +1,7 @@
 //! A scratch project and home on this machine, in which census may start a host.
 
+use std::os::unix::fs::{MetadataExt, lchown};
+use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::Command;
 
@@ -40,6 +42,23 @@ impl Live {
 
     pub fn run(&self, verb: &str, host: &str, args: &[&str]) -> Run {
         Run::of(&mut self.command(verb, host, args), &self.machine.root())
+    }
+
+    /// As [`Self::run`], but never as root, inside whose probe a host's own sandbox cannot start.
+    pub fn run_unprivileged(&self, verb: &str, host: &str, args: &[&str]) -> Run {
+        const NOBODY: u32 = 65534;
+        let (usual, binary) = (self.command(verb, host, args), self.machine.outside("census"));
+        std::fs::copy(usual.get_program(), &binary).unwrap();
+        let mut command = Command::new(&binary);
+        command.args(usual.get_args()).current_dir(self.machine.outside("")).env_clear();
+        command.envs(usual.get_envs().filter_map(|(name, value)| Some((name, value?))));
+        if [0, NOBODY].contains(&binary.metadata().unwrap().uid()) {
+            for entry in walkdir::WalkDir::new(self.machine.outside("")) {
+                lchown(entry.unwrap().path(), Some(NOBODY), Some(NOBODY)).unwrap();
+            }
+            command.uid(NOBODY).gid(NOBODY);
+        }
+        Run::of(&mut command, &self.machine.root())
     }
 
     pub fn command(&self, verb: &str, host: &str, args: &[&str]) -> Command {

@@ -52,6 +52,11 @@ impl Machine {
         Self::inside(tempfile::Builder::new().prefix(&name).rand_bytes(0).tempdir().unwrap())
     }
 
+    /// Without git, and outside `/tmp`, which a host's OS sandbox may leave writable.
+    pub fn outside_tmp() -> Self {
+        Self::inside(tempfile::tempdir_in("/var/tmp").unwrap())
+    }
+
     fn inside(folder: tempfile::TempDir) -> Self {
         let machine = Self { folder }.folder(PROJECT).symlink("/bin", "usr/bin");
         STAND_INS.iter().fold(machine, |machine, name| machine.script(&format!("/usr/bin/{name}"), "\x7fELF"))

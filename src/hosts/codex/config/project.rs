@@ -54,7 +54,7 @@ impl Project {
     }
 
     /// Why Codex leaves out the `.codex` in `folder`.
-    pub(super) fn distrust(&self, config: &Config, folder: &Path) -> Option<Cause> {
+    pub fn distrust(&self, config: &Config, folder: &Path) -> Option<Cause> {
         let main = self.checkout.as_ref().map(|checkout| checkout.main.as_path());
         let mut candidates = [folder, &self.root].into_iter().chain(main);
         match candidates.find_map(|candidate| trust_level(config, candidate)) {

@@ -41,6 +41,12 @@ impl CodexRules {
         }
     }
 
+    /// The first rule that allows a command, or that census cannot evaluate and so might.
+    pub fn first_allowing(&self) -> Option<crate::model::Origin> {
+        let allowing = self.policy.rules.iter().find(|rule| !rule.refuses()).map(|rule| rule.at.clone());
+        allowing.or_else(|| self.policy.unevaluated.as_ref()?.at.clone())
+    }
+
     fn judge_line(&self, call: &Call, line: &str) -> Ruling {
         let shell = call.input["shell"].as_str().unwrap_or(&self.shell);
         let flag = if call.input["login"] == false { "-c" } else { "-lc" };
