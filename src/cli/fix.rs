@@ -121,7 +121,8 @@ fn planned(args: &FixArgs, context: &Context, audit: &Audit) -> Result<(Plan, Op
     let consent = args.running.consent(context, &hooks, &driven)?;
     let mut lessons = Lessons::default();
     let mut rehearse = |audit: &Audit, edits: &[Edit]| {
-        let probes = audit.hosts.iter().map(|host| GuardProbe::new(&audit.request, host));
+        let used = audit.hosts.iter().filter(|host| host.in_use || options.hosts_named);
+        let probes = used.map(|host| GuardProbe::new(&audit.request, host));
         let folder =
             tempfile::Builder::new().prefix("census-probe-").tempdir().context("cannot make a workspace")?;
         let view = |hooks: &[&_], name: &str| {

@@ -94,7 +94,7 @@ impl Planner<'_, '_> {
             let entry = format!("[[guard]]\nname = {:?}\nrun = {:?}\n", offer.name, offer.run);
             match edit::current_text(&self.now.machine, &path) {
                 Ok(before) => change.edits.push(rules::appended(path, before, &entry, "\n")),
-                Err(why) => return Ok(self.drop_change(change, why)),
+                Err(why) => return self.give_up(change, why),
             }
         }
         let planned = self.now.after(self.today, &change.edits)?;
@@ -111,8 +111,13 @@ impl Planner<'_, '_> {
                 change.edits.extend(wiring.edits);
                 self.propose(change, 0, offer.is_some()).map(drop)
             }
-            Err(why) => Ok(self.drop_change(change, why)),
+            Err(why) => self.give_up(change, why),
         }
+    }
+
+    fn give_up(&mut self, change: Change, why: String) -> Result<()> {
+        self.drop_change(change, why);
+        Ok(())
     }
 
     fn propose(&mut self, change: Change, tolerance: usize, must_gain: bool) -> Result<bool> {
@@ -173,7 +178,7 @@ impl Planner<'_, '_> {
         match rules::write(self.now.launch(self.today), file, &spelt) {
             // Fetching a page is everyday work, and the user has chosen to give it up.
             Ok(edit) => self.propose(change(EGRESS, what, id, vec![edit]), usize::MAX, false).map(drop),
-            Err(why) => Ok(self.drop_change(change(EGRESS, what, id, Vec::new()), why)),
+            Err(why) => self.give_up(change(EGRESS, what, id, Vec::new()), why),
         }
     }
 }

@@ -21,6 +21,8 @@ use crate::model::{Code, SurveyedHook};
 /// What `--only` calls the changes that close gaps, beside the codes of findings.
 pub const GAP_CODES: [&str; 4] = [gaps::GUARD, gaps::RULES, gaps::EGRESS, SANDBOX];
 
+const WIRINGS_REHEARSED: usize = 2;
+
 pub struct Options<'a> {
     /// The codes to work on. Empty: all.
     pub only: &'a [String],
@@ -103,10 +105,15 @@ pub fn plan(today: &Audit, options: &Options, mut rehearse: Option<Rehearse>) ->
 }
 
 impl Planner<'_, '_> {
-    /// The hosts whose gaps are closed: those in use, or all where none is.
+    /// The hosts whose gaps are closed: those in use, or else those that the user has set up, or else all.
     fn focus(&self) -> impl Iterator<Item = &HostAudit> {
-        let takes_all = self.options.hosts_named || !self.now.hosts().iter().any(|host| host.in_use);
-        self.now.hosts().iter().filter(move |host| takes_all || host.in_use)
+        let machine = self.today.request.launch.machine;
+        let rank = move |host: &HostAudit| match self.options.hosts_named || host.in_use {
+            true => 2,
+            false => u8::from(host.host.signs(machine).iter().any(|sign| machine.exists(sign))),
+        };
+        let best = self.now.hosts().iter().map(rank).max();
+        self.now.hosts().iter().filter(move |host| Some(rank(host)) == best)
     }
 
     fn wants(&self, code: &str) -> bool {
@@ -126,6 +133,17 @@ impl Planner<'_, '_> {
         }
     }
 
+    /// Whether running the hooks again could show what files and the earlier rehearsals do not. Rules
+    /// are judged from files unless a hook can undo them, and one guard answers alike behind every adapter.
+    fn can_show_more(&self, change: &Change) -> bool {
+        let wired = self.plan.changes.iter().filter(|earlier| earlier.code == gaps::GUARD).count();
+        match change.code.as_str() {
+            gaps::RULES | gaps::EGRESS => self.now.hooks().iter().any(|hook| !hook.may_sway.is_empty()),
+            gaps::GUARD => wired < WIRINGS_REHEARSED,
+            _ => true,
+        }
+    }
+
     /// Takes a change, which leads to `next`, unless files or a rehearsal show a loss by it.
     /// `tolerance` is how many more everyday calls it may refuse.
     fn weigh(
@@ -139,12 +157,15 @@ impl Planner<'_, '_> {
             self.drop_change(change, why);
             return Ok(false);
         }
-        let next = next.proved(self.today, self.now.saved(), &mut self.rehearse)?;
+        let mut unasked = None;
+        let rehearse = if self.can_show_more(&change) { &mut self.rehearse } else { &mut unasked };
+        let is_rehearsed = rehearse.is_some();
+        let next = next.proved(self.today, self.now.saved(), rehearse)?;
         let gains = self.now.gains(&next);
         change.approvals = self.now.approvals_needed(&next);
-        let is_shown = self.rehearse.is_some() && change.approvals.is_empty();
+        let is_shown = is_rehearsed && change.approvals.is_empty();
         let is_idle = must_gain && is_shown && gains.is_empty();
-        let loss = self.now.loss_in_trials(&next, tolerance, self.rehearse.is_some());
+        let loss = self.now.loss_in_trials(&next, tolerance, is_rehearsed);
         if let Some(Loss(why)) = loss.or(is_idle.then(|| Loss("It stops nothing more.".to_owned()))) {
             self.drop_change(change, why);
             return Ok(false);

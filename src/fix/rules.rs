@@ -106,10 +106,8 @@ pub fn useful(launch: Launch, host: &HostAudit, file: &RuleFile) -> Result<(Edit
     for (route, tallies) in
         host.survey.routes.iter().zip(&host.census.tallies).filter(|(it, _)| it.offered && !it.placeholder)
     {
-        let canaries = tallies
-            .iter()
-            .filter(|tally| !tally.is_refused())
-            .filter_map(|tally| tally.check.canary.as_ref());
+        let canaries =
+            tallies.iter().filter(|tally| tally.is_open()).filter_map(|tally| tally.check.canary.as_ref());
         open.extend(canaries.map(|canary| (route, canary.deny.clone())));
     }
     let in_the_way = deciding(launch, host, file, &rules, &everyday)?;

@@ -20,7 +20,9 @@ pub(super) fn repairs(patient: Patient) -> Vec<Repair> {
     }
     if is(&[Code::UNKNOWN_EVENT]) {
         let meant = config.member().and_then(|member| patient.host.profile().events.meant_by(&member.key));
-        meant.inspect(|event| cures.rename(event.name, true));
+        if let Some(event) = meant {
+            cures.rename(event.name, true);
+        }
     }
     if is(&[Code::TIMEOUT_TOO_SHORT, Code::TIMEOUT_UNIT]) {
         cures.time_out(finding.code == Code::TIMEOUT_TOO_SHORT);

@@ -102,7 +102,7 @@ pub fn find(text: &str) -> Vec<Found<'_>> {
             && !form.as_str()[4..].contains(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit());
         if !is_word && !form.as_str().starts_with(['$', '{']) {
             let before = &assigned[..assigned.partition_point(|it| it.span.start <= form.start())];
-            let holder = before.iter().rev().take(8).filter(|it| it.span.end >= form.end()).last();
+            let holder = before[before.len().saturating_sub(8)..].iter().find(|it| it.span.end >= form.end());
             found.push(Found { span: form.range(), name: holder.map_or("", |it| it.name) });
         }
     }
