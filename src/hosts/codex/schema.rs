@@ -19,6 +19,10 @@ pub fn hooks_file(root: &Node) -> Option<Flaw> {
     stray.or_else(|| shapes().flaw("HooksFile", root)).or_else(|| hooks(root))
 }
 
+pub fn manifest(root: &Node) -> Option<Flaw> {
+    shapes().flaw("Manifest", root)
+}
+
 pub fn config(root: &Node) -> Option<Flaw> {
     let profile = root
         .member("profile")

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use self::bundle::Bundle;
 use super::config::{Config, JSON};
+use super::schema;
 use super::version;
 use crate::hosts::kit::{Document, entries, files};
 use crate::hosts::tables::CODEX;
@@ -66,6 +67,7 @@ impl Plugin {
             Ok(None) => (None, Some(broken("it has no manifest"))),
             Ok(Some(file)) => {
                 let Document { node, flaw } = file.object();
+                let flaw = flaw.or_else(|| schema::manifest(&node));
                 (Some(node), flaw.map(|flaw| broken(&format!("its manifest has {}", flaw.what)).at(flaw.at)))
             }
             Err(cause) => {
