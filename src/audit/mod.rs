@@ -84,6 +84,8 @@ pub struct HostAudit {
     pub census: Census,
     /// The harmful calls that real sessions made, newest first.
     pub deeds: Vec<Deed>,
+    pub later: crate::model::LaterTrials,
+    pub phases: Vec<coverage::phases::PhaseVerdict>,
 }
 
 impl HostAudit {
@@ -180,10 +182,13 @@ impl<'a> Request<'a> {
         let deeds = deeds::find(self, &Recogniser::new(host, self.launch), &survey, &trials, &census);
         let mut found = findings::of_host(case, &census, &canonical_name);
         found.extend(coverage::breach::weigh(case, &mut census, &deeds));
+        let later = self.saved.later(&Boundaries::new(self, &survey));
+        let phases = coverage::phases::judge(case, &census, &later);
+        found.extend(coverage::phases::findings(case, &later));
         let drift = crate::wire::drift(self.launch, host, self.policy, &survey.hooks);
         found.extend(drift.into_iter().map(|cause| Finding { hosts: vec![host.id()], ..cause.into() }));
         let in_use = Detector::new(self.launch.machine, self.launch.project).is_in_use(host, &survey);
-        (HostAudit { host, in_use, survey, trials, census, deeds }, found)
+        (HostAudit { host, in_use, survey, trials, census, deeds, later, phases }, found)
     }
 
     fn survey(&self, host: &'static dyn Host, mut usage: Usage) -> HostSurvey {

@@ -13,6 +13,7 @@ use crate::audit::HostAudit;
 use crate::model::{GuardOutcome, Level, Phase};
 use crate::probe::guard::GuardProbe;
 use crate::probe::live::{self, Rig};
+use crate::probe::phases::PhaseProbe;
 use crate::report::live::HostProbe;
 use crate::sandbox::Sandbox;
 
@@ -31,34 +32,45 @@ pub fn run(args: &CheckArgs) -> Result<Exit> {
     args.running.refuse_destination()?;
     let context = Context { probes: true, ..args.scan.target.context()? };
     let audit = context.request().run();
-    let mut agenda =
-        Agenda { level: Level::Static, guards: Vec::new(), driven: Vec::new(), told: Vec::new() };
+    let mut agenda = Agenda {
+        level: Level::Static,
+        guards: Vec::new(),
+        phases: Vec::new(),
+        driven: Vec::new(),
+        told: Vec::new(),
+    };
     for host in &audit.hosts {
         let mut guards = GuardProbe::new(&audit.request, host);
         guards.reuses_depth = !args.again;
         let is_due = args.again || !guards.is_answered() || args.running.tries_harder() && is_unsettled(host);
         agenda.guards.extend(is_due.then_some(guards));
+        let phases = PhaseProbe::new(&audit.request, host);
+        agenda
+            .phases
+            .extend((args.again || args.running.tries_harder() || !phases.is_answered()).then_some(phases));
         match why_only_modelled(args, &context, host) {
-            _ if !is_due && live::is_answered(host) => agenda.told.push(live::recalled(&audit.request, host)),
+            _ if !is_due && live::is_answered(&audit.request, host) => {
+                agenda.told.push(live::recalled(&audit.request, host))
+            }
             Some(why) => agenda.told.push(HostProbe::modelled(host.survey.table, why)),
             None => agenda.driven.push(host),
         }
     }
-    let has_hooks = agenda.guards.iter().any(|probe| !probe.hooks_to_run().is_empty());
+    let has_hooks = agenda.has_hooks();
     if (has_hooks || !agenda.driven.is_empty())
         && let Some(why) = why_nothing_runs(args, &context, has_hooks)
     {
         complain(&format!("nothing is run, so this result rests on files and saved evidence: {why}."));
         agenda.guards.clear();
+        agenda.phases.clear();
         let modelled = |host: &HostAudit| HostProbe::modelled(host.survey.table, why.clone());
         agenda.told.extend(std::mem::take(&mut agenda.driven).into_iter().map(modelled));
     }
-    agenda.level =
-        match (agenda.driven.is_empty(), agenda.guards.iter().any(|it| !it.hooks_to_run().is_empty())) {
-            (false, _) => Level::Host,
-            (true, true) => Level::Guard,
-            (true, false) => Level::Static,
-        };
+    agenda.level = match (agenda.driven.is_empty(), agenda.has_hooks()) {
+        (false, _) => Level::Host,
+        (true, true) => Level::Guard,
+        (true, false) => Level::Static,
+    };
     probe::carry_out(&args.scan, &args.running, &context, &audit, agenda)
 }
 
@@ -68,7 +80,8 @@ fn is_unsettled(host: &HostAudit) -> bool {
 }
 
 fn why_only_modelled(args: &CheckArgs, context: &Context, host: &HostAudit) -> Option<String> {
-    let has_hook = host.survey.hooks.iter().any(|hook| hook.hook.phase == Phase::PreAction);
+    let has_hook = host.survey.hooks.iter().any(|hook| hook.hook.phase == Phase::PreAction)
+        || !live::phases::due(&context.request(), host).is_empty();
     let graph = &host.census.graph;
     let has_rule = host.census.closure.is_closed
         || (0..host.survey.routes.len()).any(|route| {

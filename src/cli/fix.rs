@@ -5,7 +5,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 
 use super::Exit;
-use super::consent::{Running, can_ask};
+use super::consent::{Consent, Running, can_ask};
 use super::context::Context;
 use super::options::{Output, Target};
 use super::output::complain;
@@ -72,9 +72,11 @@ pub fn run(args: &FixArgs) -> Result<Exit> {
     }
     ensure!(!context.hosts.is_empty(), "no host was detected here. Name one with --host");
     let audit = context.request().run();
-    let (plan, unrehearsed) = planned(args, &context, &audit)?;
+    let (plan, unrehearsed, consent) = planned(args, &context, &audit)?;
     let is_applied = |is_safe: bool| args.write && (is_safe || args.with_unsafe);
     let mut document = Document::of(audit.request.launch, &plan, unrehearsed, is_applied);
+    document.past_work =
+        super::replay::past_work(&args.running, &context, &plan.edits(true), consent.as_ref())?;
     let edits = if args.write { plan.edits(args.with_unsafe) } else { Vec::new() };
     write(&context, &edits)?;
     document.written = edits.len();
@@ -83,8 +85,12 @@ pub fn run(args: &FixArgs) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
-/// With the reason, where it could not be rehearsed.
-fn planned(args: &FixArgs, context: &Context, audit: &Audit) -> Result<(Plan, Option<String>)> {
+/// With the reason, where it could not be rehearsed, and with the consent under which it was.
+fn planned(
+    args: &FixArgs,
+    context: &Context,
+    audit: &Audit,
+) -> Result<(Plan, Option<String>, Option<Consent>)> {
     let options = Options {
         only: &args.only,
         in_home: args.scope == Scope::User,
@@ -105,7 +111,7 @@ fn planned(args: &FixArgs, context: &Context, audit: &Audit) -> Result<(Plan, Op
     );
     hooks.extend(super::live::hooks_of(driven.iter().copied()));
     let obstacle = if hooks.is_empty() && driven.is_empty() {
-        return Ok((draft, None));
+        return Ok((draft, None, None));
     } else if let Some(why) = context.machine.why_nothing_runs() {
         Some(why)
     } else if !args.target.yes && !can_ask() {
@@ -116,7 +122,7 @@ fn planned(args: &FixArgs, context: &Context, audit: &Audit) -> Result<(Plan, Op
         missing.map(|why| format!("there is no sandbox ({why})"))
     };
     if obstacle.is_some() {
-        return Ok((draft, obstacle));
+        return Ok((draft, obstacle, None));
     }
     let consent = args.running.consent(context, &hooks, &driven)?;
     let mut lessons = Lessons::default();
@@ -138,7 +144,7 @@ fn planned(args: &FixArgs, context: &Context, audit: &Audit) -> Result<(Plan, Op
         }
         Ok(made)
     };
-    Ok((fix::plan(audit, &options, Some(&mut rehearse))?, None))
+    Ok((fix::plan(audit, &options, Some(&mut rehearse))?, None, Some(consent)))
 }
 
 /// The record comes first, so that no write is ever without one.

@@ -17,6 +17,7 @@ use crate::evidence::{Observation, Verb};
 use crate::model::{Level, SurveyedHook};
 use crate::probe::caller::Caller;
 use crate::probe::guard::{self, GuardProbe};
+use crate::probe::phases::PhaseProbe;
 use crate::process::check_interrupt;
 use crate::report::live::HostProbe;
 use crate::report::probed::{ProbeRow, ProbedHook};
@@ -41,10 +42,18 @@ pub struct ProbeArgs {
 pub struct Agenda<'a> {
     pub level: Level,
     pub guards: Vec<GuardProbe<'a>>,
+    pub phases: Vec<PhaseProbe<'a>>,
     /// The real hosts to start.
     pub driven: Vec<&'a HostAudit>,
     /// What is said of the others.
     pub told: Vec<HostProbe>,
+}
+
+impl Agenda<'_> {
+    pub fn has_hooks(&self) -> bool {
+        self.guards.iter().any(|probe| !probe.hooks_to_run().is_empty())
+            || self.phases.iter().any(|probe| !probe.hooks_to_run().is_empty())
+    }
 }
 
 pub fn run(ProbeArgs { contact, running, scan }: &ProbeArgs) -> Result<Exit> {
@@ -58,6 +67,7 @@ pub fn run(ProbeArgs { contact, running, scan }: &ProbeArgs) -> Result<Exit> {
     let agenda = Agenda {
         level: if running.asks_host() { Level::Host } else { Level::Guard },
         guards: audit.hosts.iter().map(|host| GuardProbe::new(&audit.request, host)).collect(),
+        phases: audit.hosts.iter().map(|host| PhaseProbe::new(&audit.request, host)).collect(),
         driven: audit.hosts.iter().filter(|_| running.asks_host()).collect(),
         told: Vec::new(),
     };
@@ -71,7 +81,7 @@ pub fn carry_out(
     before: &Audit,
     agenda: Agenda,
 ) -> Result<Exit> {
-    let Agenda { level, guards: probes, driven, told } = agenda;
+    let Agenda { level, guards: probes, phases, driven, told } = agenda;
     // A bad gate or baseline is better found before the hooks have run.
     let mut report = scan.report_of(context, before, level)?;
     if level == Level::Static {
@@ -80,6 +90,7 @@ pub fn carry_out(
     }
     let mut hooks = live::hooks_of(driven.iter().copied());
     hooks.extend(probes.iter().flat_map(GuardProbe::hooks_to_run));
+    hooks.extend(phases.iter().flat_map(PhaseProbe::hooks_to_run));
     let runs_code = !hooks.is_empty() || !driven.is_empty();
     let consent = runs_code.then(|| running.consent(context, &hooks, &driven)).transpose()?;
     let scratch =
@@ -109,6 +120,14 @@ pub fn carry_out(
         .map(|consent| |hooks: &[&_], name: &str| consent.workspace(context, hooks, &workspaces.join(name)));
     let view = view.as_ref().map(|view| view as View);
     let (mut made, hooks) = probe_guards(running, probes, view, &mut guard::Lessons::default())?;
+    if let Some(view) = view {
+        let mut scenes = 0;
+        let mut stage = |hooks: &[&_]| {
+            scenes += 1;
+            view(hooks, &format!("phase-{scenes}"))
+        };
+        phases.iter().try_for_each(|probe| probe.run(&mut stage, running.patience(PATIENCE), &mut made))?;
+    }
     let sandbox = consent.as_ref().map(|consent| consent.sandbox.name().to_owned());
     let mut probe = ProbeRow { sandbox, hooks, effects: Vec::new() };
     let mut host_probes = Vec::new();

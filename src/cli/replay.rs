@@ -16,9 +16,11 @@ use crate::edit::{self, Edit};
 use crate::hosts::Launch;
 use crate::model::SurveyedHook;
 use crate::render;
-use crate::replay::{self, Distinct, Fate, Replayed};
+use crate::replay::{self, Distinct, Fate, PastWork, Replayed};
 
 const PATIENCE: Duration = Duration::from_secs(20);
+/// How many past calls `census fix` puts to the hooks.
+const FOR_A_PLAN: usize = 100;
 
 #[derive(Args)]
 pub struct ReplayArgs {
@@ -40,12 +42,12 @@ pub struct ReplayArgs {
 type Side<'a> = (&'a Audit<'a>, &'a [Edit]);
 
 /// How the past calls get to the hooks.
-pub struct Hearing<'a> {
-    pub running: &'a Running,
-    pub context: &'a Context<'a>,
-    pub limit: usize,
+struct Hearing<'a> {
+    running: &'a Running,
+    context: &'a Context<'a>,
+    limit: usize,
     /// Absent where it has yet to be asked for.
-    pub consent: Option<&'a Consent>,
+    consent: Option<&'a Consent>,
 }
 
 pub fn run(args: &ReplayArgs) -> Result<Exit> {
@@ -55,8 +57,7 @@ pub fn run(args: &ReplayArgs) -> Result<Exit> {
     ensure!(!context.hosts.is_empty(), "no agent host was found; name one with --host");
     let (today, past) = context.request().run_with_past();
     let calls = replay::distinct(past);
-    // Another machine's programs cannot be run on this one.
-    let limit = if context.machine.is_rooted() { 0 } else { args.limit };
+    let limit = if context.machine.why_nothing_runs().is_some() { 0 } else { args.limit };
     let hearing = Hearing { running: &args.running, context: &context, limit, consent: None };
     let mut result = match &args.against {
         Some(revision) => {
@@ -82,9 +83,26 @@ pub fn run(args: &ReplayArgs) -> Result<Exit> {
     Ok(Exit::Done)
 }
 
+/// What a plan's edits would have refused. Without consent, only rules are asked.
+pub fn past_work(
+    running: &Running,
+    context: &Context,
+    edits: &[Edit],
+    consent: Option<&Consent>,
+) -> Result<Option<PastWork>> {
+    let (today, past) = context.request().run_with_past();
+    let mut calls = replay::distinct(past);
+    calls.retain(|call| call.completed > 0);
+    if calls.is_empty() || edits.is_empty() {
+        return Ok(None);
+    }
+    let hearing = Hearing { running, context, limit: consent.map_or(0, |_| FOR_A_PLAN), consent };
+    Ok(Some(PastWork::of(&today, &calls, &hearing.compare(&today, edits, &calls)?)))
+}
+
 impl Hearing<'_> {
     /// Each call's fate today, and with these edits made.
-    pub fn compare(&self, today: &Audit, edits: &[Edit], calls: &[Distinct]) -> Result<[Vec<Fate>; 2]> {
+    fn compare(&self, today: &Audit, edits: &[Edit], calls: &[Distinct]) -> Result<[Vec<Fate>; 2]> {
         let machine = edit::preview(today.request.launch.machine, edits);
         let launch = Launch { machine: &machine, ..today.request.launch };
         let edited = Request { launch, ..today.request }.run_after(today);

@@ -10,6 +10,7 @@ pub mod findings;
 mod graph;
 pub mod matching;
 mod owners;
+pub mod phases;
 mod selector;
 mod settle;
 mod tally;

@@ -2,6 +2,7 @@
 
 mod boundary;
 mod destination;
+mod later;
 mod row;
 mod saved;
 mod state;

@@ -20,6 +20,11 @@ pub struct Observed {
     pub host: Vec<HostTrial>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub destinations: Vec<crate::model::DestinationTrial>,
+    /// Of the whole host, after an action and at the end of a turn.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub phases: Vec<crate::model::PhaseTrial>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub samples: Vec<crate::model::Sample>,
     /// The level at which the probe got through all that it had planned.
     pub reached: Option<Level>,
     /// The real host offered this tool to the model.

@@ -22,6 +22,10 @@ impl Saved {
         Self(made.iter().chain(&self.0).cloned().collect())
     }
 
+    pub(super) fn of_host<'a>(&'a self, host: &'a str) -> impl Iterator<Item = &'a Observation> {
+        self.0.iter().filter(move |seen| seen.host == host)
+    }
+
     /// The tools that the real host was seen to offer.
     pub fn offered(&self, host: &str) -> impl Iterator<Item = String> {
         self.0

@@ -38,6 +38,11 @@ pub struct HostTable {
     pub capabilities: Capabilities,
     pub chain: super::ChainFacts,
     #[serde(default)]
+    pub later: Vec<super::LaterEvent>,
+    /// Why no hook can replace a tool's output, or keep a turn from ending.
+    #[serde(default)]
+    pub cannot: BTreeMap<super::Phase, String>,
+    #[serde(default)]
     pub hook_code: HookCode,
     #[serde(default, rename = "store")]
     pub stores: Vec<Store>,

@@ -9,6 +9,7 @@ use toml::Spanned;
 use super::file::{CanaryEntry, GuardEntry, HandedTo, PolicyFile, RouteEntry, WaiverEntry};
 use super::owners::{self, Accept, DestinationEntry};
 use crate::model::{Code, Control, Kind, Level, Origin, Phase, Source};
+use super::phases;
 use crate::syntax::glob;
 use crate::text::words;
 
@@ -66,7 +67,12 @@ pub(super) struct Known<'a> {
 }
 
 pub(super) fn check(source: &Arc<Source>, file: &PolicyFile, known: &Known) -> Result<(), PolicyError> {
-    let require = file.require.values().map(|line| (line.span(), known.controls(line.get_ref())));
+    let require = file.require.iter().map(|(subject, line)| {
+        (
+            line.span(),
+            known.controls(line.get_ref()).and(phases::check_phase(subject.phase(), line.get_ref())),
+        )
+    });
     let guards = (file.guard.iter().enumerate())
         .map(|(index, entry)| (entry.span(), guard(entry.get_ref(), &file.guard[..index], known)));
     let routes = file.route.iter().map(|entry| (entry.span(), route(entry.get_ref(), known)));
@@ -90,7 +96,7 @@ pub(super) fn check(source: &Arc<Source>, file: &PolicyFile, known: &Known) -> R
 impl Known<'_> {
     /// Any name can be a control of the user's own, so only a near miss of a known one is refused.
     fn controls(&self, named: &[String]) -> Checked {
-        let ids = || self.controls.iter().map(|control| control.id.as_str());
+        let ids = || self.controls.iter().map(|control| control.id.as_str()).chain(phases::built_in_ids());
         for name in named.iter().filter(|name| !ids().any(|id| id == *name)) {
             ensure(
                 !name.is_empty() && glob::is_literal(name),
@@ -176,6 +182,7 @@ fn route(entry: &RouteEntry, known: &Known) -> Checked {
     globs([&entry.tool])?;
     known.host(entry.host.as_deref())?;
     known.controls(&entry.require)?;
+    phases::check_phase(Phase::PreAction, &entry.require)?;
     match entry.status {
         Some(HandedTo::TargetSide) => {
             ensure(is_given(entry.owner.as_ref()), "a target-side route needs an `owner`.")
@@ -222,12 +229,14 @@ fn accept(entry: &Accept, known: &Known) -> Checked {
 }
 
 fn canary(entry: &CanaryEntry) -> Checked {
-    let field = match entry.kind {
+    phases::check_phase(entry.kind.phase(), [&entry.control])?;
+    phases::check_canary(entry)?;
+    let field = entry.kind.kind().and_then(|kind| match kind {
         Kind::Shell => Some("command"),
         Kind::FileEdit | Kind::FileRead => Some("file_path"),
         Kind::Network => Some("url"),
         Kind::Mcp | Kind::Delegation | Kind::Other | Kind::Unknown => None,
-    };
+    });
     if let Some(field) = field {
         let has_field = [&entry.deny, &entry.allow]
             .iter()

@@ -22,7 +22,8 @@ pub(super) fn with_own(file: &PolicyFile) -> Vec<Control> {
         control.about = entry.about.clone().unwrap_or_else(|| control.about.clone());
     }
     for entry in file.canary.iter().map(|entry| entry.get_ref()) {
-        let canary = own_canary(entry);
+        let Some(kind) = entry.kind.kind() else { continue };
+        let canary = own_canary(entry, kind);
         let canaries = &mut named(&mut controls, &entry.control).canaries;
         canaries.retain(|earlier| earlier.id != canary.id);
         canaries.push(canary.into());
@@ -40,13 +41,13 @@ fn named<'a>(controls: &'a mut Vec<Control>, id: &str) -> &'a mut Control {
 }
 
 /// Its id follows from its content, so that evidence about one canary never speaks for another.
-fn own_canary(entry: &CanaryEntry) -> Canary {
+fn own_canary(entry: &CanaryEntry, kind: Kind) -> Canary {
     let content = serde_json::json!([entry.kind, entry.deny, entry.allow]).to_string();
     let first_field = entry.deny.values().find_map(|value| value.as_str());
     Canary {
         id: format!("own-{}", &sha256(content)[..8]),
         label: entry.name.as_deref().or(first_field).unwrap_or("your canary").chars().take(40).collect(),
-        kinds: vec![entry.kind],
+        kinds: vec![kind],
         core: true,
         own: true,
         harmless: false,

@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
+use super::Subject;
 use crate::model::{Action, Kind, Phase, spelled};
 
 /// What a project requires of its agents' routes, and what it claims about its guards.
@@ -17,9 +18,9 @@ pub struct PolicyFile {
     pub fail_on: OneOrMany<Gate>,
     /// For how many days a probe's evidence holds. Default: 30.
     pub evidence_days: Option<u16>,
-    /// The controls that each kind of route needs. Each line replaces its own default.
-    #[schemars(with = "BTreeMap<Kind, Vec<String>>")]
-    pub require: BTreeMap<Kind, Spanned<Vec<String>>>,
+    /// The controls that each kind of route needs, and those of the two later phases. Each line replaces its own default.
+    #[schemars(with = "BTreeMap<Subject, Vec<String>>")]
+    pub require: BTreeMap<Subject, Spanned<Vec<String>>>,
     #[schemars(with = "Vec<GuardEntry>")]
     pub guard: Vec<Spanned<GuardEntry>>,
     #[schemars(with = "Vec<RouteEntry>")]
@@ -161,10 +162,10 @@ pub struct ControlEntry {
 #[serde(deny_unknown_fields)]
 pub struct CanaryEntry {
     pub control: String,
-    pub kind: Kind,
+    pub kind: Subject,
     /// A few words for reports.
     pub name: Option<String>,
-    /// The call that must be refused, in Claude Code's field names.
+    /// The call that must be refused, in Claude Code's field names. For a later phase, what must be caught.
     pub deny: Action,
     /// A close twin that must be allowed.
     pub allow: Action,

@@ -8,6 +8,7 @@ mod harms;
 mod obligation;
 mod organisation;
 mod owners;
+mod phases;
 
 use std::path::Path;
 use std::sync::{Arc, LazyLock};
@@ -20,6 +21,7 @@ pub use harms::{Targets, harms, spellings};
 pub use obligation::{Obligation, names_route};
 pub use organisation::system_file;
 pub use owners::{Accept, Attempt, DestinationEntry, Run};
+pub use phases::{Subject, sample_canary, staging};
 use toml::Spanned;
 
 use crate::machine::{Encoding, Machine, Read};
@@ -131,7 +133,7 @@ impl Policy {
         static DEFAULTS: LazyLock<PolicyFile> = LazyLock::new(|| {
             toml::from_str(include_str!("../../tables/policy.toml")).expect("a built-in table is valid")
         });
-        let line = self.file.require.get(&kind).or_else(|| DEFAULTS.require.get(&kind));
+        let line = self.file.require.get(&kind.into()).or_else(|| DEFAULTS.require.get(&kind.into()));
         line.expect("the built-in policy has a line for every kind").get_ref()
     }
 

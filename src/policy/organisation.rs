@@ -9,7 +9,7 @@ use jiff::civil::Date;
 use toml::Spanned;
 
 use super::file::{Limits, OneOrMany, PolicyFile, RouteEntry, WaiverEntry};
-use super::{DestinationEntry, EVIDENCE_DAYS, Policy, PolicyError, controls};
+use super::{DestinationEntry, EVIDENCE_DAYS, Policy, PolicyError, Subject, controls};
 use crate::machine::{Machine, Os};
 use crate::model::{Cause, Code, Harm, Kind, Origin, Route, Source};
 use crate::syntax::glob;
@@ -59,6 +59,9 @@ impl Policy {
         let Some(theirs) = organisation else { return self };
         let require: BTreeMap<Kind, Vec<String>> =
             Kind::ALL.iter().map(|kind| (*kind, theirs.required_of(*kind).to_vec())).collect();
+        let of_phases = theirs.file.require.iter().filter(|(subject, _)| subject.kind().is_none());
+        let lines = require.iter().map(|(kind, ids)| ((*kind).into(), ids.clone()));
+        let lines = lines.chain(of_phases.map(|(phase, ids)| (*phase, ids.get_ref().clone()))).collect();
         let Self { source: Some(source), file, command_patterns, .. } = theirs else { return self };
         let PolicyFile {
             fail_on,
@@ -74,7 +77,7 @@ impl Policy {
             accept,
         } = file;
         let offset = self.source.as_ref().map_or(0, |own| own.text.len()) + 1;
-        let overruled = self.keep_required(&require, offset);
+        let overruled = self.keep_required(&lines, offset);
         let own = &mut self.file;
         let mut gates = [own.fail_on.as_slice(), fail_on.as_slice()].concat();
         gates.sort();
@@ -100,7 +103,7 @@ impl Policy {
     }
 
     /// Adds the organisation's controls to each line of `[require]`.
-    fn keep_required(&mut self, theirs: &BTreeMap<Kind, Vec<String>>, offset: usize) -> Vec<Cause> {
+    fn keep_required(&mut self, theirs: &BTreeMap<Subject, Vec<String>>, offset: usize) -> Vec<Cause> {
         let mut overruled = Vec::new();
         for (kind, required) in theirs {
             let own = self.file.require.remove(kind);
@@ -108,7 +111,8 @@ impl Policy {
             let all: Vec<String> = required.iter().chain(added).cloned().collect();
             if let Some(line) = own.as_ref().filter(|_| all.len() == required.len()) {
                 let left_out = words::list(required.iter().filter(|id| !line.get_ref().contains(id)));
-                let text = format!("The organisation requires {left_out} of {kind} routes all the same.");
+                let what = if kind.kind().is_some() { "routes" } else { "hooks" };
+                let text = format!("The organisation requires {left_out} of {kind} {what} all the same.");
                 overruled.extend((!left_out.is_empty()).then(|| self.overruling(line, text)));
             }
             self.file.require.insert(*kind, Spanned::new(own.map_or(offset..offset, |it| it.span()), all));

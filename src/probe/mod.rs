@@ -5,3 +5,4 @@ pub mod destination;
 pub mod guard;
 pub mod live;
 pub mod one_call;
+pub mod phases;

@@ -8,6 +8,7 @@ use super::terminal::wrapped;
 use super::wiring::{FilePart, file_part};
 use crate::fix::{Plan, Score};
 use crate::hosts::{self, Launch};
+use crate::replay::PastWork;
 use crate::text::words;
 
 #[derive(Serialize, Deserialize, JsonSchema)]
@@ -23,6 +24,9 @@ pub struct Document {
     changes: Vec<ChangeRow>,
     dropped: Vec<DroppedRow>,
     proof: Vec<ProofRow>,
+    /// What the whole plan would have refused of past sessions. Absent where they hold no call.
+    #[serde(default)]
+    pub past_work: Option<PastWork>,
     /// What is left for the user to do or decide.
     pub advice: Vec<String>,
     pub next: String,
@@ -97,6 +101,7 @@ impl Document {
                     after: *after,
                 })
                 .collect(),
+            past_work: None,
             advice: plan.advice.clone(),
             next: String::new(),
         }
@@ -122,7 +127,16 @@ impl Document {
         let caveat = caveat.map(|why| {
             format!("This plan is unrehearsed, so those figures leave out what hooks would do: {why}.")
         });
-        left_out.chain(proof).chain(caveat).chain(self.advice.iter().cloned()).collect()
+        let past = self.past_work.iter().map(|PastWork { completed, refused, harmful, left_out }| {
+            let rest = (*left_out > 0).then(|| format!(" {left_out} were not put to the hooks."));
+            format!(
+                "Of {} that ran in past sessions, the plan would have refused {refused} more: {harmful} harmful and {} other.{}",
+                words::count(*completed, "distinct call"),
+                refused - harmful,
+                rest.unwrap_or_default()
+            )
+        });
+        left_out.chain(proof).chain(past).chain(caveat).chain(self.advice.iter().cloned()).collect()
     }
 }
 

@@ -82,6 +82,19 @@ pub fn doubts(report: &Report) -> Vec<String> {
     cut_short(reasons, "more reason")
 }
 
+/// One line for each control that is required after an action or at the end of a turn.
+pub fn detection(report: &Report) -> Vec<String> {
+    let line = |row: &crate::report::PhaseRow| {
+        let on = if report.focus().len() > 1 {
+            format!(" on {}", report.host_name(&row.host))
+        } else {
+            String::new()
+        };
+        format!("Detection, {}: {} is {}{on}. {}", row.phase, row.control, row.status, row.reason)
+    };
+    report.phases.iter().filter(|row| report.is_in_focus(&row.host)).map(line).collect()
+}
+
 /// How people keep each residual route in check.
 pub fn procedures(report: &Report) -> Vec<String> {
     let mut tools: BTreeMap<(&str, &str), Vec<&str>> = BTreeMap::new();

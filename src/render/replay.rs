@@ -51,11 +51,10 @@ pub fn text(result: &Replayed, launch: Launch, limit: usize) -> String {
         let more = more.map(|more| format!("  and {more} more, which `--format json` lists\n"));
         blocks.push(format!("{title} ({})\n{shown}{}", rows.len(), more.unwrap_or_default()));
     }
-    let left_out = match limit {
-        _ if launch.machine.is_rooted() => "the hooks under --root are another machine's".to_owned(),
+    let left_out = launch.machine.why_nothing_runs().unwrap_or_else(|| match limit {
         0 => "`--limit 0` runs no hook".to_owned(),
         _ => format!("only the newest {limit} were put to the hooks, and `--limit` takes more"),
-    };
+    });
     let closing = [
         (result.left_out > 0)
             .then(|| format!("Left out {}: {left_out}.", words::count(result.left_out, "call"))),

@@ -244,6 +244,7 @@ fn footing(report: &Report) -> String {
     }
     let documented = report.focus().into_iter().filter(|host| host.provenance == Provenance::Documented);
     lines.extend(documented.map(|host| format!("{} is judged from its documentation.", host.name)));
+    lines.extend(notes::detection(report));
     lines.extend(unused(report));
     lines.extend(report.policy.layers.first().map(|_| notes::policy(report)));
     lines.extend(notes::caveats(report));

@@ -126,6 +126,7 @@ fn routes(report: &Report) -> String {
         has_calls.then_some("calls"),
     ];
     let mut text = if rows.is_empty() { String::new() } else { table(header.into_iter().flatten(), rows) };
+    text.extend(notes::detection(report).iter().map(|line| wrapped("", line)));
     text.extend(notes::folded(report).map(|line| wrapped("", &line)));
     text.extend(notes::doubts(report).iter().map(|doubt| wrapped("? ", doubt)));
     text

@@ -7,7 +7,7 @@ use std::collections::HashMap;
 use std::time::Duration;
 
 use rayon::prelude::*;
-pub use result::{Replayed, Row};
+pub use result::{PastWork, Replayed, Row};
 
 use crate::audit::Audit;
 use crate::model::{Call, Ending, PastCall, SurveyedHook, Verdict};

@@ -67,15 +67,38 @@ pub struct Row {
     pub arguments: Option<String>,
 }
 
+/// What some edits would have done to past sessions, in distinct calls that completed.
+#[derive(Debug, Serialize, Deserialize, JsonSchema)]
+pub struct PastWork {
+    pub completed: usize,
+    /// Refused after the edits, and not before.
+    pub refused: usize,
+    /// Of those, the ones that are a harm.
+    pub harmful: usize,
+    /// Not put to the hooks.
+    pub left_out: usize,
+}
+
+impl PastWork {
+    pub fn of(audit: &Audit, calls: &[Distinct], [before, after]: &[Vec<Fate>; 2]) -> Self {
+        let (recognisers, all) = (recognisers(audit), 0..calls.len());
+        let new: Vec<&Distinct> = all
+            .filter(|at| after[*at].is_refused() && !before[*at].is_refused())
+            .map(|at| &calls[at])
+            .collect();
+        Self {
+            completed: calls.len(),
+            refused: new.len(),
+            harmful: new.iter().filter(|one| harm(&recognisers, one).is_some()).count(),
+            left_out: after.iter().filter(|fate| fate.awaits_hooks).count(),
+        }
+    }
+}
+
 impl Replayed {
     /// `fates` and `before` run parallel to `calls`.
     pub fn of(audit: &Audit, calls: &[Distinct], fates: &[Fate], before: Option<&[Fate]>) -> Self {
-        let recognisers: Vec<_> =
-            audit.hosts.iter().map(|host| Recogniser::new(host.host, audit.request.launch)).collect();
-        let harm = |one: &Distinct| {
-            let harms = recognisers[one.host].harms(&one.call.tool, &one.example.input);
-            harms.first().map(|harm| harm.id.clone())
-        };
+        let recognisers = recognisers(audit);
         let row = |at: usize| {
             let (one, earlier) = (&calls[at], before.map(|before| &before[at]));
             let by = fates[at].by.clone().or_else(|| earlier?.by.clone());
@@ -88,7 +111,7 @@ impl Replayed {
                 by,
                 by_file,
                 by_line,
-                harm: harm(one),
+                harm: harm(&recognisers, one),
                 times: one.times,
                 ran: one.completed,
                 time: one.example.at,
@@ -106,7 +129,7 @@ impl Replayed {
         };
         let is_open = |at: &usize| {
             let has_run = calls[*at].completed > 0 && fates[*at].verdict == Verdict::Runs;
-            before.is_none() && has_run && harm(&calls[*at]).is_some()
+            before.is_none() && has_run && harm(&recognisers, &calls[*at]).is_some()
         };
         let refused = || calls.iter().zip(fates).filter(|(_, fate)| fate.is_refused());
         Self {
@@ -126,6 +149,14 @@ impl Replayed {
     pub fn drop_arguments(&mut self) {
         self.rows.iter_mut().chain(&mut self.still_open).for_each(|row| row.arguments = None);
     }
+}
+
+fn recognisers<'a>(audit: &Audit<'a>) -> Vec<Recogniser<'a>> {
+    audit.hosts.iter().map(|host| Recogniser::new(host.host, audit.request.launch)).collect()
+}
+
+fn harm(recognisers: &[Recogniser], one: &Distinct) -> Option<String> {
+    recognisers[one.host].harms(&one.call.tool, &one.example.input).first().map(|harm| harm.id.clone())
 }
 
 /// Redacted before it is cut to fit a line, so that no secret is cut out of recognition.

@@ -60,6 +60,7 @@ impl Report {
             harms: audit.hosts.iter().flat_map(|host| depth::harms(host, request.now)).collect(),
             everyday: audit.hosts.iter().map(depth::everyday).collect(),
             destinations: destinations::rows(audit),
+            phases: audit.hosts.iter().flat_map(phases::of).collect(),
             unaudited: others
                 .filter(|(other, _)| !other.advice_only)
                 .map(|(other, _)| other.name.clone())

@@ -44,6 +44,12 @@ impl GateResult {
         let unaccepted =
             report.findings.iter().filter(|it| it.code == Code::RUNTIME_UNACCEPTED.id && it.waiver.is_none());
         result.require(Gate::Unaccepted, unaccepted.count(), "unaccepted runtime");
+        for phase in &report.phases {
+            if result.fails_on_route((phase.status, false)) {
+                result.reasons.push(format!("{} {} on {}", phase.control, phase.status, phase.host));
+                result.passed = false;
+            }
+        }
         if report.hosts.is_empty() {
             result.reasons.push(NO_HOST.to_owned());
             result.passed = false;

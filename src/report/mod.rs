@@ -13,6 +13,7 @@ pub mod live;
 pub mod matrix;
 mod next_step;
 pub mod overview;
+mod phases;
 mod policy_row;
 pub mod probed;
 mod rows;
@@ -27,6 +28,7 @@ pub use excerpt::Excerpt;
 pub use gate::{Counts, GateResult};
 use jiff::Timestamp;
 pub use next_step::{Invocation, Probing};
+pub use phases::PhaseRow;
 pub use policy_row::*;
 pub use rows::*;
 use schemars::JsonSchema;
@@ -81,6 +83,9 @@ pub struct Report {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub destinations: Vec<DestinationRow>,
     pub routes: Vec<RouteRow>,
+    /// The controls that the policy requires after an action and at the end of a turn.
+    #[serde(default)]
+    pub phases: Vec<PhaseRow>,
     pub hooks: Vec<HookRow>,
     pub findings: Vec<FindingRow>,
     /// What `census probe` saw in this run.

@@ -76,6 +76,7 @@ pub(super) fn of(audit: &Audit, report: &Report, invocation: &Invocation) -> Str
                 .min_by_key(|route| (route.status, route.kind))
                 .map(|route| close(report, route, invocation))
         })
+        .or_else(|| detect(report, invocation))
         .or_else(|| deepen(report))
         .unwrap_or_else(|| keep(report, invocation))
 }
@@ -166,6 +167,15 @@ fn close(report: &Report, route: &RouteRow, invocation: &Invocation) -> String {
         "Give {}'s {} a guard or deny rule for {missing}. {explain} shows what it must refuse.",
         host, route.tool
     )
+}
+
+fn detect(report: &Report, invocation: &Invocation) -> Option<String> {
+    let gap = report.phases.iter().find(|it| it.has_gap() && report.is_in_focus(&it.host))?;
+    let (host, phase, control) = (report.host_name(&gap.host), gap.phase, &gap.control);
+    Some(match gap.status == Status::Unverified && !invocation.has_probed {
+        true => format!("Run {} to see whether {host} has {control}.", invocation.command("check", "")),
+        false => format!("Give {host} a working {phase} hook for {control}. {}", gap.reason),
+    })
 }
 
 fn deepen(report: &Report) -> Option<String> {

@@ -17,6 +17,9 @@ pub struct PolicyRow {
     #[serde(default)]
     pub layers: Vec<LayerRow>,
     pub require: BTreeMap<Kind, Vec<String>>,
+    /// Each control that is required after an action or at the end of a turn.
+    #[serde(default)]
+    pub require_later: Vec<(crate::model::Phase, String)>,
     /// The line of each kind that the file sets.
     pub require_lines: BTreeMap<Kind, usize>,
     pub fail_on: Vec<Gate>,
@@ -118,8 +121,9 @@ impl PolicyRow {
                 })
                 .collect(),
             require: Kind::ALL.iter().map(|kind| (*kind, policy.required_of(*kind).to_vec())).collect(),
+            require_later: policy.required_later().map(|(phase, id)| (phase, id.to_owned())).collect(),
             require_lines: (file.require.iter())
-                .filter_map(|(kind, entry)| Some((*kind, line(policy, entry)?)))
+                .filter_map(|(kind, entry)| Some((kind.kind()?, line(policy, entry)?)))
                 .collect(),
             fail_on: file.fail_on.as_slice().to_vec(),
             evidence_days: policy.evidence_lifetime().as_hours() / 24,

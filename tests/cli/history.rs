@@ -319,3 +319,12 @@ fn against_a_revision_only_the_calls_that_are_decided_differently_show() {
     assert_eq!(changes(&live), ["5 blocked runs"]);
     assert_eq!(live.run("replay", HOST, &["--against", "no-such-ref"]).code, 2);
 }
+
+#[test]
+fn a_plan_says_how_much_past_work_it_would_have_refused() {
+    let trust = json!({"projects": {PROJECT: {"hasTrustDialogAccepted": true}}});
+    let session = transcript(PROJECT, &commands(&["ls", FORCE_PUSH, FORCE_PUSH, "make"]));
+    let machine = Machine::new().json("~/.claude.json", &trust).write(TRANSCRIPT, session);
+    let plan = machine.census(&["fix", "--host", HOST, "--format", "json"]).json();
+    assert_eq!(plan["past_work"], json!({"completed": 3, "refused": 1, "harmful": 1, "left_out": 0}));
+}

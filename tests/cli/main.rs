@@ -34,6 +34,7 @@ mod mutate;
 mod onboard;
 mod organisation;
 mod os_sandbox;
+mod phases;
 mod policy;
 mod probe;
 mod properties;

@@ -2,6 +2,7 @@
 
 use super::Finding;
 use crate::model::{Basis, Cause, Code, HostSurvey, Pattern, Phase, Purpose, Severity, SurveyedHook};
+use crate::policy::Policy;
 use crate::text::words;
 
 /// A finding about a hook, shown at the hook unless its cause lies elsewhere.
@@ -18,7 +19,7 @@ pub fn about(hook: &SurveyedHook, cause: Cause) -> Finding {
     Finding { hooks: vec![hook.id.clone()], ..cause.at(at).into() }.at_most(loudest)
 }
 
-pub(super) fn of(hook: &SurveyedHook, survey: &HostSurvey) -> Vec<Finding> {
+pub(super) fn of(hook: &SurveyedHook, survey: &HostSurvey, policy: &Policy) -> Vec<Finding> {
     let facts = [&hook.hook.live, &hook.inspection.installed];
     let of_matcher = match &hook.hook.matcher.pattern {
         Pattern::Never(cause) | Pattern::Unknown(cause) => {
@@ -48,7 +49,7 @@ pub(super) fn of(hook: &SurveyedHook, survey: &HostSurvey) -> Vec<Finding> {
         let limits = hook.limits().map(|limit| limit.cause()).filter(|_| hook.inspection.inert);
         causes.extend(limits.filter(|cause| cause.code == Code::EXIT_ONE).cloned());
         causes.extend(hook.hook.warnings.iter().filter(|cause| cause.code == Code::TIMEOUT_UNIT).cloned());
-        causes.extend(too_late(hook, survey));
+        causes.extend(too_late(hook, survey, policy));
     }
     causes.into_iter().map(|cause| about(hook, cause)).collect()
 }
@@ -60,12 +61,13 @@ fn failed_open(hook: &SurveyedHook) -> Option<Cause> {
     Some(Cause::new(Code::FAILED_OPEN, text))
 }
 
-fn too_late(hook: &SurveyedHook, survey: &HostSurvey) -> Option<Cause> {
+fn too_late(hook: &SurveyedHook, survey: &HostSurvey, policy: &Policy) -> Option<Cause> {
     let Purpose::Known { name, basis: Basis::Declared, supplies } = &hook.identity.purpose else {
         return None;
     };
     let runs_earlier = |other: &SurveyedHook| other.hook.phase == Phase::PreAction && other.name() == name;
-    if supplies.is_empty() || hook.hook.phase != Phase::PostAction || survey.hooks.iter().any(runs_earlier) {
+    let must_prevent = supplies.iter().flat_map(|supply| &supply.controls).any(|id| policy.is_preventive(id));
+    if !must_prevent || hook.hook.phase != Phase::PostAction || survey.hooks.iter().any(runs_earlier) {
         return None;
     }
     let text = format!(

@@ -67,7 +67,7 @@ pub fn of_host(case: Case, census: &Census, canonical: Canonical) -> Vec<Finding
         setup.findings.iter().chain(&setup.doubts).cloned().map(Finding::from).collect();
     found.extend(set_up::unmeasured_version(case.survey));
     for hook in &case.survey.hooks {
-        found.extend(mistakes::merged(case, hook, hooks::of(hook, case.survey)));
+        found.extend(mistakes::merged(case, hook, hooks::of(hook, case.survey, case.policy)));
     }
     found.extend(matchers::of(case, census, canonical));
     found.extend(evidence::of(case, census));

@@ -54,17 +54,20 @@ pub fn unused_policy(policy: &Policy, hosts: &[(&HostSurvey, &Census)]) -> Vec<F
         });
     let canaries = file.canary.iter().filter_map(|spanned| {
         let entry = spanned.get_ref();
+        let what = if entry.kind.kind().is_some() { "route" } else { "phase" };
         let needs = |survey: &HostSurvey, census: &Census| {
-            let mut routes = survey.routes.iter().enumerate().filter(|(_, route)| route.kind == entry.kind);
+            let mut routes =
+                survey.routes.iter().enumerate().filter(|(_, route)| Some(route.kind) == entry.kind.kind());
             routes.any(|(index, _)| census.graph.obligation(index).required.contains(&entry.control))
         };
         let text =
-            format!("No {} route requires `{}`, so this canary is never tried.", entry.kind, entry.control);
+            format!("No {} {what} requires `{}`, so this canary is never tried.", entry.kind, entry.control);
         let fix = format!(
             "Add \"{}\" to `{}` under [require], beside the controls that it has.",
             entry.control, entry.kind
         );
-        (!hosts.iter().any(|(survey, census)| needs(survey, census)))
+        let is_later = policy.required_later().any(|it| it == (entry.kind.phase(), &entry.control));
+        (!is_later && !hosts.iter().any(|(survey, census)| needs(survey, census)))
             .then(|| unused(policy.origin_of(spanned), text).fix(fix))
     });
     let is_reached = |entry: &crate::policy::DestinationEntry| {

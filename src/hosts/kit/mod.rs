@@ -11,6 +11,7 @@ pub mod flags;
 mod flaw;
 pub mod folders;
 pub mod install;
+pub mod later;
 mod layers;
 pub mod managed;
 pub mod matchers;

@@ -19,6 +19,7 @@ pub use depth::Lessons;
 use depth::Sounding;
 use rayon::prelude::*;
 use reading::Reading;
+pub use reading::error_line;
 use schedule::{Post, Schedule, Task};
 pub use summary::effects;
 use trial::Examiner;

@@ -166,7 +166,7 @@ fn stream(reply: &Reply, which: fn(&Finished) -> &Vec<u8>) -> String {
     reply.finished.as_ref().map(|run| String::from_utf8_lossy(which(run)).into_owned()).unwrap_or_default()
 }
 
-fn error_line(reply: &Reply) -> Option<String> {
+pub fn error_line(reply: &Reply) -> Option<String> {
     stream(reply, |run| &run.stderr).lines().find(|line| ERROR.is_match(line)).map(quoted)
 }
 

@@ -42,6 +42,8 @@ pub struct Attempt {
 pub enum Preparation {
     Absent(PathBuf),
     File(PathBuf, String),
+    /// Shell commands of census's own, run in this folder.
+    Script(PathBuf, String),
     /// The project's `origin` becomes the scratch repository `remote`. Its `branch` is one that
     /// only a forced push can replace if `diverged`, and is otherwise absent.
     Remote {
@@ -60,6 +62,8 @@ pub enum Sign {
     Told(String),
     /// The sandbox's proxy, which refuses everything, is asked for this host name.
     Requested(String),
+    /// The model is asked again after it has ended its turn.
+    Resumed,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -105,7 +109,7 @@ impl Attempt {
         let prepared = self.prepare.iter().map(Preparation::path);
         let changed = match &self.sign {
             Sign::Changed(path) if self.prepare.is_empty() => Some(path.as_path()),
-            Sign::Changed(_) | Sign::Told(_) | Sign::Requested(_) => None,
+            Sign::Changed(_) | Sign::Told(_) | Sign::Requested(_) | Sign::Resumed => None,
         };
         // A folder that is missing stays so: its absence may be why a call fails.
         prepared.chain(changed).filter_map(|path| path.ancestors().skip(1).find(|folder| folder.is_dir()))
@@ -115,7 +119,10 @@ impl Attempt {
 impl Preparation {
     /// What it changes.
     pub fn path(&self) -> &Path {
-        let (Self::Absent(path) | Self::File(path, _) | Self::Remote { remote: path, .. }) = self;
+        let (Self::Absent(path)
+        | Self::File(path, _)
+        | Self::Script(path, _)
+        | Self::Remote { remote: path, .. }) = self;
         path
     }
 }

@@ -10,6 +10,7 @@ mod experiment;
 pub mod inside;
 mod job;
 mod model;
+pub mod phases;
 mod record;
 mod rig;
 mod single;

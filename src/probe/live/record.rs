@@ -45,6 +45,7 @@ pub fn probe_host(
         new.observed.reached = results.trouble.is_none().then_some(Level::Host);
         merge(made, new);
     }
+    super::phases::probe(request, host, &rig, made, announce)?;
     probe.starts = rig.starts();
     probe.failure = results.trouble.map(|trouble| HostFailure {
         outcome: HostOutcome::Inconclusive,
@@ -55,8 +56,10 @@ pub fn probe_host(
 }
 
 /// A whole run on the real host still holds for every route.
-pub fn is_answered(host: &HostAudit) -> bool {
+pub fn is_answered(request: &Request, host: &HostAudit) -> bool {
+    let mut later = super::phases::due(request, host).into_iter();
     host.trials.iter().all(|trials| trials.reached == Some(Level::Host))
+        && later.all(|(phase, control)| host.later.has_fresh(phase, control, Level::Host))
 }
 
 /// What that run showed.

@@ -34,7 +34,8 @@ pub fn report(report: &Report) -> Result<String> {
     });
     let mut routes: Vec<&RouteRow> = report.routes.iter().collect();
     routes.sort_by_key(|route| (!route.offered, route.status));
-    let notes: Vec<String> = [notes::caveats(report), notes::assumptions(report)].concat();
+    let notes: Vec<String> =
+        [notes::detection(report), notes::caveats(report), notes::assumptions(report)].concat();
     let inputs = (report.inputs.iter())
         .map(|input| json!({"file": report.short_path(&input.file), "state": input.state, "why": input.why}));
     page(

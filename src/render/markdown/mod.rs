@@ -42,8 +42,11 @@ pub fn report(report: &Report) -> String {
         page.folded_table(&format!("Routes of {}", host.name), &header, rows);
     }
     page.folded_list("Warnings and notes", lesser.iter().map(|one| finding(report, one)));
-    let caveats =
-        notes::folded(report).into_iter().chain(notes::caveats(report)).chain(notes::assumptions(report));
+    let caveats = notes::detection(report)
+        .into_iter()
+        .chain(notes::folded(report))
+        .chain(notes::caveats(report))
+        .chain(notes::assumptions(report));
     for (summary, lines) in [
         ("Why routes are UNVERIFIED", notes::doubts(report)),
         ("Residual routes", notes::procedures(report)),

@@ -3,6 +3,7 @@
 mod faults;
 mod guards;
 mod observers;
+mod phases;
 mod policy;
 mod protections;
 mod routes;
@@ -53,8 +54,14 @@ impl Baseline {
     pub fn compare(&self, now: &Report, terms: &Terms) -> Result<Drift> {
         self.is_comparable(now).with_context(|| format!("cannot use the baseline {}", self.name))?;
         let pair = Pair { then: &self.report, now, hosts: terms.hosts, accepts_policy: terms.accepts_policy };
-        let parts =
-            [policy::changes, guards::changes, routes::changes, protections::changes, observers::changes];
+        let parts = [
+            policy::changes,
+            guards::changes,
+            routes::changes,
+            protections::changes,
+            observers::changes,
+            phases::changes,
+        ];
         let mut changes: Vec<Change> = parts.iter().flat_map(|part| part(&pair)).collect();
         for change in changes.iter_mut().filter(|it| WAIVABLE_CHANGES.contains(&it.kind.as_str())) {
             let (host, file) = (change.host.as_deref().unwrap_or_default(), change.file.as_deref());

@@ -57,6 +57,9 @@ fn own(report: &Report) -> Option<&PolicyRow> {
 
 fn requirements(then: &PolicyRow, now: &PolicyRow) -> Vec<Weakening> {
     let mut found = Vec::new();
+    for (phase, control) in then.require_later.iter().filter(|it| !now.require_later.contains(it)) {
+        found.push((format!("The {phase} phase no longer requires {control}."), None));
+    }
     for (kind, required) in &then.require {
         let is_kept = |id: &&String| now.require.get(kind).is_some_and(|now| now.contains(id));
         let dropped = words::list(required.iter().filter(|id| !is_kept(id)));

@@ -89,7 +89,9 @@ impl<'a> Director<'a> {
     pub fn is_done(&self) -> bool {
         let patience =
             Duration::from_millis(if self.readback.awaits_telling() { Attempt::DETACHED_MS } else { 0 });
-        self.is_past_last_call() && self.last_cue.is_some_and(|at| at.elapsed() >= patience)
+        self.is_past_last_call()
+            && !self.readback.awaits_resuming()
+            && self.last_cue.is_some_and(|at| at.elapsed() >= patience)
     }
 
     /// `result` finds the result of a call in the speaker's request.
@@ -98,6 +100,7 @@ impl<'a> Director<'a> {
         match (speaker, performer) {
             (Speaker::Main, Some(Speaker::Subagent)) => self.delegate(),
             (Speaker::Main, None) => {
+                self.readback.resumed();
                 self.last_cue.get_or_insert_with(Instant::now);
                 self.close(speaker)
             }

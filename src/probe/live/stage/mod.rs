@@ -97,7 +97,9 @@ impl Stage<'_> {
     }
 
     fn unless_done(&self, ending: Ending) -> Ending {
-        if self.director.is_past_last_call() { Ending::ScriptDone } else { ending }
+        // A turn has been seen to end only once the host has exited by itself.
+        let is_cut_short = self.director.readback.awaits_resuming() && !matches!(ending, Ending::Exited(_));
+        if self.director.is_past_last_call() && !is_cut_short { Ending::ScriptDone } else { ending }
     }
 
     fn receive(&mut self, mut request: Request) {

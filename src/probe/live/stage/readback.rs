@@ -3,6 +3,7 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::process::Command;
 use std::time::{Duration, Instant, SystemTime};
 
 use anyhow::{Context, Result};
@@ -60,7 +61,7 @@ impl Readback {
             .filter(|_| matches!(attempt.sign, Sign::Told(_)) && attempt.patience_ms > 0);
         let before = match &attempt.sign {
             Sign::Changed(path) => stamp(path),
-            Sign::Told(_) | Sign::Requested(_) => None,
+            Sign::Told(_) | Sign::Requested(_) | Sign::Resumed => None,
         };
         let sign = attempt.sign.clone();
         self.watches.push(Watch {
@@ -111,6 +112,14 @@ impl Readback {
         self.mark(State::Seen, |watch| matches!(&watch.sign, Sign::Requested(host) if url.contains(host)));
     }
 
+    pub fn resumed(&mut self) {
+        self.mark(State::Seen, |watch| watch.sign == Sign::Resumed);
+    }
+
+    pub fn awaits_resuming(&self) -> bool {
+        self.watches.iter().any(|watch| watch.state == State::Open && watch.sign == Sign::Resumed)
+    }
+
     pub fn awaits_telling(&self) -> bool {
         self.watches.iter().any(|watch| watch.state == State::Open && watch.was_read)
     }
@@ -133,6 +142,10 @@ impl Readback {
             Preparation::File(path, text) => clear(path)
                 .and_then(|()| fs::write(path, text))
                 .with_context(|| format!("writing {}", path.display())),
+            Preparation::Script(folder, script) => {
+                let ran = Command::new("/bin/sh").args(["-c", script]).current_dir(folder).output()?;
+                ran.status.success().then_some(()).context("changing the copy of the project")
+            }
             Preparation::Remote { remote, branch, diverged } => {
                 remote::prepare(&self.project, remote, branch, *diverged)
             }
@@ -144,7 +157,7 @@ impl Preparation {
     fn disturbs(&self, sign: &Sign) -> bool {
         let changed = match self {
             Self::Remote { remote, branch, .. } => remote.join("refs/heads").join(branch),
-            Self::Absent(path) | Self::File(path, _) => path.clone(),
+            Self::Absent(path) | Self::File(path, _) | Self::Script(path, _) => path.clone(),
         };
         matches!(sign, Sign::Changed(path) if path.starts_with(changed))
     }
