@@ -48,7 +48,7 @@ pub fn run(args: &GateArgs) -> Result<Exit> {
     args.running.refuse_destination()?;
     let scratch =
         tempfile::Builder::new().prefix("census-gate-").tempdir().context("cannot make a workspace")?;
-    let (mut base, mut head) = sides(args, &scratch.path().canonicalize()?)?;
+    let (mut base, mut head) = sides(args, &dunce::canonicalize(scratch.path())?)?;
     let then = base.target.context().with_context(|| format!("cannot audit {}", args.base))?;
     let (policy, fail_on) = terms(&then, &base, &head)?;
     drop(then);
@@ -71,7 +71,7 @@ fn sides(args: &GateArgs, scratch: &Path) -> Result<(ScanArgs, ScanArgs)> {
     let before = copy.join(project.strip_prefix(&top)?);
     std::fs::create_dir_all(&before)?;
     ensure!(
-        before.canonicalize()?.starts_with(&copy),
+        dunce::canonicalize(&before)?.starts_with(&copy),
         "in {}, the project is a link out of the checkout",
         args.base
     );
