@@ -4,13 +4,13 @@ use std::fs;
 use std::io::{self, Write};
 use std::path::{Component, Path};
 
-use anyhow::{Context as _, Result, anyhow};
+use anyhow::{Context as _, Result, anyhow, ensure};
 
 use super::Exit;
 use super::options::{Output, Target};
 use crate::edit::{Staged, set_mode};
-use crate::hosts;
-use crate::machine::Machine;
+use crate::hosts::{self, Launch};
+use crate::machine::{Machine, Os};
 use crate::render::wiring::{self as render, Document};
 use crate::wire::Bundle;
 
@@ -20,16 +20,20 @@ const PROGRAM: &str = "/usr/local/bin/census";
 pub fn run(target: &Target, output: &Output, program: Option<&str>, only: bool) -> Result<Exit> {
     let folder = output.output.as_deref().context("--managed needs --output DIR")?;
     let context = target.context()?;
-    let launch = context.request().launch;
+    // With `--os`, an audit sees only the project, and the organisation's guards lie elsewhere.
+    let (machine, _) = target.locate()?;
+    ensure!(machine.os() != Os::Windows, "--managed writes settings for Linux and macOS only");
+    let launch = Launch { machine: &machine, ..context.request().launch };
     let organisation = context.policy.organisation()?;
     let hosts = if target.hosts.is_empty() { hosts::ALL } else { &context.hosts[..] };
     let program = program.unwrap_or(PROGRAM);
-    let staged = Machine::rooted(std::path::absolute(folder)?, context.machine.home().to_owned());
+    let staged =
+        Machine::rooted(std::path::absolute(folder)?, machine.home().to_owned()).judged_as(machine.os());
     let policy = organisation.as_ref().unwrap_or(&context.policy);
     let bundle = Bundle::of(launch, &staged, hosts, policy, program.to_owned(), only);
     let mut bundle = bundle.map_err(|problem| anyhow!("{problem}. Nothing was written"))?;
     if let Some(organisation) = &organisation {
-        bundle = bundle.with_policy(&context.machine, organisation);
+        bundle = bundle.with_policy(&machine, organisation);
     }
 
     let edits = bundle.wirings.iter().flat_map(|wiring| &wiring.edits);

@@ -173,6 +173,27 @@ fn machines_with_one_host_name_stay_apart_and_a_later_collection_replaces_an_ear
 }
 
 #[test]
+fn an_expired_result_and_a_missing_organisations_policy_are_named() {
+    let rules = json!({"permissions": {"deny": ["Bash(rm:*)"]}});
+    let machine = laptop().json("~/.claude/settings.json", &rules);
+    let without = collected(&machine, &["--name", "old"]);
+    let without =
+        regex::Regex::new(r#""expires":"\d{4}"#).unwrap().replace_all(&without, r#""expires":"2001"#);
+    let with = collected(&machine.write("/etc/census/policy.toml", ""), &["--name", "new"]);
+    let server = uploads([("old.jsonl".to_owned(), without.into_owned()), ("new.jsonl".to_owned(), with)]);
+    let fleet = merged(&server, &["--format", "json"]).json();
+    let stops = |name: &str| {
+        let machine = fleet["machines"].as_array().unwrap().iter().find(|it| it["name"] == name).unwrap();
+        machine["harms"]["stopped"] != 0
+    };
+    assert_eq!(
+        (&fleet["causes"][0]["code"], stops("old"), stops("new")),
+        (&json!("result-expired"), false, true)
+    );
+    assert!(merged(&server, &[]).stdout.contains("on 1 machine; none on old."));
+}
+
+#[test]
 fn a_cut_off_upload_is_refused_or_named_and_skipped() {
     let machine =
         saved_on(laptop().json("~/.claude/settings.json", &json!({"disableAllHooks": true})), "one", &[]);

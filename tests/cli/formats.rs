@@ -59,6 +59,24 @@ fn real_output_fits_the_schemas() {
 }
 
 #[test]
+fn a_hostile_name_starts_no_workflow_command_and_no_markup_in_a_review() {
+    let name = "x,y<script>[link](http://a.invalid)\n::error::forged%0A";
+    let machine = Machine::claude("Bash");
+    machine.census(&["report", "--format", "json", "-o", "base.json"]);
+    let machine = machine.json(".mcp.json", &json!({"mcpServers": {name: {"command": "true"}}}));
+    let shown = |format| machine.census(&["report", "--baseline", "base.json", "--format", format]).stdout;
+    let (github, markdown) = (shown("github"), shown("markdown"));
+    assert!(
+        github.lines().count() == 1 && github.contains("x%2Cy") && github.contains("forged%250A"),
+        "{github}"
+    );
+    assert!(
+        markdown.contains("forged") && !markdown.contains("<script") && !markdown.contains("](http:/"),
+        "{markdown}"
+    );
+}
+
+#[test]
 fn hostile_names_stay_text() {
     let name = "x<script>alert(1)</script>|`tick`[link](http://a.invalid)\u{1b}[31m\"];\n::error::forged";
     let machine = Machine::claude("Bash")

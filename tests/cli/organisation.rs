@@ -179,3 +179,19 @@ fn a_guard_that_cannot_start_is_not_wired() {
         assert_eq!(machine.census(&["wire", "--remove"]).code, 0);
     }
 }
+
+#[test]
+fn managed_settings_for_a_mac_lie_where_its_hosts_look() {
+    let machine = administrator(GUARD);
+    let policy = machine.path("~/org/policy.toml");
+    let run = |os| {
+        let mut census = machine.command();
+        census.arg("wire").arg(machine.path(crate::support::PROJECT)).arg("--org-policy").arg(&policy);
+        Run::of(census.args(["--managed", "-o", "bundle", "--os", os]), &machine.root())
+    };
+    let mac = run("macos");
+    assert_eq!((mac.code, run("windows").code), (0, 2), "{mac}");
+    for file in ["Library/Application Support/ClaudeCode/managed-settings.json", "etc/census/guards/org.sh"] {
+        assert!(machine.outside("bundle").join(file).is_file(), "{file}");
+    }
+}
