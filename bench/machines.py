@@ -55,7 +55,9 @@ def main() -> None:
         work = Path(folder)
 
         def run(*args: str) -> str:
-            return subprocess.run([census, *args], env={"HOME": folder}, check=True, capture_output=True, text=True).stdout
+            return subprocess.run(
+                [census, *args], env={"HOME": folder}, check=True, capture_output=True, text=True
+            ).stdout
 
         texts = {}
         for cause in [*PLANTED, "none"]:
@@ -75,7 +77,9 @@ def main() -> None:
             sys.exit(f"the report leads with {first}")
         started = time.perf_counter()
         page = run(*merge, "--format", "html")
-        print(f"200 machines: {time.perf_counter() - started:.2f} s (under 2 s); one upload is {len(texts['none'])} bytes")
+        print(
+            f"200 machines: {time.perf_counter() - started:.2f} s (under 2 s); one upload is {len(texts['none'])} bytes"
+        )
         if len(sys.argv) > 2:
             Path(sys.argv[2]).write_text(page)
 

@@ -177,7 +177,9 @@ fn has_last_word(run: &Path, answered: &mut HashSet<String>) -> bool {
         let destinations = observed.destinations.iter().map(|it| format!("{} {}", it.name, it.outcome()));
         let later = observed.phases.iter().map(|it| format!("{} {} {}", it.control, it.level, it.outcome));
         let later = later.chain(observed.samples.iter().map(|sample| sample.hook.clone()));
-        for question in guard.chain(on_host).chain(destinations).chain(later).chain(observed.offered.then(String::new)) {
+        for question in
+            guard.chain(on_host).chain(destinations).chain(later).chain(observed.offered.then(String::new))
+        {
             is_needed |= answered.insert(format!("{host} {tool} {question}"));
         }
     }

@@ -69,15 +69,17 @@ impl Planner<'_, '_> {
             Ok(edits) if edits.is_empty() => return Ok(()),
             Ok(edits) => edits,
             Err(why) => {
-                return Ok(if is_asked {
-                    self.drop_change(change, why)
-                });
+                if is_asked {
+                    self.drop_change(change, why);
+                }
+                return Ok(());
             }
         };
         if let Some(edit) = change.edits.iter().find(|edit| !self.may_write(&edit.path)) {
             let why =
                 format!("It takes effect only from {}. `--scope user` allows that.", edit.path.display());
-            return Ok(self.drop_change(change, why));
+            self.drop_change(change, why);
+            return Ok(());
         }
         let next = self.now.after(self.today, &change.edits)?;
         let Some(host) = next.host(id) else { return Ok(()) };
@@ -88,9 +90,10 @@ impl Planner<'_, '_> {
                 |it| format!("It would not count. {} {}", it.text, it.fix.as_deref().unwrap_or(it.code.fix)),
             );
             let is_news = is_asked || opening.is_some_and(|it| it.code == Code::SANDBOX_OPEN);
-            return Ok(if is_news {
-                self.drop_change(change, why)
-            });
+            if is_news {
+                self.drop_change(change, why);
+            }
+            return Ok(());
         }
         let stopped = |host: Option<&HostAudit>| host.map(|host| Score::of(host).stopped);
         let stops_more = stopped(Some(host)) > stopped(self.now.host_by_files(id));

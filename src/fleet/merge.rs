@@ -237,7 +237,7 @@ fn part(place: Place, mut rows: Vec<Row>, gates: &[Gate], now: Timestamp) -> Par
     let mut overviews: Vec<Overview> =
         rows.iter_mut().filter_map(|row| Some(*row.overview.take()?)).collect();
     let today = now.strftime("%F").to_string();
-    let routes: Vec<MemberRoute> = rows.into_iter().map(|row| row.as_of(now, &today)).collect();
+    let routes: Vec<MemberRoute> = rows.into_iter().map(|row| row.aged_to(now, &today)).collect();
     for Overview { host, harms, .. } in &mut overviews {
         if routes.iter().any(|route| route.stale && route.host == *host) {
             *harms = Share { stopped: 0, unknown: harms.unknown.saturating_add(harms.stopped), ..*harms };
@@ -262,7 +262,7 @@ fn part(place: Place, mut rows: Vec<Row>, gates: &[Gate], now: Timestamp) -> Par
 }
 
 impl Row {
-    fn as_of(self, now: Timestamp, today: &str) -> MemberRoute {
+    fn aged_to(self, now: Timestamp, today: &str) -> MemberRoute {
         let mut route = self.route;
         route.waiver.take_if(|waiver| waiver.expires.as_str() < today);
         if self.expires <= now {

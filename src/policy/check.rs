@@ -8,8 +8,8 @@ use toml::Spanned;
 
 use super::file::{CanaryEntry, GuardEntry, HandedTo, PolicyFile, RouteEntry, WaiverEntry};
 use super::owners::{self, Accept, DestinationEntry};
-use crate::model::{Code, Control, Kind, Level, Origin, Phase, Source};
 use super::phases;
+use crate::model::{Code, Control, Kind, Level, Origin, Phase, Source};
 use crate::syntax::glob;
 use crate::text::words;
 

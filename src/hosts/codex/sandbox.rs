@@ -80,9 +80,9 @@ fn chosen<'c>(config: &'c Config) -> Option<&'c Member> {
 }
 
 fn overridden(config: &Config, winner: &Member) -> Option<Cause> {
-    let entries = config.in_force().flat_map(|layer| CHOICES.iter().filter_map(|key| layer.member(&[key])));
-    let loser =
-        entries.filter(|it| it.value.as_str().is_some_and(|name| !name.ends_with(UNRESTRICTED))).last()?;
+    let mut entries =
+        config.in_force().flat_map(|layer| CHOICES.iter().filter_map(|key| layer.member(&[key])));
+    let loser = entries.rfind(|it| it.value.as_str().is_some_and(|name| !name.ends_with(UNRESTRICTED)))?;
     let text =
         format!("This beats `{}` in {}, so there is no sandbox.", loser.key, loser.origin().path().display());
     let fix = "Remove this entry, or set `allowed_sandbox_modes` in the system's `requirements.toml`.";
