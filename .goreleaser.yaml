@@ -1,4 +1,4 @@
-# The archives of a release. docs/releasing.md has the steps.
+# The archives of a release. docs/how-to/release.md has the steps.
 version: 2
 project_name: census
 dist: target/goreleaser

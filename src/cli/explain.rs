@@ -15,7 +15,8 @@ use crate::text::words;
 const SCHEMA: &str = "census.explain/1";
 const CODES_HEADING: &str = "# Findings\n\n\
     This is the output of `census explain --codes --format markdown`. A fault is something meant to protect that\n\
-    does not. On a hook that is not meant to protect, such as a formatter, the same code is at most a warning.\n";
+    does not. On a hook that is not meant to protect, such as a formatter, the same code is at most a warning.\n\
+    `census explain --code CODE` shows a broken and a mended example of each.\n";
 
 #[derive(Args)]
 #[command(group(ArgGroup::new("subject").required(true).args(["tool", "code", "codes"])))]
@@ -23,7 +24,7 @@ pub struct ExplainArgs {
     /// A tool, by the name that the model or a hook sees, or an MCP server
     #[arg(long, value_name = "NAME")]
     tool: Option<String>,
-    /// A finding's code
+    /// A finding's code, which is shown with a broken and a mended example
     #[arg(long)]
     code: Option<String>,
     /// Every finding code
@@ -56,7 +57,11 @@ pub fn run(args: &ExplainArgs) -> Result<Exit> {
             let code =
                 Code::parse(id).with_context(|| format!("there is no finding code `{id}`.{}", hint()))?;
             let result = Versioned { schema: SCHEMA, body: code.spec() };
-            output.emit_as(&result, |one| explain::code(one.body), |one| explain::codes_markdown(&[one.body]))
+            output.emit_as(
+                &result,
+                |one| explain::code_with_example(one.body),
+                |one| explain::codes_markdown(&[one.body]),
+            )
         }
         (None, Some(tool)) => {
             let result = of_tool(&args.target, tool)?;

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Kind, Reach, Route, RouteSource, Sighting, Surface, spelled};
+use super::{Call, Kind, Reach, Route, RouteSource, Sighting, Surface, spelled};
 
 spelled! {
     /// Where a table's facts come from.
@@ -167,6 +167,11 @@ impl HostTable {
         let numbers = super::Version::numbers;
         let range = self.measured.first().zip(self.measured.last());
         range.is_some_and(|(oldest, newest)| (numbers(oldest)..=numbers(newest)).contains(&numbers(version)))
+    }
+
+    /// The call under today's name of its tool, if it uses an older one.
+    pub fn renamed(&self, call: &Call) -> Option<Call> {
+        self.legacy_names.get(&call.tool).map(|tool| Call { tool: tool.clone(), ..call.clone() })
     }
 
     pub fn routes(&self) -> impl Iterator<Item = Route> {

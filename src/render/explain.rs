@@ -21,6 +21,19 @@ pub fn code(code: &CodeSpec) -> String {
     heading + &wrapped("  ", code.meaning) + &wrapped("  fix: ", code.fix)
 }
 
+pub fn code_with_example(spec: &CodeSpec) -> String {
+    let Some(example) = spec.example() else { return code(spec) };
+    let shown = |label: &str, file: Option<&String>, text: &str| match file {
+        Some(file) => format!("\n{label}, in {file}:\n{}", super::indented(text)),
+        None => format!("\n{label}:\n{}", wrapped("    ", text)),
+    };
+    let file = example.file.as_ref();
+    code(spec)
+        + &shown("Broken", file, &example.broken)
+        + &shown("Mended", example.mended_file.as_ref().or(file), &example.mended)
+        + &example.note.map(|note| format!("\n{}", wrapped("", &note))).unwrap_or_default()
+}
+
 pub fn route(report: &Report, policy: &Policy, route: &RouteRow) -> String {
     let mut blocks = vec![heading(report, route)];
     if matches!(route.status, Status::Covered | Status::Unverified | Status::Uncovered) {

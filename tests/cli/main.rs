@@ -29,6 +29,7 @@ mod layers;
 mod layout;
 mod live;
 mod live_hosts;
+mod manual;
 mod matchers;
 mod mutate;
 mod onboard;

@@ -41,7 +41,9 @@ fn the_generated_docs() {
 
 #[test]
 fn the_schemas() {
-    for name in ["report", "fleet", "evidence", "policy", "try", "try-commands", "fix"] {
+    for name in
+        ["report", "fleet", "collection", "evidence", "policy", "try", "try-commands", "fix", "replay"]
+    {
         assert_current(&format!("schemas/{name}.json"), &output(&["schema", name]));
     }
 }

@@ -38,7 +38,8 @@ use self::inline_shell::{InlineShell, SHELL_ROUTE};
 use self::provider::Registration;
 use self::reader::Reader;
 use self::session::Session;
-use self::settings::{Settings, is_on};
+use self::settings::Settings;
+use crate::hosts::kit::environment::is_on;
 
 use super::{Host, Launch};
 use crate::hosts::tables::CLAUDE_CODE;

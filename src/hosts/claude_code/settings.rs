@@ -11,6 +11,7 @@ use super::schema;
 use super::session::{SETTINGS, Session};
 use crate::hosts::Launch;
 use crate::hosts::kit::Document;
+use crate::hosts::kit::environment::is_on;
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::{Os, normalize};
 use crate::model::{Cause, Fact, RuleHit, Scope};
@@ -197,10 +198,6 @@ impl<'a> View<'a> {
             Some(RuleHit::new(variable.to_owned(), set.origin()))
         })
     }
-}
-
-pub fn is_on(value: &str) -> bool {
-    matches!(&*value.trim().to_lowercase(), "1" | "true" | "yes" | "on")
 }
 
 /// As JavaScript turns it into a string.

@@ -75,3 +75,8 @@ fn reference(text: &str) -> (&str, Option<&str>, &str) {
         text.find(|letter: char| !letter.is_ascii_alphanumeric() && letter != '_').unwrap_or(text.len());
     (&text[..end], None, &text[end..])
 }
+
+/// How Claude Code and its imitators read a variable that is a switch.
+pub fn is_on(value: &str) -> bool {
+    matches!(&*value.trim().to_lowercase(), "1" | "true" | "yes" | "on")
+}

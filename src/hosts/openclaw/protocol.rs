@@ -62,9 +62,7 @@ impl Protocol for OpenClaw {
                 tool: tool.to_owned(),
                 input: call.input.get("args").cloned().unwrap_or_else(|| json!({})),
             }),
-            alias => {
-                self.table().legacy_names.get(alias).map(|tool| Call { tool: tool.clone(), ..call.clone() })
-            }
+            _ => self.table().renamed(call),
         };
         implied.into_iter().collect()
     }

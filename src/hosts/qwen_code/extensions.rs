@@ -45,18 +45,15 @@ impl Extension {
 
     /// The file with its hooks: the manifest, the file that the manifest names, or the usual one.
     pub fn hooks(&self, machine: &Machine, setup: &mut Setup) -> Option<Layer> {
+        let layer = |root, loaded| Some(Layer { scope: Scope::Plugin, root, loaded });
         if self.manifest.get("hooks").is_some_and(Node::is_map) {
-            return Some(Layer {
-                scope: Scope::Plugin,
-                root: self.manifest.clone(),
-                loaded: self.active.clone(),
-            });
+            return layer(self.manifest.clone(), self.active.clone());
         }
         let path = self.folder.join(self.manifest.str("hooks").unwrap_or("hooks/hooks.json"));
         let Document { node, flaw } = files::load(machine, &path, STRICT, setup)?;
         let mut loaded = self.active.clone();
         loaded.require(flaw.map(|flaw| flaw.dropped(&QWEN_CODE, machine, "an extension's hooks file").no()));
-        Some(Layer { scope: Scope::Plugin, root: node, loaded })
+        layer(node, loaded)
     }
 }
 

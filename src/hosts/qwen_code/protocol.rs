@@ -55,12 +55,7 @@ impl Protocol for QwenCode {
     fn implied_calls(&self, _launch: Launch, call: &Call) -> Vec<Call> {
         let inner = call.input["name"].as_str().filter(|_| call.tool == "tool_call");
         let inner = inner.map(|tool| Call { tool: tool.to_owned(), input: call.input["arguments"].clone() });
-        let renamed = QWEN_CODE
-            .table
-            .legacy_names
-            .get(&call.tool)
-            .map(|tool| Call { tool: tool.clone(), ..call.clone() });
-        inner.into_iter().chain(renamed).collect()
+        inner.into_iter().chain(QWEN_CODE.table.renamed(call)).collect()
     }
 }
 

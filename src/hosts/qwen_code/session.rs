@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::hosts::Launch;
-use crate::hosts::kit::environment::env_file;
+use crate::hosts::kit::environment::{env_file, is_on};
 use crate::hosts::kit::flags::Flags;
 use crate::hosts::kit::{Document, Layer, Layers, files, folders};
 use crate::hosts::tables::QWEN_CODE;
@@ -132,7 +132,6 @@ fn env_files(
 }
 
 fn customised(machine: &Machine, flags: &Flags) -> Fact {
-    let is_on = |value: &str| matches!(&*value.trim().to_lowercase(), "1" | "true" | "yes" | "on");
     let flag = ["--bare", "--safe-mode"].into_iter().find(|flag| flags.has(flag));
     let mut variables = ["QWEN_CODE_SIMPLE", "QWEN_CODE_SAFE_MODE"].into_iter();
     let Some(switch) = flag.or_else(|| variables.find(|name| machine.env(name).is_some_and(is_on))) else {

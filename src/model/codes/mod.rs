@@ -40,6 +40,7 @@ macro_rules! codes {
 
 mod command;
 mod config;
+mod examples;
 mod history;
 mod idle;
 mod matcher;
