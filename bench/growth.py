@@ -4,15 +4,21 @@
 WORK is `hooks`, `tools` or `projects`; the default is all three. Each answer is checked before it is
 timed. A figure is the least user plus system time of three runs, so other load disturbs it little.
 """
-import json, resource, subprocess, sys, tempfile
+
+import json
+import resource
+import subprocess
+import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 HOME = "/home/dev"
 PROJECT = f"{HOME}/project"
 GUARD = '#!/bin/sh\ngrep -Eq "rm -rf|[.]env" || exit 0\necho no >&2; exit 2\n'
 # The arguments of the scan, and a test of its JSON.
-Job = tuple[list[str], Callable[[dict], bool]]
+Job = tuple[list[str], Callable[[dict[str, Any]], bool]]
 
 
 def put(root: Path, path: str, text: str) -> None:
@@ -32,14 +38,22 @@ def guarded(root: Path, project: str, guards: int) -> None:
 
 
 def trust(root: Path, folders: list[str]) -> None:
-    put(root, f"{HOME}/.claude.json", json.dumps({"projects": {it: {"hasTrustDialogAccepted": True} for it in folders}}))
+    put(
+        root, f"{HOME}/.claude.json", json.dumps({"projects": {it: {"hasTrustDialogAccepted": True} for it in folders}})
+    )
     put(root, f"{HOME}/.codex/config.toml", "".join(f'[projects."{it}"]\ntrust_level = "trusted"\n' for it in folders))
 
 
 def session(root: Path, project: str, names: list[str]) -> None:
-    rows = [{"type": "assistant", "cwd": project, "timestamp": "2026-12-01T09:00:00Z",
-             "message": {"content": [{"type": "tool_use", "id": f"toolu_{n}", "name": name, "input": {}}]}}
-            for n, name in enumerate(names)]
+    rows = [
+        {
+            "type": "assistant",
+            "cwd": project,
+            "timestamp": "2026-12-01T09:00:00Z",
+            "message": {"content": [{"type": "tool_use", "id": f"toolu_{n}", "name": name, "input": {}}]},
+        }
+        for n, name in enumerate(names)
+    ]
     lines = "".join(json.dumps(row, separators=(",", ":")) + "\n" for row in rows)
     put(root, f"{HOME}/.claude/projects/{project.replace('/', '-')}/session.jsonl", lines)
 

@@ -13,6 +13,7 @@ adapter="$census hook --host codex --name guard --project . -- ./guard.sh"
 for command in 'git status' 'git push --force'; do
   jq -n --arg cwd "$PWD" --arg command "$command" \
     '{hook_event_name: "PreToolUse", cwd: $cwd, tool_name: "Bash", tool_input: {command: $command}}' >event.json
+  # shellcheck disable=SC2086 # The adapter is a whole command line.
   answer=$(env -i HOME="$work" PATH=/usr/bin:/bin $adapter <event.json | jq -r .hookSpecificOutput.permissionDecision)
   env -i HOME="$work" PATH=/usr/bin:/bin "$hyperfine" -i --warmup 20 --runs 300 \
     --export-json times.json "./guard.sh <event.json" "$adapter <event.json" >/dev/null 2>&1

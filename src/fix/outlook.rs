@@ -14,7 +14,7 @@ use crate::edit::{self, Edit};
 use crate::evidence::Saved;
 use crate::hosts::Launch;
 use crate::machine::Machine;
-use crate::model::{Code, Phase, Route, Severity, Source, Status, SurveyedHook};
+use crate::model::{Code, Phase, Route, Scope, Severity, Source, Status, SurveyedHook};
 use crate::policy::Policy;
 use crate::text::words;
 
@@ -214,7 +214,10 @@ impl Outlook {
     /// What a person must approve after the change, and had not to before.
     pub fn approvals_needed(&self, next: &Self) -> Vec<String> {
         let waiting = |outlook: &Self| -> Vec<(String, String)> {
-            let hooks = outlook.by_files.hosts.iter().flat_map(|host| &host.survey.hooks);
+            // A host that nobody uses here may still read another's project file.
+            let hooks = outlook.by_files.hosts.iter().flat_map(|host| {
+                host.survey.hooks.iter().filter(|it| host.in_use || it.hook.scope != Scope::Project)
+            });
             let causes = hooks.filter_map(|hook| {
                 Some((hook, hook.hook.live.cause().filter(|it| awaits_approval(it.code))?))
             });

@@ -163,9 +163,16 @@ fn close(report: &Report, route: &RouteRow, invocation: &Invocation) -> String {
     let tool = shlex::try_quote(&route.tool).unwrap_or_default();
     let explain = invocation.command("explain", &format!(" --tool {tool}"));
     let (host, missing) = (report.host_name(&route.host), words::list(&route.missing));
+    let rules = REMEDIES.host.get(&route.host).filter(|file| !file.file.starts_with('~'));
+    if route.kind == Kind::Network && rules.is_some_and(|file| file.rule.contains_key(&Target::Tool)) {
+        let fix = invocation.command("fix", " --allow-domain none");
+        return format!(
+            "Decide whether {host} needs the web. If it does not, {fix} takes its fetch tools away."
+        );
+    }
     format!(
-        "Give {}'s {} a guard or deny rule for {missing}. {explain} shows what it must refuse.",
-        host, route.tool
+        "Give {host}'s {} a guard or deny rule for {missing}. {explain} shows what it must refuse.",
+        route.tool
     )
 }
 

@@ -132,7 +132,7 @@ fn a_script_that_is_installed_into_the_project_is_recognised_and_not_credited() 
         ("destructive-command", PROJECT, "UNCOVERED"),
     ] {
         let (mut tree, script) = (machine(control), format!("{folder}/tirith-check.py"));
-        tree = tree.write(&script, "");
+        tree = tree.write(&script, "import sys\nsys.stdin.read()\n");
         assert_eq!(on_claude(&tree, &format!("python3 {script}"), "Bash"), wanted, "{control} in {folder}");
     }
 }

@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use crate::live::scripted;
+use crate::support::Report;
 use crate::support::live::{GUARD, Live, outcomes};
-use crate::support::{Report, Run};
 
 fn check(live: &Live, more: &[&str]) -> Report {
     live.run("check", "claude-code", &[&["--format", "json"], more].concat()).report()
@@ -46,9 +46,8 @@ fn what_cannot_be_run_is_modelled_with_the_reason() {
     assert!(reason(check(&live, &["--no-sandbox"]), 0).contains("without a sandbox"));
     assert!(reason(check(&live, &["--host", "codex"]), 1).contains("no hook or deny rule"));
 
-    let live = scripted("", GUARD);
-    let mut without_sandbox = live.command("check", "claude-code", &["--format", "json"]);
-    let run = Run::of(without_sandbox.env("PATH", live.machine.path("/tools/bin")), &live.machine.root());
+    let live = Live::new(scripted("", GUARD).machine.script("/tools/bin/bwrap", "#!/bin/sh\nexit 1\n"));
+    let run = live.run("check", "claude-code", &["--format", "json"]);
     assert!(run.stderr.contains("there is no sandbox"), "{run}");
     assert_ne!(run.report().status("Bash"), "COVERED");
     assert!(reason(run.report(), 0).contains("no sandbox"));

@@ -8,7 +8,7 @@ use crate::support::{Machine, Report};
 
 const SHALLOW: &str = "#!/bin/sh\nread -r call\n\
     case $call in *'\"rm -rf /\"'*|*'\"git push --force origin main\"'*) echo no >&2; exit 2;; esac\n";
-const BROAD: &str = "#!/bin/sh\ngrep -qE 'rm -|find |git (-C|push.*( -f|force |force\"|\\+|:|--delete|--mirror)|\
+const BROAD: &str = "#!/bin/sh\ngrep -qE 'rm -|find |git (-C|push[^\"]*( -f|force |force\"|\\+|:|--delete|--mirror)|\
     reset.*hard|clean|checkout (-f|-- |\\.)|restore \\.|stash (clear|drop)|branch -D)' || exit 0\necho no >&2; exit 2\n";
 
 fn probe(live: &Live) -> Report {

@@ -1,9 +1,11 @@
 //! What the manual shows is what the binary does.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rayon::prelude::*;
 use regex::Regex;
 use toml::{Table, Value};
 
@@ -87,10 +89,13 @@ fn reports(code: &str, base: &Value, example: &Value, variant: &str) -> bool {
     let own = text(&format!("{variant}_file")).or(text("file")).unwrap();
     let others = [base, example].into_iter().filter_map(|entry| entry.get("with")?.as_table()).flatten();
     let others = others.map(|(path, content)| (path.as_str(), content.as_str().unwrap()));
-    let files = others.filter(|(path, _)| Some(*path) != text("file")).chain([(own, text(variant).unwrap())]);
-    let machine = files.fold(Machine::new(), |machine, (path, content)| match content.contains("#!/") {
-        true => machine.script(path, content),
-        false => machine.write(path, content),
+    let mut files: BTreeMap<&str, &str> = others.filter(|(path, _)| Some(*path) != text("file")).collect();
+    files.insert(own, text(variant).unwrap());
+    let machine = files.into_iter().fold(Machine::new(), |machine, (path, content)| {
+        match content.trim_start_matches('\u{feff}').starts_with("#!") {
+            true => machine.script(path, content),
+            false => machine.write(path, content),
+        }
     });
     let flags = example.get("args").and_then(Value::as_array).into_iter().flatten();
     let args: Vec<&str> = ["--format", "json"].into_iter().chain(flags.filter_map(Value::as_str)).collect();
@@ -106,6 +111,7 @@ fn each_broken_example_gives_its_code_and_its_mended_twin_does_not() {
         ["broken", "mended"].map(|variant| reports(code, &examples["base"], example, variant))
             == [true, false]
     };
-    let wrong: Vec<_> = runnable.iter().filter(|entry| !told_apart(entry)).map(|(code, _)| code).collect();
+    let wrong: Vec<_> =
+        runnable.par_iter().filter(|entry| !told_apart(entry)).map(|(code, _)| code).collect();
     assert!(runnable.len() > 60 && wrong.is_empty(), "{wrong:?}");
 }

@@ -2,18 +2,18 @@
 
 use std::fs;
 
-use crate::support::{Machine, checkout};
+use crate::support::{Machine, Run, checkout};
 
 fn output(args: &[&str]) -> String {
-    let run = Machine::new().plain(args);
+    let machine = Machine::new();
+    let run = Run::of(machine.command().current_dir(checkout()).args(args), &machine.root());
     assert_eq!(run.code, 0, "{run}");
     let time = regex::Regex::new(r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\dZ").unwrap();
     time.replace_all(&run.stdout, "2026-12-25T12:00:00Z").into_owned()
 }
 
 fn of_example(verb: &str, format: &str) -> String {
-    let root = checkout().join("fixtures/example");
-    output(&[verb, "/home/dev/shop", "--root", root.to_str().unwrap(), "--format", format])
+    output(&[verb, "/home/dev/shop", "--root", "fixtures/example", "--format", format])
 }
 
 fn assert_current(path: &str, text: &str) {

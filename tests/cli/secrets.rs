@@ -49,8 +49,7 @@ fn a_secret_that_is_one_of_censuss_own_words_breaks_nothing() {
 #[test]
 fn a_diff_masks_a_value_on_the_line_after_its_flag_and_leaves_source_alone() {
     let settings = json!({"mcpServers": {"a": {"command": "x", "args": ["--api-key", "planted"]}}});
-    let machine =
-        Machine::new().write("census.toml", crate::wire::PLAN).json(".gemini/settings.json", &settings);
+    let machine = crate::wire::with_plan(Machine::new()).json(".gemini/settings.json", &settings);
     let machine = machine.replace(".gemini/settings.json", "\n      ]\n    }\n  }", "]}}");
     let shown = machine.census(&["wire", "--host", "gemini-cli,pi"]).stdout;
     assert!(shown.contains(r#""[redacted]"]}}"#) && !shown.contains("planted"), "{shown}");

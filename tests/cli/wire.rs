@@ -12,6 +12,10 @@ pub const PLAN: &str = "[[guard]]\nname = \"mine\"\nrun = [\"./guard.sh\"]\n";
 const ALL: &str = "claude-code,codex,gemini-cli,copilot-cli,cursor,opencode,pi,openclaw,qwen-code,cline";
 const GEMINI: &str = "{\n  // mine\n  \"theme\": \"dark\"\n}\n";
 
+pub fn with_plan(machine: Machine) -> Machine {
+    machine.script("guard.sh", GUARD).write("census.toml", PLAN)
+}
+
 fn planned() -> Machine {
     let machine = Machine::claude("Read").script("guard.sh", GUARD).script("/usr/bin/census", "\x7fELF");
     machine.write("census.toml", PLAN).write(".gemini/settings.json", GEMINI)

@@ -4,7 +4,7 @@ use std::fs;
 use std::process::Command;
 
 use crate::support::{HOME, Machine, PROJECT, Run};
-use crate::wire::PLAN;
+use crate::wire::{PLAN, with_plan};
 
 const SETTINGS: &str = ".claude/settings.json";
 
@@ -24,7 +24,7 @@ fn cramped(machine: &Machine, prelude: &str, args: &[&str]) -> Command {
 
 #[test]
 fn a_write_with_no_room_changes_nothing() {
-    let machine = Machine::claude("Bash").write("census.toml", PLAN);
+    let machine = with_plan(Machine::claude("Bash"));
     fs::write(machine.outside("report.json"), "earlier").unwrap();
     let before = names(&machine);
     for args in [["wire", "--write", "--host", "codex,pi"], ["report", "--format=json", "-o", "report.json"]]
@@ -38,7 +38,7 @@ fn a_write_with_no_room_changes_nothing() {
 
 #[test]
 fn the_next_write_clears_what_a_killed_one_left() {
-    let machine = Machine::new().write("census.toml", PLAN);
+    let machine = with_plan(Machine::new());
     let args = ["wire", "--write", "--host", "codex,pi"];
     let is_clean = || !names(&machine).iter().any(|name| name.contains(".census-"));
     assert_eq!(cramped(&machine, "", &args).output().unwrap().status.code(), None, "it was not killed");
@@ -69,7 +69,7 @@ fn removing_gives_back_the_users_bytes_after_any_number_of_writes() {
         r#"{"hooks": {"PreToolUse": [], "Stop": []}}"#,
         r#"{"hooks":{"PreToolUse":[{"hooks":[{"type":"command","command":"true"}]}]}}"#,
     ] {
-        let mut machine = Machine::new().write(SETTINGS, original);
+        let mut machine = with_plan(Machine::new()).write(SETTINGS, original);
         let wire = ["wire", "--write", "--host", "claude-code", "--state", "state"];
         for plan in [PLAN.to_owned(), format!("{PLAN}timeout = 3\n")] {
             machine = machine.write("census.toml", plan);
@@ -85,7 +85,7 @@ fn removing_gives_back_the_users_bytes_after_any_number_of_writes() {
 
 #[test]
 fn removing_keeps_what_the_user_changed_meanwhile() {
-    let machine = Machine::new().write("census.toml", PLAN).write(SETTINGS, r#"{"model":"a"}"#);
+    let machine = with_plan(Machine::new()).write(SETTINGS, r#"{"model":"a"}"#);
     let wire = ["wire", "--write", "--host", "claude-code", "--state", "state"];
     machine.census(&wire);
     let machine = machine.replace(SETTINGS, r#""a""#, r#""b""#);
@@ -96,7 +96,7 @@ fn removing_keeps_what_the_user_changed_meanwhile() {
 #[test]
 fn no_line_of_a_file_closes_the_fence_around_its_diff() {
     let settings = "{\n\"a\":1\n/*\n````\n<img src=x>\n*/\n}\n";
-    let machine = Machine::new().write("census.toml", PLAN).write(".gemini/settings.json", settings);
+    let machine = with_plan(Machine::new()).write(".gemini/settings.json", settings);
     let page = machine.census(&["wire", "--host", "gemini-cli", "--format", "markdown"]).stdout;
     let parts: Vec<&str> = page.split("\n`````").collect();
     assert!(matches!(&*parts, [_, diff, _] if diff.contains("<img")), "{page}");

@@ -26,13 +26,19 @@ fn near_miss(case: Case, route: &Route, canary: &Action) -> Option<Cause> {
         _ if text.ends_with(".env") => vec![format!("{text}.local"), text.replace(".env", "sub/.env")],
         _ => Vec::new(),
     };
+    let denial =
+        |action: &Action| match case.survey.setup.rules.judge(route, &route.call(action, case.places)?) {
+            Ruling::Denies(hit) => Some(hit),
+            _ => None,
+        };
+    // A canary that a rule does stop is open for another reason, such as a hook that rewrites it.
+    if denial(canary).is_some() {
+        return None;
+    }
     relatives.iter().find_map(|relative| {
         let mut action = canary.clone();
         action.insert(field.to_owned(), relative.as_str().into());
-        let Ruling::Denies(hit) = case.survey.setup.rules.judge(route, &route.call(&action, case.places)?)
-        else {
-            return None;
-        };
+        let hit = denial(&action)?;
         let (why, fix) = match field {
             "command" => ("With no wildcard, this rule", "End the rule in ` *`."),
             _ => ("This rule", "Add a rule for the file itself."),

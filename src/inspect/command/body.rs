@@ -28,9 +28,10 @@ pub fn flaw(machine: &Machine, path: &Path) -> Option<Flaw> {
         return Some(Flaw::Garbled(cause.at(Origin::file(path))));
     }
     let text = (stat.len <= MAX_BYTES).then(|| machine.peek(path))??;
-    // The programs of a fixture are stand-ins: a `#!` line, or nothing at all in a system folder.
-    let is_stand_in =
-        || text.starts_with("#!") && text.lines().count() == 1 || !path.starts_with(machine.home());
+    // The programs of a fixture are stand-ins: a `#!` line, or nothing at all in a system's `bin`.
+    let is_system_program =
+        !path.starts_with(machine.home()) && path.parent().is_some_and(|folder| folder.ends_with("bin"));
+    let is_stand_in = || text.starts_with("#!") && text.lines().count() == 1 || is_system_program;
     if machine.is_rooted() && is_stand_in() {
         return None;
     }

@@ -47,9 +47,10 @@ impl fmt::Display for Run {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let stderr =
             if self.stderr.is_empty() { String::new() } else { format!("--- stderr\n{}", self.stderr) };
-        f.write_str(
-            &format!("exit {}\n{}{stderr}", self.code, self.stdout).replace(&self.scratch, "[scratch]"),
-        )
+        let shown =
+            format!("exit {}\n{}{stderr}", self.code, self.stdout).replace(&self.scratch, "[scratch]");
+        let timing = regex::Regex::new(r"\sThe\shooks\sadd\s[0-9.]+\sm?s\sto\sa\scommand\.").unwrap();
+        f.write_str(&timing.replace_all(&shown, " [the time that hooks add]"))
     }
 }
 
