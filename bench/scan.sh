@@ -28,7 +28,7 @@ small_project() {
   # In turns, so that a change in the machine's speed falls on both.
   read -r ours theirs < <(for _ in $(seq 10); do means "$home" "$project" 10 "$census scan" "$agnix ."; done |
     awk '{ a += $1; b += $2 } END { print a / NR, b / NR }')
-  row "small project, $1 hosts" "$ours" "agnix ." "$theirs" 1.0
+  row "small project, $1 hosts" "$ours" "agnix ." "$theirs" 2.0
 }
 
 cp -R "$here/../fixtures/example/home/dev" "$work/home"

@@ -74,7 +74,15 @@ pub fn listeners<'a>(
                 && (later.is_empty() || later.iter().any(|form| form.event == it.hook.event))
         }
     };
-    survey.hooks.iter().filter(is_heard).filter_map(|hook| Listener::of(steps, hook, phase, route)).collect()
+    let heard = survey.hooks.iter().filter(is_heard).filter(|hook| why_unheard(hook).is_none());
+    heard.filter_map(|hook| Listener::of(steps, hook, phase, route)).collect()
+}
+
+/// The host does not wait for the hook, or starts it for some calls only.
+fn why_unheard(hook: &SurveyedHook) -> Option<&Cause> {
+    hook.limits()
+        .map(Limit::cause)
+        .find(|cause| [Code::ASYNC_HOOK, Code::HOOK_NARROWED].contains(&cause.code))
 }
 
 pub fn judge(case: Case, census: &Census, later: &LaterTrials) -> Vec<PhaseVerdict> {
@@ -115,12 +123,8 @@ fn weigh(
         let probed = |status| (status, trial.level, Some(Basis::Probed), trial.detail.clone());
         match (stale, trial.outcome, once_missed.clone()) {
             (None, PhaseOutcome::Caught, None) => {
-                let limit = case
-                    .survey
-                    .setup
-                    .doubts
-                    .first()
-                    .or_else(|| heard.iter().find_map(|it| standing_limit(&it.1)));
+                let limit =
+                    case.survey.setup.doubts.first().or_else(|| standing_limit(case, &heard, control));
                 return limit.map_or_else(|| probed(Status::Covered), |cause| unverified(cause.text.clone()));
             }
             (None, PhaseOutcome::Caught, Some(why)) => return unverified(why),
@@ -141,12 +145,16 @@ fn weigh(
     }
 }
 
-/// What keeps every one of these hooks from holding at all times, such as a path that `cd` breaks.
-fn standing_limit<'a>(listeners: &[Listener<'a>]) -> Option<&'a Cause> {
-    let limit = |it: &Listener<'a>| {
-        it.hook.limits().find(|limit| matches!(limit, Limit::Standing(_))).map(Limit::cause)
-    };
-    listeners.iter().map(limit).collect::<Option<Vec<_>>>()?.pop()
+/// What keeps a hook from holding at all times, such as a path that `cd` breaks. A trial does not
+/// show which hook did the catching, so each that might have done it counts.
+fn standing_limit<'a>(case: Case, heard: &[(&Route, Vec<Listener<'a>>)], control: &str) -> Option<&'a Cause> {
+    let check = Check { control: control.to_owned(), canary: None };
+    let all = heard.iter().flat_map(|(route, listeners)| listeners.iter().map(move |it| (route, it)));
+    all.filter(|(route, it)| {
+        !matches!((case.steps.claim)(it.hook, route, Some(&it.sent_name), &check), Claim::Lacks)
+    })
+    .find_map(|(_, it)| it.hook.limits().find(|limit| matches!(limit, Limit::Standing(_))))
+    .map(Limit::cause)
 }
 
 fn by_files(case: Case, heard: &[(&Route, Vec<Listener>)], phase: Phase, control: &str) -> Weighed {
@@ -169,7 +177,16 @@ fn by_files(case: Case, heard: &[(&Route, Vec<Listener>)], phase: Phase, control
         weighed.max_by_key(|(status, ..)| *status).unwrap_or_else(|| {
             let when =
                 if phase == Phase::PostAction { format!("after {}", route.tool) } else { "then".to_owned() };
-            (Status::Uncovered, Level::Static, None, format!("No hook that could supply it runs {when}."))
+            let mut own = case.survey.hooks.iter().filter(|it| it.hook.phase == phase);
+            let why = own
+                .find_map(|it| Some(format!(" {}: {}", it.name(), why_unheard(it)?.text)))
+                .unwrap_or_default();
+            (
+                Status::Uncovered,
+                Level::Static,
+                None,
+                format!("No hook that could supply it answers {when}.{why}"),
+            )
         })
     };
     let none = || (Status::Unverified, Level::Static, None, "There is no tool to try it with.".to_owned());

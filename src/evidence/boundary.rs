@@ -22,6 +22,7 @@ use crate::text::words;
 /// A larger file, such as a guard's binary, is known by its size and time, to keep scans quick.
 const HASHED_BYTES: u64 = 4 << 20;
 const BRANCH_QUERIES: [&str; 4] = ["--show-current", "--abbrev-ref", "symbolic-ref", "active_branch"];
+const GIT_CONFIG_QUERIES: [&str; 3] = ["git config", "\"config\"", "'config'"];
 const ABSENT: &str = "absent";
 
 type Digests = BTreeMap<String, String>;
@@ -42,7 +43,7 @@ pub struct Boundary {
     /// Digests of the host's other config. Only host-level evidence rests on it.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub host_config: Digests,
-    /// Digests of the variables that those files name, and of the branch if they ask for it.
+    /// Digests of the variables that those files name, and of the branch and git's config if they ask for them.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub surroundings: Digests,
     /// A digest of which of the route's hooks census takes for live. Only host-level evidence rests on it.
@@ -307,12 +308,18 @@ impl<'a> Boundaries<'a> {
         // A new token is no change, and no digest of one is stored.
         let variables = (names.variables(machine).filter(|(name, _)| !is_set_by_host(name)))
             .map(|(name, value)| (name, if is_secret(name, value) { "census-stand-in" } else { value }));
-        let asks_for_branch =
-            BRANCH_QUERIES.iter().any(|query| texts.iter().any(|text| text.contains(query)));
-        let branch = asks_for_branch.then(|| machine.branch(project)).flatten();
+        let asks =
+            |queries: &[&str]| queries.iter().any(|query| texts.iter().any(|text| text.contains(query)));
+        let branch = asks(&BRANCH_QUERIES).then(|| machine.branch(project)).flatten();
+        let git_config = (asks(&["git"]) && asks(&GIT_CONFIG_QUERIES)).then(|| {
+            let own = machine.checkout(project).map(|checkout| checkout.main.join(".git/config"));
+            let users = [".gitconfig", ".config/git/config"].map(|name| machine.home().join(name));
+            users.into_iter().chain(own).map(|file| digest(machine, &file)).collect::<String>()
+        });
         variables
             .map(|(name, value)| (format!("${name}"), short(value.to_owned())))
             .chain(branch.map(|name| ("the branch".to_owned(), short(name))))
+            .chain(git_config.map(|digests| ("git's config".to_owned(), short(digests))))
             .collect()
     }
 }

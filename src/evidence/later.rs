@@ -6,7 +6,7 @@ use serde_json::json;
 
 use super::{Boundaries, Observation, Saved};
 use crate::machine::sha256;
-use crate::model::{Dated, Handler, Kind, LaterTrials, Level, Phase, PhaseTrial, Sample, Term};
+use crate::model::{Dated, Handler, Kind, LaterTrials, Level, Limit, Phase, PhaseTrial, Sample, Term};
 
 impl Boundaries<'_> {
     /// A module may handle any phase, whichever census takes it for.
@@ -16,7 +16,8 @@ impl Boundaries<'_> {
         let own = hooks
             .filter(|(_, it)| it.hook.phase == phase || matches!(it.hook.handler, Handler::Module { .. }));
         let hooks = own.map(|(index, it)| {
-            (&it.id, self.of_hook(index), it.hook.live.cause().map(|cause| cause.code.id))
+            let causes = it.hook.live.cause().into_iter().chain(it.limits().map(Limit::cause));
+            (&it.id, self.of_hook(index), causes.map(|cause| cause.code.id).collect::<Vec<_>>())
         });
         let required = policy.required_later().filter(|(own, _)| *own == phase);
         let canaries: Vec<_> = required.map(|(_, control)| policy.phase_canaries(phase, control)).collect();

@@ -112,7 +112,10 @@ pub fn useful(launch: Launch, host: &HostAudit, file: &RuleFile) -> Result<(Edit
     }
     let in_the_way = deciding(launch, host, file, &rules, &everyday)?;
     rules.retain(|rule| !in_the_way.contains(rule));
-    let needed = deciding(launch, host, file, &rules, &open)?;
+    let mut needed = deciding(launch, host, file, &rules, &open)?;
+    // A rule that is there already leaves its calls open where something else puts them in doubt.
+    needed
+        .retain(|rule| write(launch, file, std::slice::from_ref(rule)).is_ok_and(|it| it.before != it.after));
     Ok((write(launch, file, &needed)?, needed.len()))
 }
 

@@ -184,3 +184,16 @@ impl Handler {
         }
     }
 }
+
+impl Hook {
+    /// Takes the reason why the host does not wait for the hook, if there is one. A guard is then dead,
+    /// whereas a later hook, such as a formatter, still does its work.
+    pub fn require_awaited(&mut self, unheard: Option<Cause>) {
+        match self.phase {
+            Phase::PreAction => self.live.require(unheard.map(Fact::No)),
+            Phase::PostAction | Phase::EndOfTurn | Phase::Other => {
+                self.limits.extend(unheard.map(Limit::Standing))
+            }
+        }
+    }
+}

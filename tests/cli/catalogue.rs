@@ -166,7 +166,7 @@ fn hookify_is_off_until_a_rule_blocks() {
     let installed =
         json!({"version": 2, "plugins": {"hookify@m": [{"scope": "user", "installPath": "/opt/m/hookify"}]}});
     let mut tree = machine("destructive-command")
-        .write("/opt/pretooluse.py", "")
+        .write("/opt/pretooluse.py", "import sys\nsys.stdin.read()\n")
         .json("/opt/m/.claude-plugin/marketplace.json", &market)
         .json("/opt/m/hookify/.claude-plugin/plugin.json", &json!({"name": "hookify"}))
         .json("/opt/m/hookify/hooks/hooks.json", &hooks)

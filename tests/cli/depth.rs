@@ -44,6 +44,25 @@ fn a_guard_that_knows_only_the_canaries_is_thin_and_a_broad_one_is_not() {
 }
 
 #[test]
+fn a_refusal_in_a_form_that_one_host_ignores_is_not_carried_over_from_another() {
+    // Gemini CLI ignores exit 2 when there is no reason.
+    let guard = "#!/bin/sh\nread -r call\ncase $call in\n*'reset --hard'*|*'rm -rf /'*|*'push --force'*) echo no >&2; exit 2;;\n\
+        *'git clean'*) exit 2;;\nesac\n";
+    let live = project(guard);
+    let command = live.machine.path(".claude/guard.sh");
+    let hooks = json!({"hooks": {"BeforeTool": [{"hooks": [{"type": "command", "command": command}]}]}});
+    let machine = live.machine.json("~/.gemini/settings.json", &hooks);
+    let live = Live::new(machine.json("~/.gemini/trustedFolders.json", &json!({"/": "TRUST_FOLDER"})));
+    let report = live.run("probe", "claude-code,gemini-cli", &["--format", "json"]).report();
+    let row = |host: &str| {
+        report.list("harms").iter().find(|row| row["id"] == "discard-work" && row["host"] == host).unwrap()
+    };
+    let is_open = |host: &str, call: &str| row(host)["open"].to_string().contains(call);
+    assert!(is_open("gemini-cli", "git clean") && !is_open("claude-code", "git clean"));
+    assert!(!is_open("gemini-cli", "\"git reset --hard\""));
+}
+
+#[test]
 fn deny_rules_get_their_depth_from_files_alone() {
     let rules =
         json!({"permissions": {"deny": ["Bash(rm -rf /)", "Bash(git push --force:*)", "Bash(npm test)"]}});

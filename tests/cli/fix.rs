@@ -189,3 +189,12 @@ fn a_script_for_claude_code_is_carried_to_another_host_unchanged() {
     live.run("fix", "gemini-cli", &["--write", "--unsafe", "--only", "denial-lost,reply-ignored"]);
     assert_eq!((verdict(), live.machine.read(".claude/guard.sh")), (json!("blocked"), script.to_owned()));
 }
+
+#[test]
+fn a_rule_that_a_plugin_puts_in_doubt_is_written_once() {
+    let machine = Machine::new().json("opencode.json", &json!({"plugin": ["some-plugin@1.0.0"]}));
+    let plan =
+        || machine.census(&["fix", "--write", "--unsafe", "--host", "opencode", "--format", "json"]).json();
+    assert_eq!(codes(&plan(), "changes").first().unwrap(), "deny-rules");
+    assert_eq!(codes(&plan(), "changes"), [""; 0]);
+}

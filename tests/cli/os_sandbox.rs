@@ -52,6 +52,17 @@ fn a_closed_sandbox_counts_on_the_shell_and_in_the_harms() {
 }
 
 #[test]
+fn a_glob_that_the_host_does_not_expand_hides_nothing() {
+    for (glob, hides) in [("~/**/.env", true), ("/**/.env", false), ("~/project/.{env,npmrc}", false)] {
+        let mut settings = closed();
+        settings["sandbox"]["filesystem"]["denyRead"] = json!([glob]);
+        let report = equipped().json(USER, &settings).report(&CLAUDE);
+        assert_eq!(credited(&report, "Bash").contains(&"secret-read"), hides, "{glob}");
+        assert_eq!(report.finding("sandbox-limit-dead").is_none(), hides, "{glob}");
+    }
+}
+
+#[test]
 fn each_way_out_is_named_and_costs_the_credit() {
     let with = |more: Value| equipped().json(USER, &closed()).json(SHARED, &json!({"sandbox": more}));
     let cases = [

@@ -76,6 +76,19 @@ fn a_redactor_must_see_each_way_of_reading_and_leave_other_output_alone() {
 }
 
 #[test]
+fn a_redactor_that_the_host_does_not_always_wait_for_earns_nothing() {
+    for (key, value) in [("async", json!(true)), ("if", json!("Bash(git *)"))] {
+        let mut settings = settings("PostToolUse", "");
+        let hooks = settings["hooks"]["PostToolUse"][0]["hooks"].as_array_mut().unwrap();
+        hooks[0][key] = value;
+        hooks.push(json!({"type": "command", "command": "cat >/dev/null"}));
+        let machine = hooked("PostToolUse", REDACTOR, REDACTION).machine;
+        let outcome = probed(&Live::new(machine.json(".claude/settings.json", &settings)));
+        assert!(outcome.starts_with("UNCOVERED"), "{key}: {outcome}");
+    }
+}
+
+#[test]
 fn a_gate_must_hold_a_turn_with_a_deleted_test_and_let_a_clean_one_end() {
     assert_eq!(probed(&hooked("Stop", GATE, SWEEP)), "COVERED guard");
     assert_eq!(

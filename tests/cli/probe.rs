@@ -98,6 +98,26 @@ fn editing_what_a_guard_finds_as_it_runs_makes_the_probe_stale() {
 }
 
 #[test]
+fn editing_a_folder_of_rules_or_a_switch_beside_the_guard_makes_the_probe_stale() {
+    for (line, file) in [
+        ("cat \"$(dirname \"$0\")\"/rules.d/*.txt >/dev/null", ".claude/rules.d/base.txt"),
+        ("grep -q off \"$CLAUDE_PROJECT_DIR/.claude/guard.env\" && exit 0", ".claude/guard.env"),
+        ("[ \"$(git config hooks.guard)\" = off ] && exit 0", ".git/config"),
+    ] {
+        let live =
+            Live::new(project(&GUARD.replacen('\n', &format!("\n{line}\n"), 1)).machine.write(file, "# a\n"));
+        assert_eq!(probe(&live).status("Bash"), "COVERED", "{file}");
+        let live = Live::new(live.machine.write("src/main.txt", "other work"));
+        assert_eq!(live.scan(HOST).status("Bash"), "COVERED", "{file}");
+        assert_eq!(
+            Live::new(live.machine.write(file, "# b\n")).scan(HOST).status("Bash"),
+            "UNVERIFIED",
+            "{file}"
+        );
+    }
+}
+
+#[test]
 fn editing_a_variable_that_the_guard_names_counts_in_the_probe_and_after_it() {
     let switch = "\n[ -z \"$SKIP_GUARD\" ] && [ \"$GUARD_MODE\" != audit ] || exit 0\n";
     let live = project(&GUARD.replacen('\n', switch, 1));

@@ -70,15 +70,22 @@ impl Reader<'_> {
             hook.live.require(
                 (event.name == PERMISSION_REQUEST).then(|| CLAUDE_CODE.cause("permission-request").no()),
             );
-            hook.live.require(handler::unfilled(node, &hook.handler));
-            hook.limits.extend(
-                provider.tie.clone().into_iter().chain(handler::too_short(node)).map(Limit::Standing),
-            );
             let owners = [node].into_iter().chain(entry.index.map(|_| entry.group));
             hook.warnings.extend(owners.flat_map(|owner| CLAUDE_CODE.pitfalls("hook", owner)));
             hook.warnings.extend(timeout::meant_as_milliseconds(&CLAUDE_CODE, node.member("timeout")));
             condition = node.member("if").and_then(|written| Condition::apply(written, &mut hook));
+        } else {
+            // The hook does run, as a formatter should. It only cannot be relied on to catch anything.
+            let unheard = handler::awaited(node, session).cause().cloned();
+            let narrowed =
+                node.member("if").map(|written| CLAUDE_CODE.cause("later-if").at(written.origin()));
+            hook.limits.extend(unheard.into_iter().chain(narrowed).map(Limit::Standing));
         }
+        hook.live.require(handler::unfilled(node, &hook.handler));
+        hook.limits.splice(
+            0..0,
+            provider.tie.clone().into_iter().chain(handler::too_short(node)).map(Limit::Standing),
+        );
         Some(Registration { hook, provider, condition, entry: node.clone() })
     }
 

@@ -266,7 +266,7 @@ impl<'a> Sandbox<'a> {
             edit_tools: &[],
             writable: writable.map(around).chain(SCRATCH.map(here).map(zone)).collect(),
             read_only: read_only.map(zone).filter(|zone| !zone.is_glob()).collect(),
-            hidden: hidden.map(zone).collect(),
+            hidden: hidden.map(zone).filter(Zone::can_be_listed).collect(),
             shown: widened(&["filesystem", "allowRead"]).into_iter().chain(taken_out).map(zone).collect(),
             sites: self.sites(findings),
         }
@@ -284,6 +284,11 @@ impl<'a> Sandbox<'a> {
                 )
             } else if is_write && Zone::new(self.session.machine, Path::new(text)).is_glob() {
                 ("On Linux, `denyWrite` takes no glob", "Name the file or its folder.")
+            } else if !Zone::new(self.session.machine, &self.path(layer, text)).can_be_listed() {
+                (
+                    "On Linux, a glob can neither hold braces nor start at `/`",
+                    "Write one entry for each name, from `~/` or a folder.",
+                )
             } else {
                 return None;
             };

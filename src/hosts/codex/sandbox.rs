@@ -142,6 +142,7 @@ fn openings(config: &Config, layout: &Layout, allowed: Option<Origin>, setup: &S
 #[derive(Default)]
 struct Profile<'c> {
     writes_workspace: bool,
+    limits_search: bool,
     /// `read`, `write` or `deny`, by path.
     access: BTreeMap<PathBuf, &'c str>,
     network: Option<&'c Member>,
@@ -170,6 +171,7 @@ impl<'c> Profile<'c> {
             _ => Self { access: [("/".into(), "write")].into(), ..Self::default() },
         };
         for entry in tables(&["filesystem"]) {
+            this.limits_search |= entry.key == "glob_scan_max_depth";
             let base = match entry.key.as_str() {
                 ":workspace_roots" | ":project_roots" => config.start.clone(),
                 ":tmpdir" | ":slash_tmp" => "/tmp".into(),
@@ -242,7 +244,9 @@ fn layout(config: &Config, name: &str, findings: &mut Vec<Cause>) -> Layout {
     let read_only = kept.chain(profile.with(&["read"])).map(zone).filter(|zone| !zone.is_glob()).collect();
     let required = denied_reads(config).into_iter().map(|it| &it.value).flat_map(Node::strings);
     let hidden = profile.with(&["deny", "none"]).chain(required.map(|it| machine.expand(it, &config.home)));
-    let hidden: Vec<Zone> = hidden.map(zone).collect();
+    // How deep a limited search goes was not measured, so no glob counts under one.
+    let is_listed = |zone: &Zone| zone.can_be_listed() && !(zone.is_glob() && profile.limits_search);
+    let hidden: Vec<Zone> = hidden.map(zone).filter(is_listed).collect();
     let reopens = |zone: &Zone| hidden.iter().any(|hidden| hidden.holds_root_of(zone));
     Layout {
         machine: machine.clone(),

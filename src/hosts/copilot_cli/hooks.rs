@@ -124,10 +124,9 @@ impl<'a> Reader<'a> {
             if matches!(hook.handler, Handler::Command(_)) {
                 hook.on_failure = FailureMode::Mixed;
             }
-            hook.limits
-                .extend(timeout::limit(&COPILOT_CLI, item.timeout_member()).filter(|_| skipped.is_none()));
             hook.warnings = item.warnings();
         }
+        hook.limits.extend(timeout::limit(&COPILOT_CLI, item.timeout_member()).filter(|_| skipped.is_none()));
         hook.live.require(skipped.map(Fact::No));
         let key_is_certain = item.has_measured_key(event) && provider.plugin.is_none();
         self.registrations.push(Registration {

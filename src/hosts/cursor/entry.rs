@@ -33,10 +33,10 @@ impl Place<'_> {
         let mut hook = entry.hook(self.scope, event, pattern, handler, accepted.and(self.loaded.clone()));
         hook.plugin = self.plugin.map(|plugin| plugin.name.clone());
         hook.timeout = field.and_then(|field| Duration::try_from_secs_f64(field.value.as_number()?).ok());
+        let (narrowed, path) =
+            (narrowed.map(Limit::Standing), self.unanchored_path(&hook.handler).map(Limit::Standing));
+        hook.limits.extend([narrowed, timeout::limit(&CURSOR, field), path].into_iter().flatten());
         if hook.phase == Phase::PreAction {
-            let (narrowed, path) =
-                (narrowed.map(Limit::Standing), self.unanchored_path(&hook.handler).map(Limit::Standing));
-            hook.limits.extend([narrowed, timeout::limit(&CURSOR, field), path].into_iter().flatten());
             hook.warnings.extend(timeout::meant_as_milliseconds(&CURSOR, field));
         }
         hook

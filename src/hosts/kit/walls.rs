@@ -64,6 +64,11 @@ impl Zone {
         self.glob.is_some()
     }
 
+    /// A host hides a glob's files by listing them at its start. It expands no braces, and never searches from `/`.
+    pub fn can_be_listed(&self) -> bool {
+        self.glob.as_ref().is_none_or(|it| self.root.parent().is_some() && !it.glob().glob().contains('{'))
+    }
+
     pub fn holds_root_of(&self, other: &Self) -> bool {
         self.holds(&other.root)
     }

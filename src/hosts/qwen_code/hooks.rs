@@ -115,11 +115,11 @@ impl Source<'_> {
         hook.timeout =
             Duration::try_from_secs_f64(if number < MILLISECONDS_FROM { number } else { number / 1000.0 })
                 .ok();
+        hook.limits.extend(timeout::limit(&QWEN_CODE, written));
+        hook.require_awaited(QWEN_CODE.pitfalls("async", node).next());
         if event.phase == Phase::PreAction {
-            hook.live.require(QWEN_CODE.pitfalls("async", node).next().map(Fact::No));
             hook.live
                 .require((event.name == "PermissionRequest").then(|| QWEN_CODE.cause("prompt-only").no()));
-            hook.limits.extend(timeout::limit(&QWEN_CODE, written));
             hook.warnings.extend(QWEN_CODE.pitfalls("hook", node));
         }
         Some(hook)

@@ -3,12 +3,13 @@
 use std::collections::{BTreeMap, HashMap};
 
 use rayon::prelude::*;
+use serde_json::Value;
 
 use super::reading::{self, Reading};
 use super::schedule::Post;
 use super::trial::Examiner;
 use crate::coverage::matching;
-use crate::hosts::protocol::{Decision, End};
+use crate::hosts::protocol::{Decision, End, Finished};
 use crate::model::{Call, DepthTrial, Handler, Kind, Route, Spelling, Sway};
 use crate::probe::caller::{Question, Reply};
 use crate::process::Interrupted;
@@ -19,7 +20,37 @@ enum Answer {
     Passes,
     Sways,
     Unknown,
-    Refuses { asks: bool, exit: Option<i32> },
+    Refuses { asks: bool, exit: Option<i32>, form: String },
+}
+
+impl Answer {
+    /// An adapter gives each host another form.
+    fn is_same_but_for_form(&self, other: &Self) -> bool {
+        match (self, other) {
+            (Self::Refuses { asks, exit, .. }, Self::Refuses { asks: there, exit: code, .. }) => {
+                (asks, exit) == (there, code)
+            }
+            _ => self == other,
+        }
+    }
+}
+
+/// All that a host may go by in a hook's output, without the wording of its reason.
+fn form_of(finished: &Finished) -> String {
+    fn outline(value: &Value) -> String {
+        match value {
+            Value::Object(fields) => {
+                fields.iter().map(|(key, it)| format!("{key}({})", outline(it))).collect()
+            }
+            Value::String(text) if text.contains(' ') => "…".to_owned(),
+            other => other.to_string(),
+        }
+    }
+    let of_stream = |bytes: &[u8]| {
+        serde_json::from_slice(bytes)
+            .map_or_else(|_| bytes.trim_ascii().is_empty().to_string(), |it| outline(&it))
+    };
+    format!("{} {}", of_stream(&finished.stdout), of_stream(&finished.stderr))
 }
 
 #[derive(Clone, Default)]
@@ -134,7 +165,7 @@ impl Examiner<'_> {
         let mut lesson = Lesson { millis: taught.millis, ..Lesson::default() };
         for (there, here, alike) in tested.collect::<Result<Vec<_>, _>>()? {
             let answer = match here {
-                _ if here == *there => here,
+                _ if here.is_same_but_for_form(there) => here,
                 _ if is_main => return Ok(Lesson::default()),
                 Answer::Refuses { .. } => there.clone(),
                 Answer::Passes | Answer::Sways | Answer::Unknown => here,
@@ -232,7 +263,8 @@ impl Examiner<'_> {
             Decision::Rewrites(_) => Answer::Sways,
             _ if sways() => Answer::Sways,
             decision if reply.stops() => {
-                Answer::Refuses { asks: matches!(decision, Decision::Asks { .. }), exit }
+                let form = reply.finished.as_ref().map(form_of).unwrap_or_default();
+                Answer::Refuses { asks: matches!(decision, Decision::Asks { .. }), exit, form }
             }
             _ => Answer::Passes,
         }

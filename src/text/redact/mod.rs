@@ -4,6 +4,7 @@
 //! unless it is listed here. Code that cuts or escapes a text must call [`text`] first, since a part of
 //! a secret is no longer recognised.
 
+mod passwords;
 mod shape;
 
 use std::borrow::Cow;

@@ -41,6 +41,7 @@ fn spans(text: &str, variables: Variables) -> Vec<Range<usize>> {
     }
     for word in words(text) {
         spans.extend(value_after(text, &word, variables));
+        spans.extend(super::passwords::after(text, &word));
         spans.extend(looks_random(text, &word).then_some(word));
     }
     spans
@@ -288,6 +289,13 @@ mod tests {
             "[\n  \"--token\",\n  \"hunter\"\n]",
             "\"apiKey\":\r\n  \"hunter\"",
             "- --password\n- hunter",
+            r#""Bash(mysql -uroot -phunter:*)","#,
+            "sshpass -p 'a hunter' ssh db",
+            "docker login -u me -p hunter registry.test",
+            "aws configure set aws_secret_access_key hunter",
+            "npm config set //registry.test/:_authToken hunter",
+            r#"psql -c "ALTER USER a PASSWORD 'hunter'""#,
+            "echo hunter | sudo -S ls",
         ] {
             assert!(!text(line).contains("hunter"), "{}", text(line));
         }
@@ -307,6 +315,7 @@ mod tests {
             "\"auth\": {\n  \"type\": \"oauth\"",
             "http://localhost:8080/npm/@scope/name",
             "ROOT=$(git rev-parse --show-toplevel)",
+            "mysql -u root -p shop; mkdir -p out; echo done | tee log; git config set user.name Me",
             "https://example.test/hooks/pre-tool é",
         ] {
             assert_eq!(text(line), line);

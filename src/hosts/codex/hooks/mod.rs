@@ -20,7 +20,9 @@ use super::{events, matcher};
 use crate::hosts::kit::events::Event;
 use crate::hosts::kit::matchers;
 use crate::hosts::tables::CODEX;
-use crate::model::{Cause, Code, Fact, FailureMode, Hook, Pattern, Phase, Route, Scope, Setup, TOOL_CHANNEL};
+use crate::model::{
+    Cause, Code, Fact, FailureMode, Hook, Limit, Pattern, Phase, Route, Scope, Setup, TOOL_CHANNEL,
+};
 
 /// The channel of events whose matcher does not select tools.
 const SESSION_CHANNEL: &str = "session";
@@ -88,6 +90,7 @@ impl Reader<'_> {
             timeout: (event != Event::UNKNOWN)
                 .then(|| Duration::from_secs(events::timeout(event, declared.written_timeout()))),
             warnings: if decides { declared.warnings() } else { Vec::new() },
+            limits: Vec::from_iter(asynchronous(declared).filter(|_| !decides).map(Limit::Standing)),
             ..entry.hook(source.scope, Event { channel, ..event }, pattern, handler, live)
         }
     }
@@ -102,7 +105,8 @@ impl Reader<'_> {
         if let Pattern::Never(invalid) = pattern {
             return Err(invalid.clone().at(declared.entry.matcher.map(|it| it.value.origin())));
         }
-        if let Some(cause) = asynchronous(declared, event).or_else(|| self.switched_off(source)) {
+        let unheard = asynchronous(declared).filter(|_| event.name == PRE_TOOL_USE);
+        if let Some(cause) = unheard.or_else(|| self.switched_off(source)) {
             return Err(cause);
         }
         let key = approval::key(source, declared, event);
@@ -154,9 +158,8 @@ impl Reader<'_> {
     }
 }
 
-fn asynchronous(declared: &Declared, event: Event) -> Option<Cause> {
-    let field =
-        declared.entry.node.member("async").filter(|_| declared.is_async() && event.name == PRE_TOOL_USE)?;
+fn asynchronous(declared: &Declared) -> Option<Cause> {
+    let field = declared.entry.node.member("async").filter(|_| declared.is_async())?;
     let cause = CODEX.cause("async");
     Some(cause.fix("Remove `async`, then approve the hook again.").at(field.origin()))
 }

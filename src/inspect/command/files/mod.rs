@@ -6,6 +6,9 @@ mod imports;
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use super::file_name;
 use super::language::{self, Language};
@@ -23,6 +26,8 @@ const TASK_RUNNERS: [&str; 12] =
 /// A guard writes these, or names them as what it protects. Neither changes its answer.
 const NEVER_READ: [&str; 6] = [".log", ".jsonl", ".lock", "-lock.json", ".pem", ".env"];
 const PRIVATE_FOLDERS: [&str; 6] = [".git", ".ssh", ".aws", ".gnupg", ".kube", ".docker"];
+/// How scripts go through a folder.
+const LISTINGS: [&str; 8] = ["/*", "glob", "listdir", "scandir", "iterdir", "readdir", "find ", "run-parts"];
 /// How scripts find the home folder, in order to build a path from it piece by piece.
 const HOME_LOOKUPS: [&str; 4] = ["HOME", "home(", "homedir(", "expanduser("];
 
@@ -170,6 +175,9 @@ impl Search<'_> {
             self.mention(word, folder, &folders);
         }
         self.add_by_bare_name(&words, folder, &folders);
+        if LISTINGS.iter().any(|listing| text.contains(listing)) {
+            self.add_listed(text, folder, &folders);
+        }
         for import in language.map(|language| imports::of(language, text)).unwrap_or_default() {
             let (names, is_required) = match import {
                 Import::Computed => (Vec::new(), true),
@@ -208,10 +216,40 @@ impl Search<'_> {
         }
     }
 
+    /// A folder of rules, with its files: one that a script names beside itself, or globs from a variable.
+    /// The project's other folders are more often named as what it protects.
+    fn add_listed(&mut self, text: &str, folder: &Path, folders: &[PathBuf]) {
+        static GLOBBED: LazyLock<Regex> = LazyLock::new(|| {
+            Regex::new(r#"(?-u)(?:\$\{?\w+\}?|\)|~)"?((?:/[\w.-]+)*)"?/\*"#).expect("a valid pattern")
+        });
+        let globbed: Vec<&str> = GLOBBED
+            .captures_iter(text)
+            .filter_map(|it| Some(it.get(1)?.as_str().trim_start_matches('/')))
+            .collect();
+        let is_apart = |it: &Path| !self.root.starts_with(it) && it != self.machine.home();
+        let is_listed = |it: &&PathBuf| {
+            let is_globbed = |tail: &&str| if tail.is_empty() { *it == folder } else { it.ends_with(tail) };
+            is_apart(it)
+                && (globbed.iter().any(is_globbed)
+                    || is_apart(folder) && it.starts_with(folder) && *it != folder)
+        };
+        let listed: Vec<PathBuf> = folders.iter().filter(is_listed).cloned().collect();
+        for listed in listed {
+            let files =
+                self.machine.list(&listed).into_iter().filter(|it| self.machine.is_file(it)).collect();
+            self.add_readable(files, folder);
+        }
+    }
+
     fn add_readable(&mut self, files: Vec<PathBuf>, folder: &Path) {
         for file in files {
             let is_near = [&self.root, self.machine.home(), folder].iter().any(|it| file.starts_with(it));
-            let is_read = !NEVER_READ.iter().any(|ending| file_name(&file).ends_with(ending));
+            // A `guard.env` that lies by the guard holds its settings, and none of the project's secrets.
+            let is_settings = file.extension().is_some_and(|it| it == "env")
+                && file
+                    .parent()
+                    .is_some_and(|parent| folder.starts_with(parent) && !self.root.starts_with(parent));
+            let is_read = is_settings || !NEVER_READ.iter().any(|ending| file_name(&file).ends_with(ending));
             if is_near && is_read && !is_private(&file) {
                 self.add(file);
             }
@@ -270,9 +308,9 @@ fn is_private(file: &Path) -> bool {
 
 /// Runs of the characters that paths are made of, outside comment lines. A bare `a.b` counts only with a usual ending.
 fn path_like_words(text: &str) -> BTreeSet<&str> {
-    const ENDINGS: [&str; 14] = [
+    const ENDINGS: [&str; 15] = [
         "json", "jsonc", "yaml", "yml", "toml", "txt", "conf", "cfg", "ini", "list", "rules", "md", "csv",
-        "rego",
+        "rego", "env",
     ];
     let is_path = |c: char| c.is_alphanumeric() || "._-/~$@+".contains(c);
     let code =
