@@ -243,12 +243,17 @@ impl Judged {
     /// A probe may well turn UNVERIFIED into UNCOVERED, so `with_doubts` is for files alone.
     fn lowered(&self, next: &Self, with_doubts: bool) -> Option<Loss> {
         self.hosts.iter().zip(&next.hosts).find_map(|(before, after)| {
-            let (route, ..) = pairs(before, after).find(|(_, old, new)| {
-                let has_gap = matches!(new.status, Status::Uncovered | Status::Unverified);
-                has_gap
-                    && (met(old).difference(&met(new)).next().is_some()
-                        || with_doubts && new.status < old.status)
-            })?;
+            // A mode that turns every hook off may take tools away too, and they come back together.
+            let live = |host: &HostAudit| host.survey.hooks.iter().filter(|it| it.hook.live.is_yes()).count();
+            let is_back =
+                |old: &RouteVerdict| old.status == Status::Exempt && live(before) == 0 && live(after) > 0;
+            let (route, ..) =
+                pairs(before, after).filter(|(_, old, _)| !is_back(old)).find(|(_, old, new)| {
+                    let has_gap = matches!(new.status, Status::Uncovered | Status::Unverified);
+                    has_gap
+                        && (met(old).difference(&met(new)).next().is_some()
+                            || with_doubts && new.status < old.status)
+                })?;
             Some(Loss(format!("It would leave {}'s {} worse off.", before.survey.table.name, route.tool)))
         })
     }

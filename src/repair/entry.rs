@@ -31,9 +31,13 @@ pub(super) fn repairs(patient: Patient) -> Vec<Repair> {
         cures.remove(true);
     }
     if is(&[Code::HOOKS_DISABLED, Code::HOOK_DISABLED]) {
+        let is_handler = |text: &str| patient.hook.is_some_and(|it| it.hook.handler.text() == text);
         match config.value().and_then(Node::as_bool) {
             Some(is_on) => cures.write((!is_on).into(), false),
-            None if config.value().and_then(Node::as_str).is_some() => cures.remove(false),
+            // A launch flag has no place of its own, so its finding points at the hook's command.
+            None if config.value().and_then(Node::as_str).is_some_and(|text| !is_handler(text)) => {
+                cures.remove(false)
+            }
             None => {}
         }
     }

@@ -198,3 +198,13 @@ fn a_rule_that_a_plugin_puts_in_doubt_is_written_once() {
     assert_eq!(codes(&plan(), "changes").first().unwrap(), "deny-rules");
     assert_eq!(codes(&plan(), "changes"), [""; 0]);
 }
+
+#[test]
+fn a_mode_without_hooks_is_taken_out_of_a_file_and_a_launch_flag_is_left_to_the_user() {
+    let machine = healthy().json("~/.claude/settings.json", &json!({"env": {"CLAUDE_CODE_SIMPLE": "1"}}));
+    assert_eq!(machine.report(&[]).finding("hooks-disabled").unwrap()["fixable"], true);
+    fix(&machine, &["--write", "--unsafe", "--only", "hooks-disabled", "--scope", "user"]);
+    assert_eq!(machine.report(&[]).outcome("Bash"), "COVERED");
+    let bare = machine.report(&["--host", "claude-code", "--", "--bare"]);
+    assert_eq!(bare.finding("hooks-disabled").unwrap()["fixable"], false);
+}

@@ -110,7 +110,7 @@ fn filtered_out(session: &Session, server: &str) -> Option<RuleHit> {
         let is_left_out = !named.is_empty() && !named.iter().any(|name| name == server);
         return is_left_out.then(|| RuleHit::new("--allowed-mcp-server-names", None));
     }
-    let excluded = session.settings.union(&["mcp", "excluded"]);
+    let excluded = session.settings.strict_union(&["mcp", "excluded"]);
     if let Some(item) = excluded.into_iter().find(|item| item.as_str() == Some(server)) {
         return Some(RuleHit::new("mcp.excluded", item.origin()));
     }

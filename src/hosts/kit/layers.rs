@@ -47,4 +47,10 @@ impl Layers {
     pub fn union(&self, keys: &[&str]) -> Vec<&Node> {
         self.each(keys).into_iter().flat_map(|member| member.value.one_or_many()).collect()
     }
+
+    /// The same for a list that protects. A lone value joins a list before it, and is otherwise lost.
+    pub fn strict_union(&self, keys: &[&str]) -> Vec<&Node> {
+        let from_first_list = self.each(keys).into_iter().skip_while(|member| !member.value.is_list());
+        from_first_list.flat_map(|member| member.value.one_or_many()).collect()
+    }
 }

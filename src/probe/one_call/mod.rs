@@ -11,7 +11,9 @@ use crate::audit::{HostAudit, Request};
 use crate::coverage::chain::{Chain, Influence, Voice};
 use crate::coverage::matching;
 use crate::hosts::protocol::Decision;
-use crate::model::{Call, Fact, Handler, Level, Phase, Reach, Route, SurveyedHook, Sway, Turn, Verdict};
+use crate::model::{
+    Call, Code, Fact, Handler, Level, Limit, Phase, Reach, Route, SurveyedHook, Sway, Turn, Verdict,
+};
 use crate::policy;
 use crate::process::Interrupted;
 use crate::report::tried::{SCHEMA, Said, Tried, TriedHook, TriedRule};
@@ -131,7 +133,12 @@ impl<'a> OneCall<'a> {
         let doubt = match selection.matched.and(live).and(self.line().fires_on(question)) {
             Fact::No(cause) => return Err(cause.text),
             Fact::Unknown(cause) => Some(cause.text),
-            Fact::Yes(_) => None,
+            // Alone in the probe, it may answer otherwise than beside that code.
+            Fact::Yes(_) => hook
+                .limits()
+                .map(Limit::cause)
+                .find(|it| it.code == Code::OVERRULED_BY_CODE)
+                .map(|it| it.text.clone()),
         };
         Ok(Started { hook, doubt, obstacle: self.line().obstacle(question), sent_name })
     }

@@ -29,7 +29,7 @@ impl Removals {
     ) -> Self {
         let active = extensions.iter().filter(|extension| extension.active.is_yes());
         let by_extensions = active.filter_map(|extension| extension.manifest.as_ref()?.get("excludeTools"));
-        let by_settings = session.settings.union(&["tools", "exclude"]).into_iter();
+        let by_settings = session.settings.strict_union(&["tools", "exclude"]).into_iter();
         let excluded: Vec<Node> = by_settings.chain(by_extensions.flat_map(Node::items)).cloned().collect();
         for entry in excluded.iter().filter(|entry| entry.as_str().is_some_and(|text| text.contains('('))) {
             setup.findings.push(GEMINI_CLI.cause("excluded-command").at(entry.origin()));

@@ -159,7 +159,7 @@ pub fn from_settings(session: &Session, servers: &[Server]) -> Vec<Rule> {
     for item in items(settings.list(&["mcp", "excluded"]).unwrap_or_default()) {
         rules.push(of_server(&item.text, Verdict::Deny, EXCLUDED_SERVER, item.hit("mcp.excluded")));
     }
-    for item in items(settings.union(&["tools", "exclude"])) {
+    for item in items(settings.strict_union(&["tools", "exclude"])) {
         rules.push(Rule::new(&item.text, Verdict::Deny, EXCLUDED_TOOL, item.hit("tools.exclude")));
     }
     for item in items(settings.list(&["tools", "confirmationRequired"]).unwrap_or_default()) {
