@@ -68,11 +68,8 @@ impl Adapter<'_> {
     /// Some hosts also run the hooks in another's config, and send them their own events.
     fn sender(&self, event: Option<&Fields>) -> &'static dyn Host {
         let owner = self.invocation.host;
-        let sent = |host: &&dyn Host| {
-            host.bridge().borrows_from() == Some(owner.id())
-                && event.is_some_and(|it| host.bridge().sent(it, self.machine))
-        };
-        hosts::ALL.iter().copied().find(sent).unwrap_or(owner)
+        let mut borrowers = owner.bridge().lent_to().iter().filter_map(|id| hosts::by_id(id));
+        borrowers.find(|host| event.is_some_and(|it| host.bridge().sent(it, self.machine))).unwrap_or(owner)
     }
 
     fn judge<'a>(&self, occasion: Occasion<'a>, event: &Fields) -> Result<Hearing<'a>, String> {

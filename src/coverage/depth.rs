@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::convert::Infallible;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::chain::{Chain, Voice};
 use super::owners::Owners;
 use super::{Case, Closure, Graph, RouteVerdict, Standing};
@@ -115,7 +117,7 @@ pub(super) fn judge(case: Case, graph: &Graph, closure: &Closure, verdicts: &mut
                     || controls.iter().any(|it| it.is_met() && control_of(spelling) == Some(&it.id))
             };
             let through = (rank > 0).then(|| case.survey.routes[route].tool.clone());
-            let fared = spellings.iter().filter(is_wanted).filter_map(|spelling| {
+            let fared = spellings.par_iter().filter(is_wanted).filter_map(|spelling| {
                 Some(Fared {
                     spelling: Arc::clone(spelling),
                     through: through.clone(),

@@ -39,6 +39,8 @@ pub struct Dialect {
     folders: BTreeMap<String, Vec<String>>,
     start_variable: Option<String>,
     borrows: Option<Borrowing>,
+    /// The hosts that borrow from this one. The adapter runs on every call, so it reads only their tables.
+    lent_to: Vec<String>,
     shared_fields: Vec<String>,
     /// No hook can replace what a tool gave.
     keeps_output: bool,
@@ -148,6 +150,10 @@ pub trait Bridge: Described {
     /// The host whose config this one also takes hooks from.
     fn borrows_from(&self) -> Option<&'static str> {
         Some(&self.profile().adapter.borrows.as_ref()?.from)
+    }
+
+    fn lent_to(&self) -> &[String] {
+        &self.profile().adapter.lent_to
     }
 
     /// Whether an event that reached a borrowed hook is this host's.

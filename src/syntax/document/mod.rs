@@ -47,6 +47,7 @@ impl From<Format> for Reading {
     }
 }
 
+#[derive(Clone)]
 pub enum Loaded {
     Absent,
     Parsed(Node),
@@ -56,6 +57,7 @@ pub enum Loaded {
     Unreadable(Cause),
 }
 
+#[derive(Clone)]
 pub struct Rejection {
     /// What is wrong, as a noun phrase or the parser's own words: "a comment".
     pub problem: String,
@@ -73,12 +75,20 @@ impl Loaded {
     }
 }
 
+/// A user's file grows by a trust record for each project, so a sweep must not parse it for each (`bench/growth.py`).
+const SHARED_FROM_BYTES: usize = 16 << 10;
+
 pub fn load(machine: &Machine, path: &Path, reading: impl Into<Reading>) -> Loaded {
     let reading = reading.into();
     match machine.read_as(path, reading.encoding) {
         Read::Absent => Loaded::Absent,
         Read::Unreadable(cause) => Loaded::Unreadable(cause),
-        Read::Text(source) => parse_file(machine, &source, reading),
+        Read::Text(source) if source.text.len() < SHARED_FROM_BYTES => parse_file(machine, &source, reading),
+        Read::Text(source) => {
+            let key = format!("{path:?} {:?} {:?}", reading.format, reading.encoding);
+            let first = machine.memo(&key, || (Arc::clone(&source), parse_file(machine, &source, reading)));
+            if first.0.text == source.text { first.1.clone() } else { parse_file(machine, &source, reading) }
+        }
     }
 }
 

@@ -105,6 +105,10 @@ impl Policy {
     /// `shell` is what precedes the line in the process's arguments. Rules see just that and the
     /// whole line, unless the line is nothing but literal words.
     pub fn judge(&self, shell: &[&str], line: &str) -> Ruling {
+        // Parsing is most of the cost of a scan or a replay, and without rules only `rm` is refused.
+        if self.rules.is_empty() && self.unevaluated.is_none() && !line.contains("rm") {
+            return Ruling::Silent;
+        }
         let commands = split::commands(line)
             .unwrap_or_else(|| vec![shell.iter().chain([&line]).map(|word| (*word).to_owned()).collect()]);
         let mut forces_removal = false;
