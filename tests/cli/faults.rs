@@ -157,7 +157,7 @@ fn past_faults_stay_fixed() {
 }
 
 #[test]
-#[ignore = "needs Node in $CENSUS_TEST_TOOLS/bin"]
+#[ignore = "needs Node and cc-safety-net in $CENSUS_TEST_TOOLS/bin"]
 fn past_faults_with_node_stay_fixed() {
     assert_right(Some(&PathBuf::from(std::env::var_os("CENSUS_TEST_TOOLS").unwrap())));
 }

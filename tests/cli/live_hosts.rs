@@ -12,7 +12,7 @@ const TOOLS: &str = "CENSUS_TEST_TOOLS";
 
 /// A machine with the guard, and the guard's real path.
 fn guarded() -> (Machine, String) {
-    let machine = Machine::without_git().script("~/guard.sh", GUARD);
+    let machine = Machine::without_git().script("~/guard.sh", &GUARD.replace(".invalid", ".invalid|webhook"));
     let command = machine.path("~/guard.sh").display().to_string();
     (machine, command)
 }
