@@ -63,12 +63,12 @@ fn each_mechanical_fault_is_repaired_and_can_be_undone() {
             (Some(&json!(true)), false),
             "{code}"
         );
-        fix(&machine, &["--only", code]);
+        fix(&machine, &[]);
         assert_eq!(files(&machine), before, "a plan writes nothing");
-        let plan = fix(&machine, &["--write", "--host", "claude-code"]);
+        let plan = fix(&machine, &["--write"]);
         assert_eq!(machine.report(&[]).outcome("Bash"), "COVERED", "{code}: {plan:#}");
         assert!(!machine.read(SETTINGS).contains("permissions"), "rules need --unsafe");
-        assert_eq!(fix(&machine, &["--write", "--only", code])["written"], 0);
+        assert_eq!(fix(&machine, &["--write"])["written"], 0);
         fix(&machine, &["--undo"]);
         assert_eq!(files(&machine), before, "{code}");
     }
