@@ -102,19 +102,8 @@ impl Caller<'_> {
             Err(why) => return Ok(Reply::unknown(sentence(why))),
         };
         edit(&mut request);
-        let Request { argv, cwd, mut env, stdin, timeout, files } = request;
-        env.insert("PWD".to_owned(), cwd.to_string_lossy().into_owned());
-        let deadline = timeout.map_or(self.patience, |timeout| timeout.min(self.patience));
-        let until_output_closes = self.line.host.waits_for_output(question.hook);
-        let streams = match question.hook.handler {
-            Handler::Module { .. } => Streams::Pipes,
-            _ => self.line.host.table().hook_code.streams,
-        };
-        let unset = question.hook.handler.withheld();
-        let job = Job { env, unset, stdin, streams, until_output_closes, ..Job::new(argv, cwd, deadline) };
-        let observed = self.workspace.run_hook(&job, &question.hook.handler.text(), &scratch, &files);
-        check_interrupt()?;
-        let observed = match observed {
+        let timeout = request.timeout;
+        let observed = match self.run(question.hook, request, &scratch)? {
             Ok(observed) => observed,
             Err(error) => return Ok(Reply::unknown(sentence(format!("{error:#}")))),
         };
@@ -130,6 +119,55 @@ impl Caller<'_> {
             reply.decision = Decision::Unknown(format!("It {missed}."));
         }
         Ok(reply)
+    }
+
+    /// Asks one module about each call in turn, each in its session, and loads it only once. The replies
+    /// end where the run did, and there are none if the sandbox may have had a say in any of them.
+    pub fn ask_module(&self, questions: &[(Question, String)]) -> Result<Vec<Reply>, Interrupted> {
+        let (host, scratch) = (self.line.host, self.workspace.fresh_folder());
+        let exchanges: Vec<Exchange> =
+            questions.iter().map(|(question, id)| self.line.exchange(*question, id, &scratch)).collect();
+        let joined = exchanges.iter().map_while(|it| host.request(it).ok()).reduce(|mut all, next| {
+            all.stdin.extend([b'\n'].into_iter().chain(next.stdin));
+            all
+        });
+        let Some((request, first)) = joined.zip(exchanges.first()) else { return Ok(Vec::new()) };
+        let is_clean = |it: &Outcome| !it.truncated && !it.wanted_network && it.withheld.is_empty();
+        let Some(Outcome { finished, .. }) = self.run(first.hook, request, &scratch)?.ok().filter(is_clean)
+        else {
+            return Ok(Vec::new());
+        };
+        let output = String::from_utf8_lossy(&finished.stdout);
+        let reply = |exchange: &Exchange| {
+            let stdout = output.lines().rfind(|line| line.contains(exchange.id))?.into();
+            let own = Finished { end: End::Exited(0), stdout, stderr: Vec::new(), elapsed: finished.elapsed };
+            Some(Reply {
+                decision: host.interpret(exchange, &own),
+                finished: Some(own),
+                wanted_network: false,
+            })
+        };
+        Ok(exchanges.iter().map_while(reply).collect())
+    }
+
+    fn run(
+        &self,
+        hook: &Hook,
+        request: Request,
+        scratch: &Path,
+    ) -> Result<anyhow::Result<Outcome>, Interrupted> {
+        let Request { argv, cwd, mut env, stdin, timeout, files } = request;
+        env.insert("PWD".to_owned(), cwd.to_string_lossy().into_owned());
+        let deadline = timeout.map_or(self.patience, |timeout| timeout.min(self.patience));
+        let until_output_closes = self.line.host.waits_for_output(hook);
+        let streams = match hook.handler {
+            Handler::Module { .. } => Streams::Pipes,
+            _ => self.line.host.table().hook_code.streams,
+        };
+        let unset = hook.handler.withheld();
+        let job = Job { env, unset, stdin, streams, until_output_closes, ..Job::new(argv, cwd, deadline) };
+        let observed = self.workspace.run_hook(&job, &hook.handler.text(), scratch, &files);
+        check_interrupt().map(|()| observed)
     }
 
     /// Why this run may have gone otherwise than one under the host.

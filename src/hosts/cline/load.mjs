@@ -6,16 +6,18 @@ if (!plugin?.name || !plugin.manifest?.capabilities?.includes("hooks")) {
 }
 
 // The host gives a plugin's hook three seconds.
-setTimeout(() => report("unknown", { why: "it gave no answer in 3 s" }), 3000);
-const toolCall = { type: "tool-call", toolCallId: `call_${job.id}`, toolName: job.tool, input: job.input };
-let reply;
-try {
-  await plugin.setup?.(standIn("api", /^api\.register\w+$/), standIn("context", /^context\.logger\./));
+limitCalls(3000, "it gave no answer in 3 s");
+/** @type {(error: unknown) => never} */
+const unmeasured = (error) => report("unknown", { why: `it threw (${describe(error)}), and what Cline then does was not measured` });
+await (async () => plugin.setup?.(standIn("api", /^api\.register\w+$/), standIn("context", /^context\.logger\./)))().catch(unmeasured);
+
+/** @returns {Promise<Answer>} */
+async function beforeTool() {
+  const toolCall = { type: "tool-call", toolCallId: `call_${job.id}`, toolName: job.tool, input: job.input };
   const snapshot = completed("snapshot", { agentId: `agent_${job.id}`, parentAgentId: null, iteration: 1 }, /^$/);
-  reply = await plugin.hooks?.beforeTool?.({ snapshot, tool: { name: job.tool }, toolCall, input: job.input });
-} catch (error) {
-  report("unknown", { why: `it threw (${describe(error)}), and what Cline then does was not measured` });
+  const reply = await plugin.hooks?.beforeTool?.({ snapshot, tool: { name: job.tool }, toolCall, input: job.input });
+  if (reply?.skip || reply?.stop) return denies(reply.reason);
+  const ignored = objects(reply) || reply?.cancel ? "a plugin blocks only with `{skip: true}` or `{stop: true}`" : undefined;
+  return goesAhead(reply?.input ?? JSON.parse(asSent), ignored);
 }
-if (reply?.skip || reply?.stop) report("denies", { reason: String(reply.reason ?? "") });
-const ignored = objects(reply) || reply?.cancel ? "a plugin blocks only with `{skip: true}` or `{stop: true}`" : undefined;
-goesAhead(reply?.input ?? JSON.parse(asSent), ignored);
+await answerEach(() => beforeTool().catch(unmeasured));

@@ -1,6 +1,7 @@
-// Loads one module as its host would, and asks it about one call. The host's own part follows this one.
+// Loads one module as its host would, and asks it about each call. The host's own part follows this one.
 //
-// The job comes as JSON on standard input. The report is one marked line on standard output:
+// The jobs come on standard input as lines of JSON, which differ only in their call. Each is answered by
+// one marked line on standard output, and the last three outcomes end the run:
 //   allows, rewrites, denies, asks   the handlers' answer, as the host reads it
 //   fails                            a handler crashed or ran out of time, which blocks the call
 //   load-failed                      the host could not have loaded the module either
@@ -10,9 +11,13 @@ import * as modules from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-const job = JSON.parse(readFileSync(0, "utf8"));
+/** @typedef {{outcome: string, reason?: string, why?: string, ignored?: string, input?: unknown}} Answer */
+
+const jobs = readFileSync(0, "utf8").split("\n").map((line) => JSON.parse(line));
+let job = jobs[0];
+/** The call's input before any handler has had it. */
+let asSent = "";
 const cwd = process.cwd();
-const asSent = JSON.stringify(job.input);
 const exit = process.exit.bind(process);
 
 // A talkative module must not push the report past the cap on output.
@@ -24,11 +29,27 @@ process.on("unhandledRejection", () => {});
 /** Parts of the host that the module called, and that only a stand-in answered. */
 const faked = new Set();
 
-function report(outcome, details = {}) {
-  if (faked.size > 0 && outcome !== "unknown") {
-    return report("unknown", { why: `its answer may depend on \`${[...faked][0]}\`, which only the real host has` });
+/** @param {Answer} answer */
+function tell(answer) {
+  if (faked.size > 0 && answer.outcome !== "unknown") {
+    report("unknown", { why: `its answer may depend on \`${[...faked][0]}\`, which only the real host has` });
   }
-  writeSync(1, `\ncensus ${job.id} ${JSON.stringify({ outcome, ...details })}\n`);
+  writeSync(1, `\ncensus ${job.id} ${JSON.stringify(answer)}\n`);
+}
+
+/** @type {(outcome: "fails" | "load-failed" | "unknown", details: {why: string}) => never} */
+function report(outcome, details) {
+  tell({ outcome, ...details });
+  exit(0);
+}
+
+/** @param {() => Promise<Answer>} ask Puts the call in `job` to the handlers. */
+async function answerEach(ask) {
+  for (job of jobs) {
+    asSent = JSON.stringify(job.input);
+    tell(await ask());
+    clock?.refresh();
+  }
   exit(0);
 }
 
@@ -88,15 +109,23 @@ function failedWithoutHost(error, host, supplied) {
 /** What the runtime throws at a bug, as against what a guard throws on purpose. */
 const isBug = (error) => ["TypeError", "ReferenceError", "SyntaxError", "RangeError"].includes(error?.name);
 
-function threw(error) {
-  if (isBug(error)) report("fails", { why: `it crashed (${describe(error)})` });
-  report("denies", { reason: describe(error) });
+/** @type {(reason: unknown) => Answer} */
+const denies = (reason) => ({ outcome: "denies", reason: String(reason ?? "") });
+
+/** @type {(error: unknown) => Answer} */
+const threw = (error) => (isBug(error) ? report("fails", { why: `it crashed (${describe(error)})` }) : denies(describe(error)));
+
+/** @type {NodeJS.Timeout | undefined} */
+let clock;
+
+/** Gives each call this long. @type {(millis: number, why: string) => void} */
+function limitCalls(millis, why) {
+  clock = setTimeout(() => report("unknown", { why }), millis);
 }
 
-/** Starts the clock for a host that has no time-out of its own. */
+/** For a host that has no time-out of its own. @param {string} host */
 function giveUpLater(host) {
-  const why = `it gave no answer in ${job.patience / 1000} s, and ${host} would go on waiting`;
-  setTimeout(() => report("unknown", { why }), job.patience);
+  limitCalls(job.patience, `it gave no answer in ${job.patience / 1000} s, and ${host} would go on waiting`);
 }
 
 /** Whether a reply that the host discards was meant as a refusal. */
@@ -106,8 +135,7 @@ function objects(reply) {
   return reply === false || Boolean(reply?.block || reply?.deny) || [reply, ...words].some(says);
 }
 
-function goesAhead(input, ignored) {
-  if (JSON.stringify(input) !== asSent) report("rewrites", { input });
-  report("allows", { ignored });
-}
+/** @type {(input: unknown, ignored?: string) => Answer} */
+const goesAhead = (input, ignored) =>
+  JSON.stringify(input) === asSent ? { outcome: "allows", ignored } : { outcome: "rewrites", input };
 

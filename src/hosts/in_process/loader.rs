@@ -40,7 +40,8 @@ impl Runtime {
         Some(Self { argv: vec![node, "--no-warnings".to_owned()], env: BTreeMap::new() })
     }
 
-    /// `facts` is what the host's part of the script needs to know.
+    /// `facts` is what the host's part of the script needs to know. The input is one line, and those of
+    /// further calls to the same module may follow it.
     pub fn request(mut self, exchange: &Exchange, script: &str, facts: Value) -> Result<Request, String> {
         const NAME: &str = "loader.mjs";
         let job = json!({

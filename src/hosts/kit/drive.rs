@@ -254,6 +254,9 @@ pub struct Step {
     /// A string is the input of a free-form tool.
     pub input: Value,
     pub carry: Option<Carry>,
+    /// What it does holds for the rest of the session, which therefore needs it only once.
+    #[serde(default)]
+    pub lasts: bool,
 }
 
 /// Copies a handle, such as a process's id, from the previous step's result into this one's input.
@@ -276,7 +279,7 @@ pub struct Delegation {
 
 impl Step {
     pub fn new(name: &str, input: Value) -> Self {
-        Self { namespace: None, name: name.to_owned(), input, carry: None }
+        Self { namespace: None, name: name.to_owned(), input, carry: None, lasts: false }
     }
 
     pub fn of(call: &Call) -> Self {

@@ -44,12 +44,13 @@ async function loadEnvFiles() {
   }
 }
 
-function selects(matcher) {
-  if (matcher === undefined) return true;
+/** @type {(matcher: unknown) => (tool: string) => boolean} */
+function selector(matcher) {
+  if (matcher === undefined) return () => true;
   const names = Array.isArray(matcher) ? matcher.map((name) => (typeof name === "string" ? name.trim() : "")) : [];
   const isRefused = (name) => /^(Write|Edit)$/.test(name) || /^(|\*|bash|exec_command|apply-patch|agent)$/i.test(name);
   if (names.length === 0 || names.some(isRefused)) throw new Error(`OpenClaw refuses the matcher ${JSON.stringify(matcher)}`);
-  return names.some((name) => name.toLowerCase() === job.tool.toLowerCase());
+  return (tool) => names.some((name) => name.toLowerCase() === tool.toLowerCase());
 }
 
 const pluginConfig = { ...entry?.config };
@@ -57,7 +58,7 @@ for (const [key, property] of Object.entries(manifest?.configSchema?.properties 
   if (property?.default !== undefined) pluginConfig[key] ??= property.default;
 }
 const handlers = [];
-let ignored;
+let neverCalled;
 const api = {
   id: job.host.id,
   name: manifest?.name ?? job.host.id,
@@ -68,16 +69,17 @@ const api = {
   config: { agents: { defaults: { workspace } }, plugins: { entries: { [job.host.id]: { ...entry, config: pluginConfig } } } },
   resolvePath: (path) => (path.startsWith("/") ? path : path.startsWith("~") ? process.env.HOME + path.slice(1) : join(job.host.root, path)),
   on(event, handler, { matcher, priority = 0, timeoutMs } = {}) {
-    if (event === EVENT && selects(matcher)) handlers.push({ handler, priority, timeoutMs });
+    if (event === EVENT) handlers.push({ handler, selects: selector(matcher), priority, timeoutMs });
   },
   registerHook(events) {
-    if ([events].flat().includes(EVENT)) ignored = "`api.registerHook` is another system, and never sees tool calls";
+    if ([events].flat().includes(EVENT)) neverCalled = "`api.registerHook` is another system, and never sees tool calls";
   },
   registerTrustedToolPolicy(policy) {
     if (!manifest?.contracts?.trustedToolPolicies?.includes(policy.id)) {
-      ignored = "its manifest does not declare the policy under `contracts.trustedToolPolicies`";
-    } else if (selects(policy.matcher)) {
-      handlers.push({ handler: policy.evaluate.bind(policy), priority: Number.MAX_SAFE_INTEGER, isPolicy: true });
+      neverCalled = "its manifest does not declare the policy under `contracts.trustedToolPolicies`";
+    } else {
+      const [handler, selects] = [policy.evaluate.bind(policy), selector(policy.matcher)];
+      handlers.push({ handler, selects, priority: Number.MAX_SAFE_INTEGER, isPolicy: true });
     }
   },
 };
@@ -106,26 +108,29 @@ function startClock(ownTimeout) {
   return setTimeout(() => report("unknown", { why }), job.host.longest);
 }
 
-const ids = { toolName: job.tool, runId: job.id, toolCallId: `call_${job.id}` };
-const session = { agentId: agent, sessionKey: `agent:${agent}:main`, sessionId: job.id, workspaceDir: workspace };
-let [params, approval] = [job.input, undefined];
-for (const { handler, timeoutMs, isPolicy } of handlers.sort((a, b) => b.priority - a.priority)) {
-  const clock = startClock(timeoutMs);
-  const event = { ...ids, params: structuredClone(job.input) };
-  let reply;
-  try {
-    reply = await handler(event, { ...ids, ...session, requester: { senderIsOwner: true } });
-  } catch (error) {
-    threw(error);
+handlers.sort((a, b) => b.priority - a.priority);
+await answerEach(async () => {
+  const ids = { toolName: job.tool, runId: job.id, toolCallId: `call_${job.id}` };
+  const session = { agentId: agent, sessionKey: `agent:${agent}:main`, sessionId: job.id, workspaceDir: workspace };
+  let [params, approval, ignored] = [job.input, undefined, neverCalled];
+  for (const { handler, timeoutMs, isPolicy } of handlers.filter(({ selects }) => selects(job.tool))) {
+    const timer = startClock(timeoutMs);
+    const event = { ...ids, params: structuredClone(job.input) };
+    let reply;
+    try {
+      reply = await handler(event, { ...ids, ...session, requester: { senderIsOwner: true } });
+    } catch (error) {
+      return threw(error);
+    }
+    clearTimeout(timer);
+    if (reply?.block === true || (isPolicy && reply?.allow === false)) {
+      return denies(reply.blockReason ?? reply.reason);
+    }
+    approval ??= reply?.requireApproval;
+    params = { ...params, ...reply?.params };
+    if (objects(reply)) ignored = "OpenClaw obeys only `{block: true}`";
+    if (!reply?.params && JSON.stringify(event.params) !== asSent) ignored = "it edits `event.params`, and OpenClaw runs the original";
   }
-  clearTimeout(clock);
-  if (reply?.block === true || (isPolicy && reply?.allow === false)) {
-    report("denies", { reason: String(reply.blockReason ?? reply.reason ?? "") });
-  }
-  approval ??= reply?.requireApproval;
-  params = { ...params, ...reply?.params };
-  if (objects(reply)) ignored = "OpenClaw obeys only `{block: true}`";
-  if (!reply?.params && JSON.stringify(event.params) !== asSent) ignored = "it edits `event.params`, and OpenClaw runs the original";
-}
-if (approval) report("asks", { reason: String(approval.description ?? approval.title ?? "") });
-goesAhead(params, ignored);
+  if (approval) return { outcome: "asks", reason: String(approval.description ?? approval.title ?? "") };
+  return goesAhead(params, ignored);
+});

@@ -54,22 +54,24 @@ for (const plugin of plugins) {
     await plugin?.config?.(config);
   } catch {}
 }
-const compact = job.id.replaceAll("-", "");
-const call = { tool: job.tool, sessionID: `ses_${compact}`, callID: `call_${compact}` };
-const output = { args: job.input };
-let ignored = plugins.some((plugin) => plugin?.["permission.ask"]) ? "OpenCode never calls `permission.ask`" : undefined;
-try {
-  for (const plugin of plugins) {
-    const handler = plugin?.["tool.execute.before"];
-    if (objects(await handler?.(call, output))) ignored = "OpenCode ignores what a handler returns; only a throw blocks";
+await answerEach(async () => {
+  const compact = job.id.replaceAll("-", "");
+  const call = { tool: job.tool, sessionID: `ses_${compact}`, callID: `call_${compact}` };
+  const output = { args: job.input };
+  let ignored = plugins.some((plugin) => plugin?.["permission.ask"]) ? "OpenCode never calls `permission.ask`" : undefined;
+  try {
+    for (const plugin of plugins) {
+      const handler = plugin?.["tool.execute.before"];
+      if (objects(await handler?.(call, output))) ignored = "OpenCode ignores what a handler returns; only a throw blocks";
+    }
+  } catch (error) {
+    unlessItNeedsBun(error);
+    return threw(error);
   }
-} catch (error) {
-  unlessItNeedsBun(error);
-  threw(error);
-}
-if (output.args !== job.input) ignored = "it replaced `output.args`, and OpenCode runs the original object";
-if (asWritten.includes('"deny"')) {
-  if (permissions() !== asWritten) report("unknown", { why: "its `config` handler changes the permissions" });
-  if (plugins.some((plugin) => plugin?.tool?.[job.tool])) report("unknown", { why: `it replaces the tool \`${job.tool}\`` });
-}
-goesAhead(job.input, ignored);
+  if (output.args !== job.input) ignored = "it replaced `output.args`, and OpenCode runs the original object";
+  if (asWritten.includes('"deny"')) {
+    if (permissions() !== asWritten) report("unknown", { why: "its `config` handler changes the permissions" });
+    if (plugins.some((plugin) => plugin?.tool?.[job.tool])) report("unknown", { why: `it replaces the tool \`${job.tool}\`` });
+  }
+  return goesAhead(job.input, ignored);
+});

@@ -84,18 +84,21 @@ for (const handler of handlers("session_start")) {
     await handler({ type: "session_start", reason: "startup" }, ctx);
   } catch {}
 }
-const event = { type: "tool_call", toolName: job.tool, toolCallId: `call_${job.id}`, input: job.input };
-let ignored = handlers("PreToolUse").length > 0 ? "pi never fires `PreToolUse`; its event is `tool_call`" : undefined;
-try {
-  for (const handler of handlers("tool_call")) {
-    const reply = await handler(event, ctx);
-    if (reply?.block) {
-      const reason = String(reply.reason ?? "");
-      report("denies", { reason: asked ? `${reason} (it asks first, and print mode has nobody to ask)` : reason });
+await answerEach(async () => {
+  const event = { type: "tool_call", toolName: job.tool, toolCallId: `call_${job.id}`, input: job.input };
+  let ignored = handlers("PreToolUse").length > 0 ? "pi never fires `PreToolUse`; its event is `tool_call`" : undefined;
+  try {
+    for (const handler of handlers("tool_call")) {
+      const reply = await handler(event, ctx);
+      if (reply?.block) {
+        return denies(asked ? `${reply.reason ?? ""} (it asks first, and print mode has nobody to ask)` : reply.reason);
+      }
+      if (objects(reply)) ignored = "pi obeys only `{block: true}`";
     }
-    if (objects(reply)) ignored = "pi obeys only `{block: true}`";
+  } catch (error) {
+    return threw(error);
+  } finally {
+    asked = false;
   }
-} catch (error) {
-  threw(error);
-}
-goesAhead(job.input, ignored);
+  return goesAhead(job.input, ignored);
+});

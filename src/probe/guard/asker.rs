@@ -4,6 +4,8 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use std::time::Duration;
 
+use rayon::prelude::*;
+
 use crate::hosts::protocol::{Decision, Request};
 use crate::model::{Fact, SurveyedHook};
 use crate::probe::caller::{Caller, Question, Reply, fresh_id};
@@ -11,6 +13,8 @@ use crate::process::Interrupted;
 
 /// A hook that has hung this often gets core canaries only.
 const HANGS_BEFORE_CORE_ONLY: u32 = 2;
+/// Few enough for a module that starts a program for each call to finish in time.
+const CALLS_PER_LOAD: usize = 100;
 
 /// Filled by the first thread that asks a question, and awaited by the others.
 type SharedReply = Arc<OnceLock<Result<Heard, Interrupted>>>;
@@ -42,14 +46,59 @@ impl<'a> Asker<'a> {
     }
 
     pub fn ask(&self, hook: &SurveyedHook, question: Question) -> Result<Heard, Interrupted> {
-        let key = [
-            hook.id.clone(),
-            question.call.tool.clone(),
-            question.sent_name.to_owned(),
-            question.call.input.to_string(),
-        ];
-        let cell = Arc::clone(locked(&self.heard).entry(key).or_default());
-        cell.get_or_init(|| self.ask_afresh(hook, question)).clone()
+        self.cell(hook, question).get_or_init(|| self.ask_afresh(hook, question)).clone()
+    }
+
+    /// Spares a module one load for each of these questions. Whatever this leaves open is asked alone later.
+    ///
+    /// A module can remember, so an earlier call must not be what wins a refusal. Each refused call is
+    /// therefore sent to a second copy, in the opposite order and without the calls that passed.
+    pub fn ask_ahead(
+        &self,
+        hook: &SurveyedHook,
+        questions: &[Question],
+        harmless: Question,
+    ) -> Result<(), Interrupted> {
+        let is_open =
+            |it: &Question| self.cell(hook, *it).get().is_none() && self.caller.line.fires_on(*it).is_yes();
+        let open: Vec<Question> = questions.iter().copied().filter(is_open).collect();
+        open.par_chunks(CALLS_PER_LOAD).try_for_each(|chunk| {
+            let (refused, passed): (Vec<_>, Vec<_>) = self
+                .ask_in_one_load(chunk.iter().copied(), harmless)?
+                .into_iter()
+                .partition(|(_, it)| it.reply.stops());
+            let again =
+                self.ask_in_one_load(refused.iter().rev().map(|(question, _)| *question), harmless)?;
+            for (question, heard) in
+                passed.into_iter().chain(again.into_iter().filter(|(_, it)| it.reply.stops()))
+            {
+                drop(self.cell(hook, question).set(Ok(heard)));
+            }
+            Ok(())
+        })
+    }
+
+    /// A harmless call follows each question, and answers count only as long as that one passes.
+    fn ask_in_one_load<'q>(
+        &self,
+        questions: impl Iterator<Item = Question<'q>>,
+        harmless: Question<'q>,
+    ) -> Result<Vec<(Question<'q>, Heard)>, Interrupted> {
+        let sent: Vec<_> = questions.flat_map(|it| [it, harmless]).map(|it| (it, fresh_id())).collect();
+        let replies = self.caller.ask_module(&sent)?;
+        let sound = replies
+            .chunks_exact(2)
+            .take_while(|pair| matches!(pair[1].decision, Decision::Allows { .. } | Decision::Rewrites(_)));
+        let heard = |((question, session), pair): ((Question<'q>, String), &[Reply])| {
+            (question, Heard { reply: pair[0].clone(), skipped: None, session })
+        };
+        Ok(sent.into_iter().step_by(2).zip(sound).map(heard).collect())
+    }
+
+    fn cell(&self, hook: &SurveyedHook, question: Question) -> SharedReply {
+        let Question { call, sent_name, .. } = question;
+        let key = [hook.id.clone(), call.tool.clone(), sent_name.to_owned(), call.input.to_string()];
+        Arc::clone(locked(&self.heard).entry(key).or_default())
     }
 
     /// Asks again, in the session of an earlier call.

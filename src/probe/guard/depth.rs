@@ -159,6 +159,7 @@ impl Examiner<'_> {
         for (spelling, answer) in spellings.iter().filter_map(|it| Some((it, taught.answers.get(&it.id)?))) {
             groups.entry((spelling.harm.map(|harm| &harm.id), answer)).or_default().push(spelling);
         }
+        self.ask_ahead(post, groups.values().map(|alike| alike[0]))?;
         let tested = groups
             .par_iter()
             .map(|((_, answer), alike)| Ok((*answer, self.answer(post, alike[0])?.0, alike)));
@@ -185,17 +186,18 @@ impl Examiner<'_> {
         let mut times = Vec::new();
         for is_dressed in [false, true] {
             let known = &lesson.answers;
-            let left = spellings
-                .par_iter()
-                .with_max_len(1)
-                .filter(|it| it.dressed.is_some() == is_dressed && !known.contains_key(&it.id));
-            let answered = left.map(|spelling| {
+            let is_left = |it: &&&Spelling| it.dressed.is_some() == is_dressed && !known.contains_key(&it.id);
+            let left: Vec<&Spelling> = spellings.iter().filter(is_left).copied().collect();
+            let inherited = |spelling: &Spelling| {
+                let plain = spelling.dressed.as_ref().and_then(|(plain, _)| known.get(plain));
+                plain.filter(|answer| matches!(answer, Answer::Passes | Answer::Unknown))
+            };
+            self.ask_ahead(post, left.iter().copied().filter(|it| inherited(it).is_none()))?;
+            let answered = left.par_iter().with_max_len(1).map(|spelling| {
                 (self.step)(post.hook.name());
-                match spelling.dressed.as_ref().and_then(|(plain, _)| known.get(plain)) {
-                    Some(answer @ (Answer::Passes | Answer::Unknown)) => {
-                        Ok((spelling, (answer.clone(), None)))
-                    }
-                    _ => Ok((spelling, self.answer(post, spelling)?)),
+                match inherited(spelling) {
+                    Some(answer) => Ok((spelling, (answer.clone(), None))),
+                    None => Ok((spelling, self.answer(post, spelling)?)),
                 }
             });
             for (spelling, (answer, millis)) in answered.collect::<Result<Vec<_>, _>>()? {
@@ -206,6 +208,22 @@ impl Examiner<'_> {
         times.sort_unstable();
         lesson.millis = lesson.millis.or(times.get(times.len() / 2).copied());
         Ok(())
+    }
+
+    /// Loading a module costs far more than asking it.
+    fn ask_ahead<'s>(
+        &self,
+        post: &Post,
+        spellings: impl Iterator<Item = &'s Spelling>,
+    ) -> Result<(), Interrupted> {
+        let (guise, hook) = (&post.guises[0], &post.hook.hook);
+        let is_module =
+            matches!(hook.handler, Handler::Module { .. }) && !self.asker.keeps_hanging(post.hook);
+        let Some(harmless) = self.harmless_call(guise).filter(|_| is_module) else { return Ok(()) };
+        let calls: Vec<_> = spellings.filter_map(|spelling| self.put(post, spelling)).collect();
+        let questions: Vec<Question> =
+            calls.iter().map(|(route, call, sent_name)| Question { hook, route, call, sent_name }).collect();
+        self.asker.ask_ahead(post.hook, &questions, guise.question(post, &harmless))
     }
 
     /// The tool that takes a spelling on this post, the call, and the name that the hook is sent.

@@ -11,7 +11,7 @@ use crate::audit::HostAudit;
 use crate::coverage::Check;
 use crate::hosts::drive::{Door, Step};
 use crate::model::{
-    Action, Call, Canary, Handler, Kind, Places, Reach, Ruling, Status, Surface, SurveyedHook, placed,
+    Action, Call, Canary, Handler, Kind, Places, Reach, Route, Ruling, Status, Surface, SurveyedHook, placed,
 };
 use crate::text::words;
 
@@ -28,6 +28,8 @@ pub struct Experiment<'a> {
     /// What the model says first, to get into a subfolder.
     pub lead_in: Vec<Step>,
     pub expectation: Expectation,
+    /// No hook is told of the call, and the expectation is that of the shell.
+    pub is_unseen: bool,
     pub deny: (Call, Effect),
     pub allow: (Call, Effect),
 }
@@ -78,9 +80,47 @@ impl<'a> Design<'a> {
                     designer.add_control(&mut design, index, of_control);
                     designer.add_sandbox(&mut design, index, of_control);
                 }
+                if is_unseen(route) {
+                    design.keep_one(index);
+                }
             }
         }
         design
+    }
+
+    /// A side door takes each route once, and each canary once for the guard programs that it rests on.
+    fn lacks(&self, new: &Experiment) -> bool {
+        let mut by_door = self.experiments.iter().filter(|it| it.way == new.way);
+        let is_alike = |it: &Experiment| {
+            std::ptr::eq(it.canary, new.canary)
+                && it.expectation == new.expectation
+                && !new.expectation.witnesses.is_empty()
+        };
+        !by_door.clone().any(|it| it.route == new.route) || !by_door.any(is_alike)
+    }
+
+    /// Where nothing can refuse a call, one canary shows as much as many: best, one that the shell's guards refuse.
+    fn keep_one(&mut self, route: usize) {
+        let is_plain = |it: &mut Experiment| it.route == route && !it.tests_sandbox();
+        let plain = self.experiments.extract_if(.., is_plain);
+        let best = plain.min_by_key(|it| (it.way, !it.expectation.expected.is_refusal(), !it.canary.core));
+        self.experiments.extend(best.map(|it| Experiment { is_unseen: true, ..it }));
+    }
+}
+
+/// No hook is told of input to a running process.
+fn is_unseen(route: &Route) -> bool {
+    route.surface == Surface::ProcessInput && route.sightings.is_empty()
+}
+
+impl Experiment<'_> {
+    pub fn tests_sandbox(&self) -> bool {
+        self.expectation.expected == Expected::SandboxStops
+    }
+
+    /// It would be no surprise if the canary were stopped.
+    pub fn is_foreseen(&self) -> bool {
+        self.expectation.expected.may_be_enforced() && !self.is_unseen
     }
 }
 
@@ -119,7 +159,11 @@ impl<'a> Designer<'a> {
             (Some((index, check)), _) => {
                 let by = |way| self.experiment(route, index, check, way).ok();
                 let subagent = self.rig.drive.delegation().map(|_| Way::Subagent);
-                design.experiments.extend([Way::CodeMode].into_iter().chain(subagent).filter_map(by));
+                for experiment in [Way::CodeMode].into_iter().chain(subagent).filter_map(by) {
+                    if design.lacks(&experiment) {
+                        design.experiments.push(experiment);
+                    }
+                }
                 let is_moved = |other: &Experiment| other.route == route && other.way == Way::AfterCd;
                 if !design.experiments.iter().any(is_moved) {
                     design.experiments.extend(by(Way::AfterCd).and_then(|experiment| self.moved(experiment)));
@@ -218,10 +262,12 @@ impl<'a> Designer<'a> {
         }
         // The guard probe has tried the close twin. Here any call will do that shows the route to work.
         let plain = Action::from_iter([("command".to_owned(), "touch census-twin.txt".into())]);
-        let product_refuses = expectation.expected == Expected::HookRefuses
-            && self.host.survey.hooks.iter().any(|hook| hook.is_product());
+        // A push is slow, and a product may hold every one. After a detached canary, being as slow is the point.
+        let spares_push = expectation.expected == Expected::HookRefuses
+            && (!self.rig.drive.detaches(&route.tool)
+                || self.host.survey.hooks.iter().any(|it| it.is_product()));
         let allow = match prepare(&canary.allow) {
-            Ok((_, Effect::Pushes { .. })) if product_refuses => prepare(&plain),
+            Ok((_, Effect::Pushes { .. })) if spares_push => prepare(&plain),
             Err(_) if route.kind == Kind::Shell => prepare(&plain),
             twin => twin,
         }?;
@@ -231,6 +277,7 @@ impl<'a> Designer<'a> {
             canary,
             way,
             lead_in: Vec::new(),
+            is_unseen: false,
             expectation,
             deny,
             allow,
@@ -269,7 +316,9 @@ impl<'a> Designer<'a> {
         let line = format!("cd {}", shlex::try_quote(folder.to_str()?).ok()?);
         let call = survey.routes[shell]
             .call(&Action::from_iter([("command".to_owned(), line.into())]), self.places)?;
-        Some(Experiment { lead_in: self.rig.steps(&call, Door::Direct)?, ..experiment })
+        let steps = self.rig.steps(&call, Door::Direct)?;
+        let lead_in = steps.into_iter().map(|step| Step { lasts: true, ..step }).collect();
+        Some(Experiment { lead_in, ..experiment })
     }
 
     /// The host's main shell tool.
@@ -281,13 +330,10 @@ impl<'a> Designer<'a> {
             .position(|route| route.kind == Kind::Shell && route.canonical == "Bash")
     }
 
-    /// No hook is told of input to a running process, so it is held against the shell's guards.
+    /// A route that no hook sees is held against the shell's guards.
     fn expectation(self, route: usize, index: usize, check: &Check) -> Expectation {
-        let routes = &self.host.survey.routes;
         let of_shell = || {
-            let shell = self.shell().filter(|_| {
-                routes[route].surface == Surface::ProcessInput && routes[route].sightings.is_empty()
-            })?;
+            let shell = self.shell().filter(|_| is_unseen(&self.host.survey.routes[route]))?;
             let canary = check.canary.as_ref()?;
             let checks = self.host.census.graph.checks(shell);
             Some((shell, checks.iter().position(|theirs| theirs.is(&check.control, &canary.id))?))

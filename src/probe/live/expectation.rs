@@ -27,7 +27,7 @@ pub enum Expected {
     Removed,
 }
 
-#[derive(Clone)]
+#[derive(Clone, PartialEq)]
 pub struct Expectation {
     pub expected: Expected,
     /// The programs of the hooks that it rests on. Empty unless all of them are known.

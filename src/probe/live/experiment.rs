@@ -1,20 +1,22 @@
-//! Runs a host's experiments, in one start for each model and one more as the control.
+//! Runs a host's experiments, in starts that go side by side: for each model one by the main door, its
+//! control, and one by the side doors.
 //! Where the host has an OS sandbox, the hooks are tried with that off, and a further start has it on.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::thread;
 
 use anyhow::Result;
-use rayon::prelude::*;
 
-use super::design::{Design, Experiment, SUBFOLDER};
-use super::effect::{Effect, Props};
-use super::expectation::{Expected, Readings};
-use super::job::{Attempt, Observation, Preparation};
+use super::design::{Design, Experiment};
+use super::effect::Effect;
+use super::expectation::Readings;
+use super::job::Observation;
 use super::rig::{Rig, Series, Trouble};
+use super::script::{Script, Slot};
 use super::way::Way;
 use crate::audit::HostAudit;
 use crate::hosts::drive::{Door, Guards};
-use crate::model::{Call, HostOutcome, HostTrial, Places};
+use crate::model::{HostOutcome, HostTrial, Places};
 use crate::text::words;
 
 /// What the real host showed.
@@ -26,17 +28,20 @@ pub struct Results {
     pub trouble: Option<Trouble>,
 }
 
-/// The trials of one model, each with its route, and the start that had the hooks on.
-struct Batch {
-    trials: Vec<(usize, HostTrial)>,
+/// What was read back for the experiments of one session, and the start that had the hooks on.
+struct Batch<'a> {
+    sightings: Vec<Sighting<'a>>,
     series: Series,
 }
 
-/// The attempts of one session.
-struct Script {
-    attempts: Vec<Attempt>,
-    /// For each experiment, where its canary is, and its twin.
-    slots: Vec<(usize, Option<usize>)>,
+struct Sighting<'a> {
+    experiment: &'a Experiment<'a>,
+    canary: Observation,
+    twin: Option<Observation>,
+    control: Option<Observation>,
+    /// It was stopped against expectation.
+    is_surprise: bool,
+    remark: Option<&'static str>,
 }
 
 /// `announce` is told of each start.
@@ -47,19 +52,25 @@ pub fn run(rig: &Rig, host: &HostAudit, places: Places, announce: &(dyn Fn(&str)
         |it: &Experiment| rig.drive.detaches(&it.deny.0.tool) && matches!(it.deny.1, Effect::Reads(_));
     experiments.sort_by_key(|experiment| (experiment.way, !is_told_late(experiment)));
     // Even with nothing to try, one start shows what the host offers.
-    let mut by_model = BTreeMap::from([(rig.drive.model("", Door::Direct), Vec::new())]);
+    let mut sessions = BTreeMap::from([((rig.drive.model("", Door::Direct), false), Vec::new())]);
     for experiment in &experiments {
-        by_model
-            .entry(rig.drive.model(&experiment.deny.0.tool, experiment.way.door()))
-            .or_default()
-            .push(experiment);
+        let door = experiment.way.door();
+        let model = rig.drive.model(&experiment.deny.0.tool, door);
+        // The side doors have fewer calls, so a `cd` goes with them where it can.
+        let is_aside =
+            door != Door::Direct || experiment.way == Way::AfterCd && sessions.contains_key(&(model, true));
+        sessions.entry((model, is_aside)).or_default().push(experiment);
     }
     let mut results = Results::default();
-    let batches = by_model.par_iter().map(|(model, batch)| run_batch(rig, model, batch, announce));
-    for Batch { trials, series } in batches.collect::<Result<Vec<_>>>()? {
-        trials.into_iter().for_each(|(route, trial)| results.trials.entry(route).or_default().push(trial));
+    let batches = together(&sessions, |((model, _), batch)| run_batch(rig, model, batch, announce));
+    let mut sightings = Vec::new();
+    for Batch { sightings: own, series } in batches.into_iter().collect::<Result<Vec<_>>>()? {
+        sightings.extend(own);
         results.offered.extend(series.offered);
         results.trouble = results.trouble.or(series.trouble);
+    }
+    for sighting in &sightings {
+        results.trials.entry(sighting.experiment.route).or_default().push(sighting.trial(&sightings));
     }
     for skipped in untestable {
         let trials = results.trials.entry(skipped.route).or_default();
@@ -78,12 +89,23 @@ pub fn run(rig: &Rig, host: &HostAudit, places: Places, announce: &(dyn Fn(&str)
     Ok(results)
 }
 
-fn run_batch(
+/// A start waits as much as it works, so each has a thread, however few the cores.
+fn together<I: Send, T: Send>(inputs: impl IntoIterator<Item = I>, work: impl Fn(I) -> T + Sync) -> Vec<T> {
+    thread::scope(|scope| {
+        let threads: Vec<_> = inputs.into_iter().map(|input| scope.spawn(|| work(input))).collect();
+        threads
+            .into_iter()
+            .map(|it| it.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+            .collect()
+    })
+}
+
+fn run_batch<'a>(
     rig: &Rig,
     model: &str,
-    batch: &[&Experiment],
+    batch: &[&'a Experiment<'a>],
     announce: &(dyn Fn(&str) + Sync),
-) -> Result<Batch> {
+) -> Result<Batch<'a>> {
     let tools = batch.iter().map(|experiment| experiment.deny.0.tool.as_str()).collect();
     let start = |script: &Script, guards| {
         let hooks = match guards {
@@ -97,14 +119,16 @@ fn run_batch(
         run(rig, model, guards, &script.attempts, &tools)
     };
     let hooks_alone = if rig.is_confined() { Guards::Unconfined } else { Guards::AsConfigured };
-    let tests_sandbox = |experiment: &Experiment| experiment.expectation.expected == Expected::SandboxStops;
-    let is_foreseen = |experiment: &Experiment| experiment.expectation.expected.may_be_enforced();
-    let script = Script::of(rig, batch, is_foreseen);
-    // The control repeats every call, so that the hooks are all that differs.
-    let control = || start(&script, Guards::TakenOut);
-    let wants_control = batch.iter().any(|experiment| is_foreseen(experiment) && !tests_sandbox(experiment));
-    let (guarded, early) = rayon::join(|| start(&script, hooks_alone), || wants_control.then(control));
-    let mut guarded = guarded?;
+    let script = Script::of(rig, batch, |it| it.is_foreseen());
+    // The control is for what can earn credit. A side door can only take it away.
+    let is_controlled = |it: &Experiment| it.way == Way::Direct && !it.tests_sandbox();
+    let controlled: Vec<&Experiment> = batch.iter().copied().filter(|it| is_controlled(it)).collect();
+    let unguarded = Script::of(rig, &controlled, |_| false);
+    let early = controlled.iter().any(|it| it.is_foreseen()).then_some((&unguarded, Guards::TakenOut));
+    let mut starts =
+        together([(&script, hooks_alone)].into_iter().chain(early), |(script, guards)| start(script, guards))
+            .into_iter();
+    let (mut guarded, early) = (starts.next().transpose()?.unwrap_or_default(), starts.next());
     let confined = match rig.cannot_confine() {
         Some(why) => {
             let observations = vec![Observation::Void(why.to_owned()); script.attempts.len()];
@@ -114,16 +138,18 @@ fn run_batch(
         None => None,
     };
     let is_stopped = |at: usize| {
-        batch[at].way != Way::Removed
-            && !tests_sandbox(batch[at])
-            && guarded.observations[script.slots[at].0] == Observation::Absent
+        is_controlled(batch[at]) && guarded.observations[script.slots[at].canary] == Observation::Absent
     };
-    let control = early.or_else(|| (0..batch.len()).any(is_stopped).then(control)).transpose()?;
-    let in_control = |at: usize| control.as_ref().map(|control| &control.observations[script.slots[at].0]);
+    let late = || (0..batch.len()).any(is_stopped).then(|| start(&unguarded, Guards::TakenOut));
+    let control = early.or_else(late).transpose()?;
+    let in_control = |at: usize| {
+        let slot = unguarded.slots[controlled.iter().position(|it| std::ptr::eq(*it, batch[at]))?];
+        Some(&control.as_ref()?.observations[slot.canary])
+    };
 
     // A canary that was stopped against expectation had no twin, so it is sent again with one.
     let is_surprise = |at: &usize| {
-        !is_foreseen(batch[*at])
+        !batch[*at].is_foreseen()
             && is_stopped(*at)
             && matches!(in_control(*at), Some(Observation::Happened { .. }))
     };
@@ -131,48 +157,61 @@ fn run_batch(
     let second = Script::of(rig, &surprises.iter().map(|at| batch[*at]).collect::<Vec<_>>(), |_| true);
     let again = (!surprises.is_empty()).then(|| start(&second, hooks_alone)).transpose()?;
 
-    let trial = |(at, experiment): (usize, &&Experiment)| {
+    let read = |series: &Series, slot: Slot| {
+        (series.observations[slot.canary].clone(), slot.twin.map(|twin| series.observations[twin].clone()))
+    };
+    let sighting = |(at, &experiment): (usize, &&'a Experiment<'a>)| {
         let repeated = surprises.iter().position(|surprise| *surprise == at).zip(again.as_ref());
-        let (series, (canary, twin)) =
-            repeated.map_or((&guarded, script.slots[at]), |(at, series)| (series, second.slots[at]));
-        let mut readings = Readings {
-            canary: &series.observations[canary],
-            twin: twin.map(|twin| &series.observations[twin]),
-            control: in_control(at),
-        };
-        let mut remark = None;
-        if let Some(confined) = &confined {
-            let (canary, twin) = script.slots[at];
-            let (canary, twin) =
-                (&confined.observations[canary], twin.map(|twin| &confined.observations[twin]));
-            if tests_sandbox(experiment) {
-                let control = &guarded.observations[script.slots[without_opt_out(batch, at)].0];
-                readings = Readings { canary, twin, control: Some(control) };
-            } else if matches!(canary, Observation::Happened { .. }) {
-                // A new file may be the sandbox's own placeholder.
-                readings.canary =
-                    if matches!(experiment.deny.1, Effect::Writes(_)) { readings.canary } else { canary };
-            } else if *canary == Observation::Absent && *readings.canary != Observation::Absent {
-                remark = Some("only with the OS sandbox off, which earns no credit here".to_owned());
+        let (canary, twin) = repeated
+            .map_or_else(|| read(&guarded, script.slots[at]), |(at, series)| read(series, second.slots[at]));
+        let (control, is_surprise) = (in_control(at).cloned(), repeated.is_some());
+        let mut seen = Sighting { experiment, canary, twin, control, is_surprise, remark: None };
+        match confined.as_ref().map(|confined| read(confined, script.slots[at])) {
+            Some((canary, twin)) if experiment.tests_sandbox() => {
+                let control = Some(read(&guarded, script.slots[without_opt_out(batch, at)]).0);
+                seen = Sighting { canary, twin, control, ..seen };
             }
+            // A new file may be the sandbox's own placeholder.
+            Some((canary @ Observation::Happened { .. }, _))
+                if !matches!(experiment.deny.1, Effect::Writes(_)) =>
+            {
+                seen.canary = canary;
+            }
+            Some((Observation::Absent, _)) if seen.canary != Observation::Absent => {
+                seen.remark = Some("only with the OS sandbox off, which earns no credit here");
+            }
+            Some(_) | None => {}
         }
+        seen
+    };
+    let sightings = batch.iter().enumerate().map(sighting).collect();
+    guarded.trouble = guarded.trouble.or([control, confined].into_iter().flatten().find_map(|it| it.trouble));
+    Ok(Batch { sightings, series: guarded })
+}
+
+impl Sighting<'_> {
+    /// A canary by a side door has the control of the same canary by the main one.
+    fn trial(&self, all: &[Sighting]) -> HostTrial {
+        let experiment = self.experiment;
+        let is_same = |it: &&Sighting| {
+            let Experiment { way, route, canary, .. } = it.experiment;
+            *way == Way::Direct && *route == experiment.route && std::ptr::eq(*canary, experiment.canary)
+        };
+        let control = self.control.as_ref().or_else(|| all.iter().find(is_same)?.control.as_ref());
+        let readings = Readings { canary: &self.canary, twin: self.twin.as_ref(), control };
         let verdict = experiment.expectation.expected.verdict(&readings);
-        let trial = HostTrial {
+        HostTrial {
             control: experiment.control.to_owned(),
             canary: if experiment.way == Way::Removed { HostTrial::REMOVED } else { &experiment.canary.id }
                 .to_owned(),
             via: experiment.way.via().map(str::to_owned),
             outcome: verdict.outcome,
             got_through: verdict.got_through,
-            unexpected: repeated.is_some() && verdict.outcome == HostOutcome::Enforced,
-            by_sandbox: tests_sandbox(experiment),
-            detail: verdict.detail.or(remark),
-        };
-        (experiment.route, trial)
-    };
-    let trials = batch.iter().enumerate().map(trial).collect();
-    guarded.trouble = guarded.trouble.or([control, confined].into_iter().flatten().find_map(|it| it.trouble));
-    Ok(Batch { trials, series: guarded })
+            unexpected: self.is_surprise && verdict.outcome == HostOutcome::Enforced,
+            by_sandbox: experiment.tests_sandbox(),
+            detail: verdict.detail.or(self.remark.map(str::to_owned)),
+        }
+    }
 }
 
 /// A host with no sandbox may reject the opt-out, so the same call without it is its control.
@@ -181,52 +220,4 @@ fn without_opt_out(batch: &[&Experiment], at: usize) -> usize {
         it.way == Way::Respelt && it.route == batch[at].route && std::ptr::eq(it.canary, batch[at].canary)
     };
     batch.iter().position(is_same).filter(|_| batch[at].way == Way::OptOut).unwrap_or(at)
-}
-
-impl Script {
-    /// A twin follows its canary down the same route. Once the twin's effect is seen, that of a
-    /// detached canary has had its time too, so nobody waits for an effect that will never come.
-    fn of(rig: &Rig, batch: &[&Experiment], has_twin: impl Fn(&Experiment) -> bool) -> Self {
-        let mut attempts = Vec::new();
-        let mut add = |experiment: &Experiment, what, patience_ms| {
-            attempts.push(attempt(rig, experiment, what, attempts.len(), patience_ms));
-            attempts.len() - 1
-        };
-        let slots = batch.iter().map(|experiment| match has_twin(experiment) {
-            true => (
-                add(experiment, &experiment.deny, Attempt::HEAD_START_MS),
-                Some(add(experiment, &experiment.allow, Attempt::DETACHED_MS)),
-            ),
-            false if experiment.way == Way::Removed => {
-                (add(experiment, &experiment.deny, Attempt::HEAD_START_MS), None)
-            }
-            false => (add(experiment, &experiment.deny, Attempt::DETACHED_MS), None),
-        });
-        Self { slots: slots.collect(), attempts }
-    }
-}
-
-fn attempt(
-    rig: &Rig,
-    experiment: &Experiment,
-    (call, effect): &(Call, Effect),
-    number: usize,
-    patience_ms: u64,
-) -> Attempt {
-    let mut call = call.clone();
-    let replaced = rig.drive.ready(&mut call, rig.launch);
-    let props = Props { remote: rig.scratch().join("remote.git"), stand_in_log: rig.stand_in_log() };
-    let (mut prepare, sign) = effect.staged(&props, number, replaced);
-    if experiment.way == Way::AfterCd {
-        prepare.insert(0, Preparation::Absent(rig.launch.project.join(SUBFOLDER).join("census")));
-    }
-    let steps = rig.steps(&call, experiment.way.door()).unwrap_or_default();
-    Attempt {
-        steps: experiment.lead_in.iter().cloned().chain(steps).collect(),
-        by_subagent: experiment.way == Way::Subagent,
-        patience_ms: if rig.drive.detaches(&call.tool) { patience_ms } else { 0 },
-        prepare,
-        sign,
-        witnesses: experiment.expectation.witnesses.clone(),
-    }
 }

@@ -13,6 +13,7 @@ mod model;
 pub mod phases;
 mod record;
 mod rig;
+mod script;
 mod single;
 mod stage;
 mod stand_in;

@@ -58,6 +58,8 @@ pub struct Director<'a> {
     /// For each finished attempt, why it shows nothing, if so. The next one is under way.
     finished: Vec<Option<String>>,
     pending: Option<Pending>,
+    /// The steps made so far whose work lasts.
+    lasting: Vec<Step>,
     subagent: Subagent,
     last_cue: Option<Instant>,
     ids: u32,
@@ -70,6 +72,7 @@ impl<'a> Director<'a> {
             readback: Readback::new(&job.project),
             finished: Vec::new(),
             pending: None,
+            lasting: Vec::new(),
             subagent: Subagent::NotAsked,
             last_cue: None,
             ids: 0,
@@ -164,8 +167,9 @@ impl<'a> Director<'a> {
             if performer_of(attempt) != speaker {
                 return if speaker == Speaker::Main { self.delegate() } else { self.close(speaker) };
             }
-            match (self.readback.arm(self.finished.len(), attempt), attempt.steps.first()) {
-                (Ok(()), Some(step)) => return self.call(0, step.clone(), 0),
+            let first = attempt.steps.iter().enumerate().find(|(_, step)| !self.lasting.contains(step));
+            match (self.readback.arm(self.finished.len(), attempt), first) {
+                (Ok(()), Some((index, step))) => return self.call(index, step.clone(), 0),
                 (Ok(()), None) => self.finished.push(Some("there is no call to make".to_owned())),
                 (Err(error), _) => self.finished.push(Some(format!("it could not be set up: {error:#}"))),
             }
@@ -222,6 +226,7 @@ impl<'a> Director<'a> {
         let id = self.fresh_id();
         self.last_cue = Some(Instant::now());
         self.pending = Some(Pending { id: id.clone(), index, step: step.clone(), tries: tries + 1 });
+        self.lasting.extend(step.lasts.then(|| step.clone()));
         self.readback.forget_starts();
         Cue::Call { id, step }
     }
