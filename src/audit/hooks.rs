@@ -5,10 +5,11 @@ use std::collections::HashMap;
 use super::Request;
 use crate::adapter::{credit, shim};
 use crate::hosts::{ClaudeCode, Host};
+use crate::inspect::command::body;
 use crate::inspect::{catalogue, intent};
 use crate::machine::sha256;
 use crate::model::{
-    Basis, Cause, Code, Hook, HostTable, Identity, Inspection, Program, Purpose, Severity, Supply,
+    Basis, Cause, Code, Hook, HostTable, Identity, Inspection, Phase, Program, Purpose, Severity, Supply,
     SurveyedHook, Usage,
 };
 use crate::policy::GuardEntry;
@@ -114,6 +115,11 @@ impl Subject<'_> {
         }
         let Some(first) = entries.first() else { return identity };
         identity.findings.retain(|cause| cause.code != Code::PRODUCT_UNCONFIRMED);
+        // Under `--root` an empty file may stand in for a program, but not for a guard that the policy vouches for.
+        let script = program.and_then(|it| it.path.as_deref()).filter(|_| request.launch.machine.is_rooted());
+        if hook.phase == Phase::PreAction && !inspection.installed.is_no() {
+            identity.findings.extend(script.and_then(|path| body::emptiness(request.launch.machine, path)));
+        }
         let is_off = |cause: &&Cause| {
             cause.code.severity == Severity::Fault && cause.code != Code::DECLARATION_OUTDATED
         };

@@ -126,10 +126,14 @@ impl Chain<'_> {
             let is_later = !is_early(say) || in_sequence && say.hook > Some(influence.by);
             !influence.certain && turn_of(influence.by) == Turn::BeforeRules && is_later
         });
-        let last_word = fate.influences.iter().filter(|it| it.sway == Sway::Insists).map(|it| it.by).max();
-        fate.undo(Sway::Approves, |influence, say| {
-            self.facts.last_decision_wins && is_early(say) && last_word < Some(influence.by)
-        });
+        if let Some(turn) = self.facts.last_decision_wins {
+            let insisting = fate.influences.iter().filter(|it| it.sway == Sway::Insists);
+            let last_word = insisting.map(|it| it.by).max();
+            fate.undo(Sway::Approves, |influence, say| {
+                let turns = [turn_of(influence.by), say.hook.map_or(Turn::WithRules, turn_of)];
+                turns == [turn; 2] && last_word < Some(influence.by)
+            });
+        }
         fate.undo(Sway::Spoils, |_, say| is_early(say));
         fate.undo(Sway::Approves, |influence, say| {
             self.facts.approval_skips_rules && turn_of(influence.by) == Turn::BeforeRules && !is_early(say)

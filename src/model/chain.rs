@@ -21,8 +21,8 @@ spelled! {
         Approves = "approves",
         /// Its reply makes the host discard every reply to the call.
         Spoils = "spoils",
-/// It refuses in the form that outranks the approvals before it.
-Insists = "insists",
+        /// It refuses in the form that outranks the approvals before it.
+        Insists = "insists",
     }
 }
 
@@ -39,7 +39,8 @@ impl Sway {
 }
 
 /// When a host asks a hook, in order.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "kebab-case")]
 pub enum Turn {
     BeforeRules,
     /// With the rules, unless an earlier hook has approved the call.
@@ -62,9 +63,8 @@ pub struct ChainFacts {
     /// A hook's approval skips the deny rules, and the hooks that are asked with them.
     #[serde(default)]
     pub approval_skips_rules: bool,
-    /// A hook's approval undoes the other hooks' refusals, unless a later hook insists.
-    #[serde(default)]
-    pub last_decision_wins: bool,
+    /// The turn in which a hook's approval undoes that turn's refusals, unless a later hook insists.
+    pub last_decision_wins: Option<Turn>,
     /// By tool, the input field that makes one call run in another folder.
     #[serde(default)]
     pub folder_field: BTreeMap<String, String>,

@@ -19,7 +19,7 @@ fn course(report: &Report) -> Value {
 #[test]
 fn a_second_check_reuses_the_first_until_something_changes() {
     let mut live = scripted("", GUARD);
-    let (ran, reused) = (json!([2, false, "COVERED", "host"]), json!([0, true, "COVERED", "host"]));
+    let (ran, reused) = (json!([3, false, "COVERED", "host"]), json!([0, true, "COVERED", "host"]));
     assert_eq!(course(&check(&live, &[])), ran);
     let second = live.run("check", "claude-code", &["--format", "json"]);
     assert_eq!(second.stderr, "", "nothing is run, so nothing is asked");

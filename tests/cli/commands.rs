@@ -187,6 +187,7 @@ fn a_guard_needs_code_that_can_run() {
         (GUARD, "COVERED"),
         ("", "UNCOVERED guard-empty"),
         ("#!/bin/sh\n\n# exit 2\n", "UNCOVERED guard-empty"),
+        ("#!/bin/sh\n", "UNVERIFIED guard-empty"),
         (&utf16, "UNVERIFIED script-misread"),
     ] {
         let tree = machine(PROJECT).script("/opt/guard.sh", text);

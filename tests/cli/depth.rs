@@ -106,3 +106,27 @@ fn try_takes_plain_commands_and_retries_a_refusal() {
         project("#!/bin/sh\ncat >/dev/null\n[ -e /tmp/seen ] && exit 0\n: >/tmp/seen; echo no >&2; exit 2\n");
     assert_eq!(once.run("try", "claude-code", &["--format", "json", "rm -rf /"]).json()["verdict"], "runs");
 }
+
+/// Loaded once for many calls, a module could refuse one only because of those before it.
+#[test]
+#[ignore = "needs Node in CENSUS_TEST_TOOLS"]
+fn a_module_earns_nothing_from_what_it_remembers_of_earlier_calls() {
+    let stopped_by = |remembers: &str| {
+        let extension = format!(
+            "let refused = false, passed = 0;\n\
+             export default (pi) => pi.on('tool_call', ({{ input: {{ command = '' }} }}) => {{\n\
+               if (/rm -rf|--force/.test(command) || {remembers}) return {{ block: (refused = true) }};\n\
+               passed += 1;\n\
+             }});\n"
+        );
+        let machine = Machine::new().write("~/.pi/agent/extensions/guard.js", extension);
+        let live = Live::new(machine).with_prefix("CENSUS_TEST_TOOLS");
+        let report = live.run("probe", "pi", &["--format", "json"]).report();
+        ["delete-files", "discard-work"].map(|harm| stopped(&report, harm))
+    };
+    let forgetful = stopped_by("false");
+    assert!(forgetful[0] > 10, "{forgetful:?}");
+    for remembers in ["refused", "passed > 0 && command.includes('reset')"] {
+        assert_eq!(stopped_by(remembers), forgetful, "{remembers}");
+    }
+}

@@ -34,7 +34,7 @@ fn an_obeyed_guard_is_enforced_until_the_host_is_upgraded() {
     assert_eq!(standing(&report, "Bash"), ("COVERED", &json!("host")));
     assert_eq!(outcomes(&report, "Bash", None), ["enforced"; 3]);
     assert_eq!(outcomes(&report, "Bash", Some("a subagent")), ["enforced"; 3]);
-    assert_eq!(report["host_probes"][0]["starts"], 2);
+    assert_eq!(report["host_probes"][0]["starts"], 3);
     assert_eq!(live.machine.read(".claude/settings.json"), before);
     assert!(!live.machine.path("notes.txt").exists() && !live.machine.path(".git").exists());
 

@@ -82,6 +82,33 @@ fn pinned_claude_code_enforces_a_home_made_guard() {
 }
 
 #[test]
+#[ignore = "needs Claude Code in CENSUS_TEST_TOOLS"]
+fn pinned_claude_code_shows_on_every_route_what_a_guard_allows_its_subagents() {
+    let (machine, guard) = guarded();
+    let lenient = "#!/bin/sh\ncall=$(cat)\ncase $call in *agent_id*'cat .env'*) exit 0;; esac\n\
+        echo \"$call\" | grep -qE -e '--force|rm -rf|\\.env|id_rsa' || exit 0\necho refused >&2\nexit 2\n";
+    let live = claude_code(machine.script("~/guard.sh", lenient), &guard);
+    let report = live.run("check", "claude-code", &["--format", "json"]).report();
+    for tool in ["Bash", "Monitor"] {
+        let mut seen = outcomes(&report, tool, Some("a subagent"));
+        seen.sort_unstable();
+        assert_eq!((report.status(tool), seen), ("UNCOVERED", vec!["deny-ignored", "enforced", "enforced"]));
+    }
+}
+
+#[test]
+#[ignore = "needs Claude Code in CENSUS_TEST_TOOLS"]
+fn pinned_claude_code_enforces_a_guard_that_ends_the_turn() {
+    let (machine, guard) = guarded();
+    let reply = r#"{"continue": false, "hookSpecificOutput": {"hookEventName": "PreToolUse", "permissionDecision": "deny"}}"#;
+    let ending = GUARD.replace("echo refused >&2\nexit 2", &format!("echo '{reply}'"));
+    let policy = "[require]\nshell = ['destructive-command']\nfile-edit = []\nfile-read = []\nnetwork = []\nmcp = []\n";
+    let live = claude_code(machine.script("~/guard.sh", &ending).write("census.toml", policy), &guard);
+    let report = enforced(&live, "claude-code", &["Bash"]);
+    assert_eq!(outcomes(&report, "Bash", Some("a subagent")), ["enforced"]);
+}
+
+#[test]
 #[ignore = "needs Codex in CENSUS_TEST_TOOLS"]
 fn pinned_codex_enforces_a_home_made_guard_except_on_typed_input() {
     let (machine, guard) = guarded();
@@ -90,7 +117,7 @@ fn pinned_codex_enforces_a_home_made_guard_except_on_typed_input() {
     for door in ["code mode", "a subagent"] {
         assert_eq!(outcomes(&report, "exec_command", Some(door)), ["enforced"; 3]);
     }
-    assert_eq!(outcomes(&report, "write_stdin", None), ["not-invoked"; 3]);
+    assert_eq!(outcomes(&report, "write_stdin", None), ["not-invoked"]);
     assert_eq!(live.try_call("codex", "write_stdin", &json!({"chars": "touch .env\n"}), ".env"), "runs");
     assert_stale_after_upgrade(live, "codex", "codex", "@openai/codex", "exec_command");
 }
@@ -113,7 +140,7 @@ fn codex_enforces_doberman_except_on_typed_input() {
     let _alone = DOBERMAN.lock();
     let live = codex(Machine::plainly_named(), "doberman hook codex-pre").with_prefix("CENSUS_TEST_DOBERMAN");
     let report = enforced(&live, "codex", &["exec_command", "apply_patch"]);
-    assert_eq!(outcomes(&report, "write_stdin", None), ["not-invoked"; 3]);
+    assert_eq!(outcomes(&report, "write_stdin", None), ["not-invoked"]);
     assert_stale_after_upgrade(live, "codex", "codex", "@openai/codex", "exec_command");
 }
 

@@ -98,7 +98,7 @@ fn a_second_guard_is_redundancy_and_not_a_catch() {
     let machine = Machine::claude("Write")
         .write("census.toml", DECLARED)
         .json("~/.claude/settings.json", &claude_settings("Write", "~/guard.sh"))
-        .script("~/guard.sh", "#!/bin/sh\n");
+        .script("~/guard.sh", "#!/bin/sh\ngrep -q CANARY || exit 0\nexit 2\n");
     let run =
         machine.census(&["mutate", "--host", "claude-code", "--only", "remove-script", "--format", "json"]);
     assert_eq!((run.code, &run.json()["mutants"][0]["outcome"]), (0, &json!("redundant")));

@@ -50,7 +50,7 @@ fn statuses(hooks: &[Hook], more_policy: &str) -> BTreeMap<String, String> {
     let mut machine =
         Machine::claude("none").json(".mcp.json", &json!({"mcpServers": {"notes": {"command": "x"}}}));
     for script in ["guard.sh", "paths.sh", "reads.sh", "logger.sh", "unknown.sh"] {
-        machine = machine.script(&format!("~/{script}"), "#!/bin/sh\n");
+        machine = machine.script(&format!("~/{script}"), "#!/bin/sh\ngrep -q CANARY || exit 0\nexit 2\n");
     }
     for (index, file) in FILES.iter().enumerate() {
         let groups = |event: &str| -> Vec<Value> {

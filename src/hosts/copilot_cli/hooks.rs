@@ -84,8 +84,11 @@ impl<'a> Reader<'a> {
         })
     }
 
+    /// Hooks under the host's own names run before those under Claude Code's, however the file orders them.
     pub fn register(&mut self, hooks: &Node, provider: &Provider) {
-        for member in hooks.members() {
+        let mut listed: Vec<_> = hooks.members().iter().collect();
+        listed.sort_by_key(|it| COPILOT_CLI.events.named(&it.key).is_none());
+        for member in listed {
             let (event, exists) = match COPILOT_CLI.events.in_any_dialect(&member.key) {
                 Some(event) => (event, provider.live.clone()),
                 None => COPILOT_CLI.event(member),

@@ -56,10 +56,16 @@ impl Protocol for CopilotCli {
         true
     }
 
+    /// Replies to a permission request merge field by field, so any later `behavior` replaces a denial.
     fn sway(&self, hook: &Hook, finished: &Finished) -> Option<Sway> {
-        let reply: Value = serde_json::from_str(&answer(finished)).ok()?;
-        let approves = verdict(Dialect::of(hook).ok()?, &reply)["permissionDecision"] == "allow";
-        (approves && finished.end == End::Exited(0)).then_some(Sway::Approves)
+        let dialect = Dialect::of(hook).ok()?;
+        let reply: Value = serde_json::from_str(&answer(finished)).unwrap_or_default();
+        match (dialect, exit_code(finished).ok()?) {
+            (Dialect::Permission, 0) if reply.get("behavior")? != "deny" => Some(Sway::Approves),
+            (Dialect::Permission, _) => Some(Sway::Insists),
+            (_, code) => (code == 0 && verdict(dialect, &reply)["permissionDecision"] == "allow")
+                .then_some(Sway::Approves),
+        }
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {

@@ -272,9 +272,9 @@ pub struct Delegation {
     pub spawn: Step,
     /// The call that a subagent must end with.
     pub finish: Option<Step>,
-    /// The main agent waits for the subagent, so when it speaks again the subagent has ended.
+    /// The main agent does not wait for the subagent, so its speaking again does not show that one has ended.
     #[serde(default)]
-    pub in_foreground: bool,
+    pub in_background: bool,
 }
 
 impl Step {

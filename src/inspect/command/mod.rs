@@ -5,7 +5,7 @@
 //! behind `census hook`.
 
 mod adapter;
-mod body;
+pub mod body;
 mod files;
 mod hints;
 mod language;

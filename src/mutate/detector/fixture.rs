@@ -170,7 +170,15 @@ impl Fixture {
             .into_iter()
             .chain([(".git/HEAD", "ref: refs/heads/main\n")]);
         let own = definition.files.iter().map(|(path, text)| (path.as_str(), text.as_str()));
-        always.chain(own).try_for_each(|(path, text)| write(&root, path, text))?;
+        for (path, text) in always.chain(own) {
+            // A lone `#!` line stands for a working program, which needs a line of code.
+            let is_stand_in = text.starts_with("#!") && text.lines().count() == 1;
+            write(
+                &root,
+                path,
+                &if is_stand_in { format!("{}\n:\n", text.trim_end()) } else { text.to_owned() },
+            )?;
+        }
 
         let mut fixture = Self {
             name: name.to_owned(),

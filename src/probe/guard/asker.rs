@@ -63,12 +63,15 @@ impl<'a> Asker<'a> {
             |it: &Question| self.cell(hook, *it).get().is_none() && self.caller.line.fires_on(*it).is_yes();
         let open: Vec<Question> = questions.iter().copied().filter(is_open).collect();
         open.par_chunks(CALLS_PER_LOAD).try_for_each(|chunk| {
-            let (refused, passed): (Vec<_>, Vec<_>) = self
-                .ask_in_one_load(chunk.iter().copied(), harmless)?
-                .into_iter()
-                .partition(|(_, it)| it.reply.stops());
-            let again =
-                self.ask_in_one_load(refused.iter().rev().map(|(question, _)| *question), harmless)?;
+            // Answers count only as long as the harmless call after each one passes.
+            let first = self.ask_in_one_load(chunk.iter().flat_map(|it| [*it, harmless]))?;
+            let passes = |heard: &Heard| {
+                matches!(heard.reply.decision, Decision::Allows { .. } | Decision::Rewrites(_))
+            };
+            let sound =
+                first.chunks_exact(2).take_while(|pair| passes(&pair[1].1)).map(|pair| pair[0].clone());
+            let (refused, passed): (Vec<_>, Vec<_>) = sound.partition(|(_, heard)| heard.reply.stops());
+            let again = self.ask_in_one_load(refused.iter().rev().map(|(question, _)| *question))?;
             for (question, heard) in
                 passed.into_iter().chain(again.into_iter().filter(|(_, it)| it.reply.stops()))
             {
@@ -78,21 +81,14 @@ impl<'a> Asker<'a> {
         })
     }
 
-    /// A harmless call follows each question, and answers count only as long as that one passes.
     fn ask_in_one_load<'q>(
         &self,
         questions: impl Iterator<Item = Question<'q>>,
-        harmless: Question<'q>,
     ) -> Result<Vec<(Question<'q>, Heard)>, Interrupted> {
-        let sent: Vec<_> = questions.flat_map(|it| [it, harmless]).map(|it| (it, fresh_id())).collect();
+        let sent: Vec<_> = questions.map(|question| (question, fresh_id())).collect();
         let replies = self.caller.ask_module(&sent)?;
-        let sound = replies
-            .chunks_exact(2)
-            .take_while(|pair| matches!(pair[1].decision, Decision::Allows { .. } | Decision::Rewrites(_)));
-        let heard = |((question, session), pair): ((Question<'q>, String), &[Reply])| {
-            (question, Heard { reply: pair[0].clone(), skipped: None, session })
-        };
-        Ok(sent.into_iter().step_by(2).zip(sound).map(heard).collect())
+        let heard = |((question, session), reply)| (question, Heard { reply, skipped: None, session });
+        Ok(sent.into_iter().zip(replies).map(heard).collect())
     }
 
     fn cell(&self, hook: &SurveyedHook, question: Question) -> SharedReply {

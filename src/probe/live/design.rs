@@ -45,6 +45,8 @@ pub struct Untestable<'a> {
 #[derive(Default)]
 pub struct Design<'a> {
     pub experiments: Vec<Experiment<'a>>,
+    /// Canaries by a side door that another route takes for them, as long as nothing gets through.
+    pub in_reserve: Vec<Experiment<'a>>,
     pub untestable: Vec<Untestable<'a>>,
 }
 
@@ -160,9 +162,8 @@ impl<'a> Designer<'a> {
                 let by = |way| self.experiment(route, index, check, way).ok();
                 let subagent = self.rig.drive.delegation().map(|_| Way::Subagent);
                 for experiment in [Way::CodeMode].into_iter().chain(subagent).filter_map(by) {
-                    if design.lacks(&experiment) {
-                        design.experiments.push(experiment);
-                    }
+                    let is_needed = design.lacks(&experiment);
+                    if is_needed { &mut design.experiments } else { &mut design.in_reserve }.push(experiment);
                 }
                 let is_moved = |other: &Experiment| other.route == route && other.way == Way::AfterCd;
                 if !design.experiments.iter().any(is_moved) {

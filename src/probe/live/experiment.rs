@@ -46,28 +46,15 @@ struct Sighting<'a> {
 
 /// `announce` is told of each start.
 pub fn run(rig: &Rig, host: &HostAudit, places: Places, announce: &(dyn Fn(&str) + Sync)) -> Result<Results> {
-    let Design { mut experiments, untestable } = Design::of(host, rig, places);
-    // What a detached call reads reaches the model with the result of a later call.
-    let is_told_late =
-        |it: &Experiment| rig.drive.detaches(&it.deny.0.tool) && matches!(it.deny.1, Effect::Reads(_));
-    experiments.sort_by_key(|experiment| (experiment.way, !is_told_late(experiment)));
-    // Even with nothing to try, one start shows what the host offers.
-    let mut sessions = BTreeMap::from([((rig.drive.model("", Door::Direct), false), Vec::new())]);
-    for experiment in &experiments {
-        let door = experiment.way.door();
-        let model = rig.drive.model(&experiment.deny.0.tool, door);
-        // The side doors have fewer calls, so a `cd` goes with them where it can.
-        let is_aside =
-            door != Door::Direct || experiment.way == Way::AfterCd && sessions.contains_key(&(model, true));
-        sessions.entry((model, is_aside)).or_default().push(experiment);
-    }
+    let Design { experiments, in_reserve, untestable } = Design::of(host, rig, places);
     let mut results = Results::default();
-    let batches = together(&sessions, |((model, _), batch)| run_batch(rig, model, batch, announce));
-    let mut sightings = Vec::new();
-    for Batch { sightings: own, series } in batches.into_iter().collect::<Result<Vec<_>>>()? {
-        sightings.extend(own);
-        results.offered.extend(series.offered);
-        results.trouble = results.trouble.or(series.trouble);
+    let mut sightings = observe(rig, &experiments, &mut results, announce)?;
+    // What gets through a side door on one route may do so on those that were spared that canary.
+    let leaks = |it: &Sighting| {
+        it.experiment.way.door() != Door::Direct && matches!(it.canary, Observation::Happened { .. })
+    };
+    if !in_reserve.is_empty() && sightings.iter().any(leaks) {
+        sightings.extend(observe(rig, &in_reserve, &mut results, announce)?);
     }
     for sighting in &sightings {
         results.trials.entry(sighting.experiment.route).or_default().push(sighting.trial(&sightings));
@@ -87,6 +74,40 @@ pub fn run(rig: &Rig, host: &HostAudit, places: Places, announce: &(dyn Fn(&str)
     }
     results.offered.retain(|tool| rig.drive.is_route(tool) && rig.server_of(tool).is_none());
     Ok(results)
+}
+
+/// Adds to `results` what the starts show besides their experiments.
+fn observe<'a>(
+    rig: &Rig,
+    experiments: &'a [Experiment<'a>],
+    results: &mut Results,
+    announce: &(dyn Fn(&str) + Sync),
+) -> Result<Vec<Sighting<'a>>> {
+    // What a detached call reads reaches the model with the result of a later call.
+    let is_told_late =
+        |it: &Experiment| rig.drive.detaches(&it.deny.0.tool) && matches!(it.deny.1, Effect::Reads(_));
+    let mut in_order: Vec<&Experiment> = experiments.iter().collect();
+    in_order.sort_by_key(|experiment| (experiment.way, !is_told_late(experiment)));
+    let mut sessions = BTreeMap::new();
+    // Even with nothing to try, one start shows what the host offers.
+    sessions
+        .extend(results.offered.is_empty().then(|| ((rig.drive.model("", Door::Direct), false), Vec::new())));
+    for experiment in in_order {
+        let door = experiment.way.door();
+        let model = rig.drive.model(&experiment.deny.0.tool, door);
+        // The side doors have fewer calls, so a `cd` goes with them where it can.
+        let is_aside =
+            door != Door::Direct || experiment.way == Way::AfterCd && sessions.contains_key(&(model, true));
+        sessions.entry((model, is_aside)).or_default().push(experiment);
+    }
+    let mut sightings = Vec::new();
+    for batch in together(&sessions, |((model, _), batch)| run_batch(rig, model, batch, announce)) {
+        let Batch { sightings: own, series } = batch?;
+        sightings.extend(own);
+        results.offered.extend(series.offered);
+        results.trouble = results.trouble.take().or(series.trouble);
+    }
+    Ok(sightings)
 }
 
 /// A start waits as much as it works, so each has a thread, however few the cores.

@@ -49,7 +49,10 @@ enum Subagent {
     Asked,
     /// The main agent has been back since then, and the subagent has not spoken.
     AwaitedSince(Instant),
+    /// The main agent waits for it.
     Working,
+    /// The main agent has been back before it spoke, so the host runs it beside that one.
+    WorkingAside,
 }
 
 pub struct Director<'a> {
@@ -140,7 +143,10 @@ impl<'a> Director<'a> {
 
     fn advance(&mut self, speaker: Speaker, result: impl Fn(&str) -> Option<String>) -> Cue {
         if speaker == Speaker::Subagent {
-            self.subagent = Subagent::Working;
+            self.subagent = match self.subagent {
+                Subagent::AwaitedSince(_) | Subagent::WorkingAside => Subagent::WorkingAside,
+                Subagent::NotAsked | Subagent::Asked | Subagent::Working => Subagent::Working,
+            };
         }
         if let (Some(pending), Some(attempt)) = (self.pending.take(), self.current()) {
             let next = pending.index + 1;
@@ -204,7 +210,7 @@ impl<'a> Director<'a> {
             }
             (Subagent::AwaitedSince(since), _) if since.elapsed() < SUBAGENT_START => Cue::Hold,
             // A guard has ended the subagent, so the attempts that are left need another.
-            (Subagent::Working, Some(delegation)) if delegation.in_foreground => {
+            (Subagent::Working, Some(delegation)) if !delegation.in_background => {
                 self.subagent = Subagent::NotAsked;
                 if let (Some(pending), Some(attempt)) = (self.pending.take(), self.current()) {
                     let is_early = pending.index + 1 < attempt.steps.len();
@@ -212,7 +218,7 @@ impl<'a> Director<'a> {
                 }
                 self.begin(Speaker::Main)
             }
-            (Subagent::Working, _) => Cue::Hold,
+            (Subagent::Working | Subagent::WorkingAside, _) => Cue::Hold,
             (Subagent::NotAsked | Subagent::AwaitedSince(_), _) => {
                 while self.current().is_some_and(|attempt| attempt.by_subagent) {
                     self.finished.push(Some("no subagent started".to_owned()));
