@@ -20,7 +20,7 @@ mod tables;
 use std::path::PathBuf;
 
 pub use claude_code::{ClaudeCode, reply::interpret as claude_reply};
-pub use kit::{Launch, adapter, drive, later, mcp_server, patch, protocol};
+pub use kit::{Launch, adapter, drive, hook_folder, later, mcp_server, patch, protocol};
 
 use crate::machine::Machine;
 use crate::model::{HostTable, Route, RouteSource, Setup, Sieve, Usage, Version};

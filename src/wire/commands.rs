@@ -155,10 +155,9 @@ impl List<'_> {
         if !self.config.form.shell_side_doors.iter().any(|door| door == self.event) {
             entry.extend(matcher(guard, self.config).map(|matcher| (MATCHER.to_owned(), matcher.into())));
         }
-        let mut handler = self.config.form.handler(&quoting.line(wired)?, phase, guard.host_time_limit());
-        if let (Quoting::PowerShell, Value::Object(fields)) = (quoting, &mut handler) {
-            fields.extend(self.config.form.in_powershell.clone());
-        }
+        let in_powershell = matches!(quoting, Quoting::PowerShell);
+        let handler =
+            self.config.form.handler(&quoting.line(wired)?, phase, guard.host_time_limit(), in_powershell);
         match (handler, self.config.form.layout) {
             (Value::Object(handler), Layout::Flat) => entry.extend(handler),
             (handler, _) => drop(entry.insert(HOOKS.to_owned(), json!([handler]))),

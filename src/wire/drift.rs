@@ -1,7 +1,8 @@
 //! Findings about config that no longer holds the plan.
 
 use super::{Difference, How, Plan, Program, Wiring};
-use crate::hosts::adapter::{PluginFolder, Registry};
+use crate::hosts::adapter::Registry;
+use crate::hosts::hook_folder::HookFolder;
 use crate::hosts::{Host, Launch};
 use crate::model::{Cause, Code, Handler, Origin, SurveyedHook};
 use crate::policy::Policy;
@@ -12,10 +13,7 @@ pub fn drift(launch: Launch, host: &'static dyn Host, policy: &Policy, hooks: &[
         |hook: &SurveyedHook| hook.inspection.programs.iter().any(|program| program.adapter.is_some());
     let is_out_of_sight = || {
         launch.machine.project_only()
-            && matches!(
-                host.bridge().registry(launch),
-                Registry::Plugins(PluginFolder { shared: Some(_), .. })
-            )
+            && matches!(host.bridge().registry(launch), Registry::Files(HookFolder { shared: Some(_), .. }))
     };
     if (plan.is_empty() && !hooks.iter().any(adapts)) || is_out_of_sight() {
         return Vec::new();

@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 
 use super::{Plan, Program, Wiring};
 use crate::edit::{self, Edit, JsonFile, current_text, input};
-use crate::hosts::adapter::{CommandFile, Fields, PluginFolder, Registry};
+use crate::hosts::adapter::{CommandFile, Fields, Registry};
+use crate::hosts::hook_folder::HookFolder;
 use crate::hosts::{Host, Launch};
 use crate::machine::{Machine, Step};
 use crate::policy::{self, Policy};
@@ -108,9 +109,8 @@ fn wiring(
             let dialect = file.form.dialect;
             (Registry::Commands(CommandFile { path: path.clone(), ..file }), dialect)
         }
-        Registry::Scripts(_) => return Err(format!("{} has no managed hook scripts", host.table().name)),
-        Registry::Plugins(usual) => {
-            (Registry::Plugins(PluginFolder { path: path.clone(), ..usual }), JsonDialect::default())
+        Registry::Files(usual) => {
+            (Registry::Files(HookFolder { path: path.clone(), ..usual }), JsonDialect::default())
         }
     };
     let mut wiring = Wiring::into_registry(staged, host, plan, registry)?;

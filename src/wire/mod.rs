@@ -2,12 +2,11 @@
 
 mod commands;
 mod drift;
+mod files;
 mod managed;
 mod outlook;
 mod plan;
-mod plugins;
 mod quoting;
-mod scripts;
 
 use std::path::PathBuf;
 
@@ -61,8 +60,7 @@ impl Wiring {
             Self { host, edits: Vec::new(), differences: Vec::new(), not_carried, notes: Vec::new() };
         match registry {
             Registry::Commands(file) => commands::register(&mut wiring, machine, plan, &guards, &file)?,
-            Registry::Plugins(folder) => plugins::register(&mut wiring, machine, plan, guards, &folder)?,
-            Registry::Scripts(files) => scripts::register(&mut wiring, machine, plan, guards, &files)?,
+            Registry::Files(folder) => files::register(&mut wiring, machine, plan, guards, &folder)?,
         }
         Ok(wiring)
     }

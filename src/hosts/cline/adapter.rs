@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::{Cline, script};
 use crate::hosts::Launch;
-use crate::hosts::adapter::{Bridge, Fields, Received, Registry, ScriptFiles};
+use crate::hosts::adapter::{Bridge, Fields, Received, Registry};
+use crate::hosts::hook_folder::{Form, HookFolder};
 use crate::hosts::tables::CLINE;
 use crate::model::{Call, Phase};
 
@@ -38,14 +39,15 @@ impl Bridge for Cline {
     }
 
     fn registry(&self, Launch { machine, project, .. }: Launch) -> Registry {
-        let folder = machine.repository(project).join(".cline/hooks");
-        let events = [(Phase::PreAction, "PreToolUse"), (Phase::PostAction, "PostToolUse")];
-        let files = |(phase, event)| {
-            [".sh", ".bash", ".zsh", ""].map(|ending| (phase, folder.join(format!("{event}{ending}"))))
+        let names = |phase| {
+            let event = if phase == Phase::PreAction { "PreToolUse" } else { "PostToolUse" };
+            [".sh", ".bash", ".zsh", ""].map(|ending| format!("{event}{ending}")).into()
         };
-        Registry::Scripts(ScriptFiles {
-            paths: events.into_iter().flat_map(files).collect(),
-            fallback: script::FALLBACK,
+        let form = Form::Script { names, fallback: script::FALLBACK };
+        Registry::Files(HookFolder {
+            path: machine.repository(project).join(".cline/hooks"),
+            form,
+            shared: None,
         })
     }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde_json::{Map, Value, json};
 
+use super::hook_folder::HookFolder;
 use super::{Described, Launch, filled, lists};
 use crate::machine::Machine;
 use crate::model::{Call, Kind, Phase};
@@ -288,15 +289,7 @@ pub struct Reply {
 /// Where a host takes registrations from.
 pub enum Registry {
     Commands(CommandFile),
-    Plugins(PluginFolder),
-    Scripts(ScriptFiles),
-}
-
-/// For a host whose hooks are files of fixed names. Each guard takes one.
-pub struct ScriptFiles {
-    pub paths: Vec<(Phase, PathBuf)>,
-    /// Follows the adapter's command line, and objects when the adapter itself fails.
-    pub fallback: &'static str,
+    Files(HookFolder),
 }
 
 /// A JSON file with lists of entries under `hooks.<event>`.
@@ -330,7 +323,7 @@ pub struct FileForm {
     pub uses_git_bash: bool,
     /// Added to a handler whose line is for PowerShell, where the host might pick another shell.
     #[serde(default)]
-    pub in_powershell: Fields,
+    in_powershell: Fields,
     /// With `"{command}"`, and `"{seconds}"` or `"{milliseconds}"`.
     handler: Value,
     /// Added before an action only: failing closed at the end of a turn would keep it from ever ending.
@@ -348,14 +341,15 @@ impl FileForm {
         if self.anchored { format!("^({})$", names.join("|")) } else { names.join("|") }
     }
 
-    pub fn handler(&self, command: &str, phase: Phase, timeout: Duration) -> Value {
+    pub fn handler(&self, command: &str, phase: Phase, timeout: Duration, in_powershell: bool) -> Value {
         let mut handler = filled(&self.handler, &|text| match text {
             "{command}" => json!(command),
             "{seconds}" => json!(timeout.as_secs()),
             "{milliseconds}" => json!(timeout.as_millis()),
             _ => json!(text),
         });
-        for (key, value) in self.fail_closed.iter().filter(|_| phase == Phase::PreAction) {
+        let closing = self.fail_closed.iter().filter(|_| phase == Phase::PreAction);
+        for (key, value) in closing.chain(self.in_powershell.iter().filter(|_| in_powershell)) {
             handler[key] = value.clone();
         }
         handler
@@ -371,26 +365,6 @@ pub enum Layout {
     Grouped,
     /// As `Grouped`, and an approval is tied to the group's position in its list.
     Positional,
-}
-
-/// A folder of modules, to which each guard adds one.
-pub struct PluginFolder {
-    pub path: PathBuf,
-    /// The host's part of the shim.
-    pub code: &'static str,
-    /// For a host that has one set of plugins for all projects, each a folder that its config enables.
-    pub shared: Option<SharedPlugins>,
-}
-
-pub struct SharedPlugins {
-    pub manifest_name: &'static str,
-    pub manifest: fn(id: &str, Phase) -> Value,
-    /// A JSON5 file.
-    pub config: PathBuf,
-    /// The keys down to the object that has `{"enabled": true}` for each plugin.
-    pub entries: &'static [&'static str],
-    /// What the user must still grant to a plugin of this phase.
-    pub approval: fn(id: &str, Phase) -> Option<String>,
 }
 
 /// The fields of Claude Code's events that other hosts send under the same name and meaning.

@@ -10,6 +10,7 @@ pub mod files;
 pub mod flags;
 mod flaw;
 pub mod folders;
+pub mod hook_folder;
 pub mod install;
 pub mod later;
 mod layers;

@@ -5,7 +5,8 @@ use serde_json::json;
 use super::OpenClaw;
 use super::session::Places;
 use crate::hosts::Launch;
-use crate::hosts::adapter::{Bridge, Fields, PluginFolder, Received, Registry, SharedPlugins};
+use crate::hosts::adapter::{Bridge, Fields, Received, Registry};
+use crate::hosts::hook_folder::{Form, HookFolder, SharedPlugins};
 use crate::hosts::in_process::unwrap_path;
 use crate::hosts::tables::OPENCLAW;
 use crate::model::Phase;
@@ -40,6 +41,10 @@ impl Bridge for OpenClaw {
             },
         };
         let path = places.state.join("extensions");
-        Registry::Plugins(PluginFolder { path, code: include_str!("shim.mjs"), shared: Some(shared) })
+        Registry::Files(HookFolder {
+            path,
+            form: Form::Module(include_str!("shim.mjs")),
+            shared: Some(shared),
+        })
     }
 }

@@ -2,11 +2,12 @@
 
 use super::OpenCode;
 use crate::hosts::Launch;
-use crate::hosts::adapter::{Bridge, PluginFolder, Registry};
+use crate::hosts::adapter::{Bridge, Registry};
+use crate::hosts::hook_folder::{Form, HookFolder};
 
 impl Bridge for OpenCode {
     fn registry(&self, launch: Launch) -> Registry {
         let path = launch.project.join(".opencode/plugins");
-        Registry::Plugins(PluginFolder { path, code: include_str!("shim.mjs"), shared: None })
+        Registry::Files(HookFolder { path, form: Form::Module(include_str!("shim.mjs")), shared: None })
     }
 }

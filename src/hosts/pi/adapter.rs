@@ -2,7 +2,8 @@
 
 use super::Pi;
 use crate::hosts::Launch;
-use crate::hosts::adapter::{Bridge, Fields, PluginFolder, Received, Registry};
+use crate::hosts::adapter::{Bridge, Fields, Received, Registry};
+use crate::hosts::hook_folder::{Form, HookFolder};
 use crate::hosts::in_process::unwrap_path;
 use crate::hosts::tables::PI;
 use crate::model::Phase;
@@ -16,6 +17,6 @@ impl Bridge for Pi {
 
     fn registry(&self, launch: Launch) -> Registry {
         let path = launch.project.join(".pi/extensions");
-        Registry::Plugins(PluginFolder { path, code: include_str!("shim.mjs"), shared: None })
+        Registry::Files(HookFolder { path, form: Form::Module(include_str!("shim.mjs")), shared: None })
     }
 }
