@@ -80,7 +80,7 @@ fn add_derived(fields: &mut Action) {
 
 fn fill(template: &Value, fields: &Action) -> Option<Value> {
     Some(match template {
-        Value::String(text) => Value::String(fill_text(text, fields)?),
+        Value::String(text) => Value::String(fill_slots(text, |name| fields.get(name)?.as_str())?),
         Value::Array(items) => items.iter().map(|item| fill(item, fields)).collect::<Option<_>>()?,
         Value::Object(members) => Value::Object(
             members
@@ -92,8 +92,8 @@ fn fill(template: &Value, fields: &Action) -> Option<Value> {
     })
 }
 
-/// One pass, so that braces inside a field's value stay as they are.
-fn fill_text(template: &str, fields: &Action) -> Option<String> {
+/// Replaces each `{name}` in one pass, so that braces inside a value stay as they are. `None` when one has no value.
+pub fn fill_slots<T: AsRef<str>>(template: &str, value: impl Fn(&str) -> Option<T>) -> Option<String> {
     let is_field = |name: &str| !name.is_empty() && name.bytes().all(|b| b.is_ascii_lowercase() || b == b'_');
     let mut filled = String::new();
     let mut rest = template;
@@ -101,7 +101,7 @@ fn fill_text(template: &str, fields: &Action) -> Option<String> {
         filled.push_str(before);
         match after.split_once('}').filter(|(name, _)| is_field(name)) {
             Some((name, tail)) => {
-                filled.push_str(fields.get(name)?.as_str()?);
+                filled.push_str(value(name)?.as_ref());
                 rest = tail;
             }
             None => {

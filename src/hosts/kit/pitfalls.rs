@@ -1,11 +1,14 @@
-//! What a table says of mistakes. `[causes.<name>]` is one that the host's reader finds.
+//! What a table says of mistakes. `[causes.<name>]` is one that the host's reader finds. Its `text` and
+//! `fix` may hold slots, such as `{name}`, which the reader fills.
 //!
 //! `[[pitfalls.<group>]]` are keys that do not do what they seem to. A group is held against one kind of object.
+
+use std::fmt::Display;
 
 use serde::{Deserialize, Deserializer};
 
 use super::shape::Shape;
-use crate::model::{Cause, Code};
+use crate::model::{Cause, Code, fill_slots};
 use crate::syntax::document::Node;
 
 #[derive(Deserialize)]
@@ -18,8 +21,11 @@ pub struct Stated {
 }
 
 impl Stated {
-    pub(super) fn cause(&self) -> Cause {
-        Cause { fix: self.fix.clone(), ..Cause::new(self.code, &self.text) }
+    pub(super) fn cause(&self, slots: &[(&str, &dyn Display)]) -> Cause {
+        let value =
+            |name: &str| slots.iter().find(|(slot, _)| *slot == name).map(|(_, value)| value.to_string());
+        let filled = |text: &String| fill_slots(text, value).unwrap_or_else(|| text.clone());
+        Cause { fix: self.fix.as_ref().map(filled), ..Cause::new(self.code, filled(&self.text)) }
     }
 }
 
@@ -40,7 +46,7 @@ pub struct Pitfall {
 
 fn code<'de, D: Deserializer<'de>>(from: D) -> Result<Code, D::Error> {
     let id = String::deserialize(from)?;
-    Code::all().find(|code| code.id == id).ok_or_else(|| serde::de::Error::custom(id))
+    Code::parse(&id).ok_or_else(|| serde::de::Error::custom(id))
 }
 
 impl Pitfall {

@@ -1,6 +1,7 @@
 //! One `tables/hosts/<id>.toml`, parsed on first use.
 
 use std::collections::BTreeMap;
+use std::fmt::Display;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
@@ -94,7 +95,12 @@ impl Profile {
 
     /// An entry of `[causes]`.
     pub fn cause(&self, name: &str) -> Cause {
-        self.causes[name].cause()
+        self.cause_with(name, &[])
+    }
+
+    /// The same, with a value for each of its slots.
+    pub fn cause_with(&self, name: &str, slots: &[(&str, &dyn Display)]) -> Cause {
+        self.causes[name].cause(slots)
     }
 
     /// An entry of `[lists]`.
