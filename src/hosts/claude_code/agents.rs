@@ -7,7 +7,7 @@ use super::reader::Reader;
 use super::settings::Settings;
 use crate::hosts::kit::Document;
 use crate::hosts::tables::CLAUDE_CODE;
-use crate::model::{Cause, Code, Fact, Scope, Source};
+use crate::model::{Fact, Scope, Source};
 use crate::syntax::document::{Member, Node};
 
 struct Agents<'a> {
@@ -33,9 +33,7 @@ pub fn read(reader: &mut Reader, settings: &Settings, plugins: &[(Plugin, Provid
     }
 
     let in_plugins = plugins.iter().flat_map(|(plugin, provider)| {
-        let ignored = CLAUDE_CODE.cause("plugin-agent");
-        let provider =
-            provider.and(Fact::No(ignored.fix("Move the hooks to the plugin's hooks/hooks.json.")));
+        let provider = provider.and(CLAUDE_CODE.cause("plugin-agent").no());
         plugin.paths("agents", "agents").into_iter().map(move |path| (path, provider.clone()))
     });
     let folders =
@@ -60,31 +58,17 @@ impl Agents<'_> {
         file: &Document,
         mut provider: Provider,
     ) {
-        let skipped = |text: &str, fix: &str| Cause::new(Code::ENTRY_SKIPPED, text).fix(fix).no();
         match name.filter(|_| file.node.get("description").is_some()) {
             None if file.flaw.is_some() => {}
-            None => {
-                provider = provider.and(skipped(
-                    "Claude Code loads no agent without a `name` and a `description`.",
-                    "Add both.",
-                ));
-            }
+            None => provider.live.require(CLAUDE_CODE.cause("agent-incomplete").no()),
             Some(name) if self.taken.iter().any(|taken| taken == name) => {
-                provider = provider.and(skipped(
-                    &format!("Another agent named `{name}` hides this one."),
-                    "Rename one of them.",
-                ));
+                provider.live.require(CLAUDE_CODE.cause_with("agent-hidden", &[("name", &name)]).no());
             }
             Some(name) => {
                 self.taken.extend((!provider.live.is_no()).then(|| name.to_owned()));
                 // The main agent's hooks see its subagents' calls too.
-                provider.tie = (Some(name) != self.main).then(|| {
-                    Cause::new(
-                        Code::HOOK_NARROWED,
-                        format!("The hook sees only the calls of the subagent `{name}`."),
-                    )
-                    .fix("To cover every call, register it in a settings file.")
-                });
+                provider.tie = (Some(name) != self.main)
+                    .then(|| CLAUDE_CODE.cause_with("subagent-only", &[("name", &name)]));
             }
         }
         if !provider.live.is_no() {

@@ -5,7 +5,7 @@ use std::path::Path;
 use super::rules::{self, Anchors, CommandLine, PathPattern, Rule};
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Machine;
-use crate::model::{Call, Cause, Code, Fact, Hook, Limit, Origin, Pattern};
+use crate::model::{Call, Fact, Hook, Limit, Origin, Pattern};
 use crate::syntax::document::Member;
 use crate::syntax::shell::{Command, Script};
 
@@ -22,13 +22,7 @@ impl Condition {
         let text = written.value.as_str().filter(|text| !text.is_empty())?;
         let at = written.origin();
         let rule = Rule::parse(text).and_then(|rule| fault(&rule).map_or(Ok(rule), Err));
-        let never = |why: &str| {
-            let cause = Cause::new(Code::MATCHER_DEAD, format!("This `if` holds for no call: {why}."));
-            cause
-                .fix("Give `if` one rule on a matched tool, such as `Bash(git *)`, or remove it.")
-                .at(at.clone())
-                .no()
-        };
+        let never = |why: &str| CLAUDE_CODE.cause_with("if-dead", &[("why", &why)]).at(at.clone()).no();
         let rule = match rule {
             Ok(rule) => rule,
             Err(why) => {
@@ -54,29 +48,18 @@ impl Condition {
             None => {}
         }
         if !is_settled {
-            let cause = Cause::new(
-                Code::HOOK_NARROWED,
-                format!("Claude Code starts the hook only for calls that fit `{text}`."),
-            );
-            hook.limits.push(Limit::Standing(
-                cause.fix("To cover every call, remove `if` and filter inside the hook.").at(at.clone()),
-            ));
+            let cause = CLAUDE_CODE.cause_with("if-narrows", &[("text", &text)]);
+            hook.limits.push(Limit::Standing(cause.at(at.clone())));
         }
         Some(Self { rule, text: text.to_owned(), at })
     }
 
     pub fn holds_for(&self, call: &Call, machine: &Machine, start: &Path) -> Fact {
-        let cause = |code, text: String| Cause::new(code, text).at(self.at.clone());
+        let cause = |name| CLAUDE_CODE.cause_with(name, &[("text", &self.text)]).at(self.at.clone());
         match self.fits(call, machine, start) {
             Some(true) => Fact::yes(format!("Its `if`, `{}`, lets this call through.", self.text)),
-            Some(false) => Fact::No(cause(
-                Code::HOOK_NARROWED,
-                format!("The call does not fit its `if`, `{}`.", self.text),
-            )),
-            None => Fact::Unknown(cause(
-                Code::BEHAVIOUR_UNKNOWN,
-                format!("Whether this call fits `{}` is not known.", self.text),
-            )),
+            Some(false) => cause("if-misses").no(),
+            None => cause("if-unsure").unknown(),
         }
     }
 
@@ -102,12 +85,7 @@ fn narrow(hook: &mut Hook, names: Vec<String>, rule: &Rule, at: &Origin) {
     if let Pattern::Names(written) = &hook.matcher.pattern
         && let Some(lost) = written.iter().find(|name| !names.contains(name))
     {
-        let text = format!(
-            "An `if` on `{}` never holds for `{lost}`, although the matcher selects that too.",
-            rule.tool
-        );
-        let cause =
-            Cause::new(Code::HOOK_NARROWED, text).fix("Remove `if`, or give each tool a handler of its own.");
+        let cause = CLAUDE_CODE.cause_with("if-loses-tool", &[("tool", &rule.tool), ("lost", &lost)]);
         hook.warnings.push(cause.at(at.clone()));
         hook.matcher.text = Some(names.join("|"));
     }

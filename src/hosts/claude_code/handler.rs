@@ -9,7 +9,7 @@ use super::session::Session;
 use crate::hosts::kit::{entries, timeout};
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Os;
-use crate::model::{Cause, Code, CommandHandler, Fact, FailureMode, Handler, Start};
+use crate::model::{Cause, CommandHandler, Fact, FailureMode, Handler, Start};
 use crate::syntax::document::Node;
 
 /// How a plugin's option begins in a handler.
@@ -54,16 +54,12 @@ pub fn command(node: &Node, session: &Session, plugin: Option<&PluginRoot>) -> O
 /// A plugin's option that the host does not fill in, and so does not start the hook.
 pub fn unfilled(node: &Node, handler: &Handler) -> Option<Fact> {
     let Handler::Command(command) = handler else { return None };
-    let cause = |code, text: &str, fix: &str| Cause::new(code, text).fix(fix).at(node.origin());
+    let cause = |name| CLAUDE_CODE.cause(name).at(node.origin());
     match &command.start {
-        Start::Shell { line, .. } => line.contains(OPTION).then(|| {
-            let text = "Claude Code does not start a shell command that holds `${user_config.…}`.";
-            Fact::No(cause(Code::NEVER_STARTED, text, "Pass the option in `args`, or read its variable."))
-        }),
-        Start::Exec(words) => words.iter().any(|word| word.contains(OPTION)).then(|| {
-            let text = "The hook starts only if its option has a value, and no settings file gives one.";
-            Fact::Unknown(cause(Code::BEHAVIOUR_UNKNOWN, text, "Set the option under `pluginConfigs`."))
-        }),
+        Start::Shell { line, .. } => line.contains(OPTION).then(|| cause("option-in-shell").no()),
+        Start::Exec(words) => {
+            words.iter().any(|word| word.contains(OPTION)).then(|| cause("option-unset").unknown())
+        }
     }
 }
 

@@ -9,7 +9,7 @@ use super::{handler, matcher};
 use crate::hosts::kit::events::Event;
 use crate::hosts::kit::{Entry, Flaw, entries, timeout};
 use crate::hosts::tables::CLAUDE_CODE;
-use crate::model::{Cause, Code, Hook, Limit, Pattern, Phase};
+use crate::model::{Cause, Hook, Limit, Pattern, Phase};
 use crate::syntax::document::{Member, Node};
 
 impl Reader<'_> {
@@ -98,8 +98,6 @@ impl Reader<'_> {
 }
 
 pub fn written_twice(member: &Member) -> Option<Cause> {
-    let text = format!("`{}` is written twice, and Claude Code keeps only this last one.", member.key);
-    member
-        .repeated
-        .then(|| Cause::new(Code::ENTRY_SKIPPED, text).fix("Merge the two.").at(member.key_origin.clone()))
+    let cause = || CLAUDE_CODE.cause_with("written-twice", &[("key", &member.key)]);
+    member.repeated.then(|| cause().at(member.key_origin.clone()))
 }

@@ -9,7 +9,7 @@ use super::session::{JSON, SETTINGS};
 use crate::hosts::kit::Document;
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::{Hive, Machine, Os, Read};
-use crate::model::{Cause, Code, Fact, Origin, Scope};
+use crate::model::{Code, Fact, Origin, Scope};
 use crate::syntax::document::Node;
 
 const DOMAIN: &str = "com.anthropic.claudecode";
@@ -25,19 +25,15 @@ pub fn read(reader: &mut Reader) -> Vec<Layer> {
     let mut layers = Vec::new();
     let mut live = Fact::yes("Claude Code loads it from managed settings.");
     if let Some(cache) = cached {
-        let text = "Server-managed settings replace the managed files while this account is signed in.";
-        live.require(replaces(&cache.node, text));
-        let text =
-            "This is a cache of server-managed settings, which hold only while this account is signed in.";
-        let own = unsure(&cache.node, text);
+        live.require(replaces(&cache.node, "server-replaces"));
+        let own = unsure(&cache.node, "server-cache");
         layers.push(layer(reader, cache, own));
     }
     let profiles = machine.profiles(DOMAIN);
     let in_registry = |hive| machine.read_registry(hive, REGISTRY_KEY, "Settings");
     for source in profiles.iter().map(|path| machine.read_profile(path)).chain([in_registry(Hive::Machine)]) {
         let Some(settings) = from_device(reader, source) else { continue };
-        let below =
-            replaces(&settings.node, "Device management's settings replace the managed sources below them.");
+        let below = replaces(&settings.node, "device-replaces");
         layers.push(layer(reader, settings, live.clone()));
         live.require(below);
     }
@@ -49,20 +45,19 @@ pub fn read(reader: &mut Reader) -> Vec<Layer> {
         reader.setup.config_files.push(path);
     }
     if let Some(settings) = from_device(reader, in_registry(Hive::User)) {
-        let text = "The user's own registry key counts only where no administrator's settings do.";
-        live.require(layers.first().map(|above| unsure(&above.node, text)));
+        live.require(layers.first().map(|above| unsure(&above.node, "user-registry")));
         layers.push(layer(reader, settings, live));
     }
     layers
 }
 
 /// The order of the sources is known from documentation only.
-fn unsure(source: &Node, text: &str) -> Fact {
-    Cause::new(Code::BEHAVIOUR_UNKNOWN, text).at(Origin::file(source.path())).unknown()
+fn unsure(source: &Node, cause: &str) -> Fact {
+    CLAUDE_CODE.cause(cause).at(Origin::file(source.path())).unknown()
 }
 
-fn replaces(source: &Node, text: &str) -> Option<Fact> {
-    (source.str("managedSourcesBehavior") != Some("merge")).then(|| unsure(source, text))
+fn replaces(source: &Node, cause: &str) -> Option<Fact> {
+    (source.str("managedSourcesBehavior") != Some("merge")).then(|| unsure(source, cause))
 }
 
 fn from_device(reader: &mut Reader, source: Read) -> Option<Document> {

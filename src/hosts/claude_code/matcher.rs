@@ -4,7 +4,7 @@ use super::version;
 use crate::hosts::kit::matchers;
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Machine;
-use crate::model::{Cause, Code, Pattern};
+use crate::model::Pattern;
 
 const COMMAS_SINCE: [u64; 3] = [2, 1, 191];
 const HYPHENS_SINCE: [u64; 3] = [2, 1, 195];
@@ -17,8 +17,7 @@ pub fn compile(machine: &Machine, text: &str) -> Pattern {
     let too_old =
         |letter, release| text.contains(letter).then(|| version::older_than(machine, release)).flatten();
     if is_list && let Some(number) = too_old(',', COMMAS_SINCE) {
-        let text = format!("Claude Code {number} does not split a matcher at commas; that came in 2.1.191.");
-        return Pattern::Never(Cause::new(Code::MATCHER_DEAD, text).fix("Join the names with `|`."));
+        return Pattern::Never(CLAUDE_CODE.cause_with("commas-too-early", &[("version", &number)]));
     }
     if is_list && too_old('-', HYPHENS_SINCE).is_none() {
         let names = text.split(['|', ',']).map(str::trim).filter(|name| !name.is_empty());

@@ -8,14 +8,14 @@ use super::session::{JSON, Session};
 use super::settings;
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::InputState;
-use crate::model::{Cause, Code, Fact, Origin, Scope, Source};
+use crate::model::{Cause, Fact, Origin, Scope, Source};
 use crate::syntax::document::{self, Loaded, Node};
 
 pub fn read(reader: &mut Reader) {
     let session = reader.session;
     let machine = session.machine;
     let loaded = settings::files(session);
-    for (scope, path, why, fix) in candidates(session) {
+    for (scope, path, cause) in candidates(session) {
         if loaded.iter().any(|(_, file)| *file == path) {
             continue;
         }
@@ -29,7 +29,6 @@ pub fn read(reader: &mut Reader) {
         {
             continue;
         }
-        let cause = Cause::new(Code::FILE_NOT_LOADED, why).fix(fix);
         report(reader, &node, scope, cause);
         machine.log(
             &path,
@@ -38,8 +37,7 @@ pub fn read(reader: &mut Reader) {
         );
     }
     if let Some(state) = &session.state {
-        let cause = CLAUDE_CODE.cause("state-file");
-        report(reader, state, Scope::User, cause.fix("Move them to ~/.claude/settings.json."));
+        report(reader, state, Scope::User, CLAUDE_CODE.cause("state-file"));
     }
 }
 
@@ -68,33 +66,24 @@ fn is_repeated(file: &Node, reader: &Reader) -> bool {
         .any(|other| own.iter().zip(content(&other)).all(|(own, other)| own.is_none() || *own == other))
 }
 
-fn candidates(session: &Session) -> Vec<(Scope, PathBuf, &'static str, String)> {
+fn candidates(session: &Session) -> Vec<(Scope, PathBuf, Cause)> {
     let home = session.machine.home();
     let mut found = Vec::new();
     for folder in session.folders().skip(1).filter(|folder| session.checkout.is_some() && *folder != home) {
-        let why = "Claude Code reads this file only when it is started in the folder that holds it.";
-        let fix = format!("Start Claude Code in {}, or move the entries to user settings.", folder.display());
-        found.push((Scope::Project, folder.join(".claude/settings.json"), why, fix.clone()));
-        found.push((Scope::Local, folder.join(".claude/settings.local.json"), why, fix));
+        let cause = CLAUDE_CODE.cause_with("above-start", &[("folder", &folder.display())]);
+        found.push((Scope::Project, folder.join(".claude/settings.json"), cause.clone()));
+        found.push((Scope::Local, folder.join(".claude/settings.local.json"), cause));
     }
     for name in [".claude/hooks.json", ".claude/hooks/hooks.json"] {
-        let why = "Outside a plugin, Claude Code reads no hooks.json.";
-        found.push((
-            Scope::Project,
-            session.start.join(name),
-            why,
-            "Move `hooks` to .claude/settings.json.".to_owned(),
-        ));
+        found.push((Scope::Project, session.start.join(name), CLAUDE_CODE.cause("hooks-json")));
     }
-    let fix = format!("Move the entries to {}.", session.config.join("settings.json").display());
-    let why = "Claude Code reads this file only when it is started in the home folder.";
-    found.push((Scope::User, session.config.join("settings.local.json"), why, fix.clone()));
-    let why = "With `CLAUDE_CONFIG_DIR` set, Claude Code does not read ~/.claude.";
-    found.push((Scope::User, home.join(".claude/settings.json"), why, fix));
+    let of_user =
+        |name| CLAUDE_CODE.cause_with(name, &[("file", &session.config.join("settings.json").display())]);
+    found.push((Scope::User, session.config.join("settings.local.json"), of_user("local-in-home")));
+    found.push((Scope::User, home.join(".claude/settings.json"), of_user("config-moved")));
     for folder in session.flags.values("--add-dir") {
         let path = session.machine.expand(folder, session.start).join(".claude/settings.json");
-        let why = "Claude Code reads no hooks or rules from an `--add-dir` folder.";
-        found.push((Scope::Flag, path, why, "Pass the file with `--settings`.".to_owned()));
+        found.push((Scope::Flag, path, CLAUDE_CODE.cause("added-folder")));
     }
     found
 }

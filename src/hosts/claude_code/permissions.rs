@@ -73,10 +73,7 @@ fn entries(
         match node.as_str().ok_or("it is not a string").and_then(|text| Ok((Rule::parse(text)?, text))) {
             Ok((rule, text)) => entries.push((rule, RuleHit::new(text, node.origin()))),
             Err(why) => {
-                findings.push(
-                    Cause::new(Code::RULE_DEAD, format!("Claude Code skips this rule: {why}."))
-                        .at(node.origin()),
-                );
+                findings.push(CLAUDE_CODE.cause_with("rule-skipped", &[("why", &why)]).at(node.origin()))
             }
         }
     }

@@ -7,7 +7,7 @@ use super::provider::{Provider, Registration};
 use super::session::{JSON, Session};
 use crate::hosts::kit::{Document, Flaw, files};
 use crate::hosts::tables::CLAUDE_CODE;
-use crate::model::{Cause, Code, Fact, Origin, Scope, Setup, Source};
+use crate::model::{Fact, Origin, Scope, Setup, Source};
 use crate::syntax::document::{self, Format, Loaded, Node, Reading};
 
 pub struct Reader<'a> {
@@ -37,8 +37,7 @@ impl<'a> Reader<'a> {
         let Session { machine, start, .. } = *self.session;
         let path = machine.expand(value, start);
         if !machine.exists(&path) && !machine.hides(&path) {
-            let text = format!("Claude Code exits, because the file that `{flag}` names does not exist.");
-            let cause = Cause::new(Code::HOST_REFUSES_TO_START, text).fix("Correct the path.");
+            let cause = CLAUDE_CODE.cause_with("flag-file-missing", &[("flag", &flag)]);
             self.setup.doubts.push(cause.at(Origin::file(&path)));
         }
         self.load(&path, JSON)

@@ -7,8 +7,9 @@ use super::rules::Rule;
 use super::session::Session;
 use super::settings::{self, Settings};
 use crate::hosts::kit::walls::{Layout, Zone};
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Os;
-use crate::model::{Action, Cause, Code, Confinement, OsSandbox, Scope, Setup, Version};
+use crate::model::{Action, Cause, Confinement, OsSandbox, Scope, Setup, Version};
 use crate::syntax::document::{Member, Node};
 use crate::text::words;
 
@@ -30,9 +31,9 @@ pub fn read(session: &Session, settings: &Settings, setup: &mut Setup) {
     let Some(enabled) = switches.next() else { return };
     if !says(enabled, true) {
         setup.findings.extend(switches.find(|weaker| says(weaker, true)).map(|weaker| {
-            let text =
-                format!("This beats {}, which turns the sandbox on.", weaker.origin().path().display());
-            Cause::new(Code::SANDBOX_OVERRIDDEN, text).at(enabled.origin())
+            CLAUDE_CODE
+                .cause_with("sandbox-overridden", &[("file", &weaker.value.path().display())])
+                .at(enabled.origin())
         }));
         return;
     }
@@ -41,8 +42,7 @@ pub fn read(session: &Session, settings: &Settings, setup: &mut Setup) {
     let doubtful = settings.possible().iter().filter(|layer| layer.node.get("sandbox").is_some());
     openings.extend(doubtful.filter_map(|layer| layer.live.cause().cloned()));
     if setup.routes.iter().any(|route| route.tool == "PowerShell") {
-        let text = "The PowerShell tool is offered, and the sandbox is not known to confine it.";
-        openings.push(Cause::new(Code::SANDBOX_OPEN, text).fix("Turn that tool off.").at(enabled.origin()));
+        openings.push(CLAUDE_CODE.cause("sandbox-powershell").at(enabled.origin()));
     }
     setup.findings.extend(sandbox.open_to_user_settings(settings));
     let is_pinned = sandbox.is_pinned();
@@ -128,16 +128,13 @@ impl<'a> Sandbox<'a> {
     }
 
     fn openings(&self, enabled: &Member) -> Vec<Cause> {
-        let open = |text: &str, fix: &str| Cause::new(Code::SANDBOX_OPEN, text).fix(fix);
         let mut found = Vec::from_iter(self.unavailable().map(|cause| cause.at(enabled.origin())));
 
         // A project can forbid the opt-out, and cannot bring it back.
         let opt_out = &["allowUnsandboxedCommands"];
         let strongest = self.all(opt_out).next().map(|(_, entry)| entry);
         if !strongest.into_iter().chain(self.above_project(opt_out)).any(|entry| says(entry, false)) {
-            let text = "A call that sets `dangerouslyDisableSandbox` runs outside the sandbox, and with prompts bypassed nobody is asked.";
-            let fix = "Set `allowUnsandboxedCommands` to false under `sandbox`.";
-            found.push(open(text, fix).at(strongest.unwrap_or(enabled).origin()));
+            found.push(CLAUDE_CODE.cause("sandbox-opt-out").at(strongest.unwrap_or(enabled).origin()));
         }
 
         let only_managed = self.managed_says(&["allowManagedExcludedCommandsOnly"], true);
@@ -148,15 +145,13 @@ impl<'a> Sandbox<'a> {
             .collect();
         found.extend(excluded.first().map(|first| {
             let names = excluded.iter().filter_map(|it| it.as_str()).map(|it| format!("`{it}`"));
-            let text = format!("`excludedCommands` runs {} outside the sandbox.", words::some(names, 3));
-            open(&text, "Remove the entries, and allow the folders or sites that they need.")
+            CLAUDE_CODE
+                .cause_with("sandbox-excludes", &[("commands", &words::some(names, 3))])
                 .at(first.origin())
         }));
 
         let disabled = self.above_project(&["filesystem", "disabled"]).filter(|entry| says(entry, true));
-        found.extend(disabled.map(|entry| {
-            open("`filesystem.disabled` lifts every limit on files.", "Remove the entry.").at(entry.origin())
-        }));
+        found.extend(disabled.map(|entry| CLAUDE_CODE.cause("sandbox-files-open").at(entry.origin())));
         found
     }
 
@@ -166,47 +161,25 @@ impl<'a> Sandbox<'a> {
         let missing =
             PROGRAMS.into_iter().filter(|it| !machine.project_only() && machine.which(it).is_none());
         let missing = words::list(missing);
-        let (code, text, fix) = match machine.os() {
-            Os::Mac => (
-                Code::BEHAVIOUR_UNKNOWN,
-                "Claude Code's sandbox was measured only on Linux, so it earns no credit here.".to_owned(),
-                "Keep the sandbox on, and keep a guard in front of the shell as well.".to_owned(),
-            ),
-            Os::Windows => (
-                Code::SANDBOX_UNAVAILABLE,
-                "Claude Code has no sandbox on Windows.".to_owned(),
-                "Start it in WSL 2.".to_owned(),
-            ),
-            Os::Linux if platforms.is_some_and(|list| list.value.strings().all(|it| it != "linux")) => (
-                Code::SANDBOX_OVERRIDDEN,
-                "`enabledPlatforms` leaves Linux out, so commands run with no sandbox here.".to_owned(),
-                "Add \"linux\" to the list.".to_owned(),
-            ),
-            Os::Linux if missing.is_empty() => return None,
-            Os::Linux => {
-                let fails = self.all(&["failIfUnavailable"]).next().is_some_and(|(_, it)| says(it, true));
-                let (result, more) = match fails {
-                    true => ("refuses to start", ""),
-                    false => ("runs every command with no sandbox", ", and set `failIfUnavailable` to true"),
-                };
-                (
-                    Code::SANDBOX_UNAVAILABLE,
-                    format!("Without {missing} on PATH, Claude Code {result}."),
-                    format!("Install the packages bubblewrap and socat{more}."),
-                )
+        let fails = self.all(&["failIfUnavailable"]).next().is_some_and(|(_, it)| it.is(true));
+        let name = match machine.os() {
+            Os::Mac => "sandbox-on-mac",
+            Os::Windows => "sandbox-on-windows",
+            Os::Linux if platforms.is_some_and(|list| list.value.strings().all(|it| it != "linux")) => {
+                "sandbox-platforms"
             }
+            Os::Linux if missing.is_empty() => return None,
+            Os::Linux if fails => "sandbox-missing-fatal",
+            Os::Linux => "sandbox-missing",
         };
-        Some(Cause::new(code, text).fix(fix))
+        Some(CLAUDE_CODE.cause_with(name, &[("missing", &missing)]))
     }
 
     /// Managed settings that hold the sandbox on still take excluded commands from the user's own file.
     fn open_to_user_settings(&self, settings: &Settings) -> Option<Cause> {
         let is_open = self.is_pinned() && !self.managed_says(&["allowManagedExcludedCommandsOnly"], true);
         let (_, managed) = settings.certain().all("sandbox").next().filter(|_| is_open)?;
-        let text = "The user's own settings can still add `excludedCommands`, which takes effect in a running session. \
-            Unless a rule or guard keeps the file tools from that file, the agent can leave the sandbox that way.";
-        let fix = "Set `allowManagedExcludedCommandsOnly` to true under `sandbox` in the managed settings.";
-        Some(Cause::new(Code::SANDBOX_SWITCH_WRITABLE, text).fix(fix).at(managed.key_origin.clone()))
+        Some(CLAUDE_CODE.cause("sandbox-user-excludes").at(managed.key_origin.clone()))
     }
 
     /// A path under `sandbox.filesystem`. Only a project's own files take a relative one from the project.
@@ -277,24 +250,16 @@ impl<'a> Sandbox<'a> {
         let writes = self.items(&["filesystem", "denyWrite"]).map(|entry| (entry, true));
         let dead = |((layer, item), is_write): ((&Layer, &Node), bool)| {
             let text = item.as_str()?;
-            let (why, fix) = if layer.scope == Scope::User && !text.starts_with(['/', '~']) {
-                (
-                    "In the user's settings, a relative path is not taken from the project",
-                    "Write it from `~/`, as in `~/**/.env`, or move it to the project's settings.",
-                )
+            let name = if layer.scope == Scope::User && !text.starts_with(['/', '~']) {
+                "sandbox-path-relative"
             } else if is_write && Zone::new(self.session.machine, Path::new(text)).is_glob() {
-                ("On Linux, `denyWrite` takes no glob", "Name the file or its folder.")
+                "sandbox-write-glob"
             } else if !Zone::new(self.session.machine, &self.path(layer, text)).can_be_listed() {
-                (
-                    "On Linux, a glob can neither hold braces nor start at `/`",
-                    "Write one entry for each name, from `~/` or a folder.",
-                )
+                "sandbox-glob-unlisted"
             } else {
                 return None;
             };
-            let cause =
-                Cause::new(Code::SANDBOX_LIMIT_DEAD, format!("{why}, so `{text}` protects nothing there."));
-            Some(cause.fix(fix).at(item.origin()))
+            Some(CLAUDE_CODE.cause_with(name, &[("text", &text)]).at(item.origin()))
         };
         reads.chain(writes).filter(|_| self.session.machine.os() == Os::Linux).filter_map(dead).collect()
     }
@@ -304,11 +269,9 @@ impl<'a> Sandbox<'a> {
         let is_strict = self.above_project(&["network", "strictAllowlist"]).is_some_and(|it| says(it, true));
         if !only_managed && !is_strict {
             let list = self.all(&["network", "allowedDomains"]).find(|(_, it)| !it.value.items().is_empty());
-            findings.extend(list.or_else(|| self.all(&["network", "strictAllowlist"]).find(|it| says(it.1, true))).map(|(_, entry)| {
-                let text = "With prompts bypassed, a sandboxed command also reaches every site that is not listed.";
-                let fix = "Set `sandbox.network.strictAllowlist` to true in the user's settings, and list the sites there. A project cannot set it.";
-                Cause::new(Code::SANDBOX_LIMIT_DEAD, text).fix(fix).at(entry.key_origin.clone())
-            }));
+            let list = list.or_else(|| self.all(&["network", "strictAllowlist"]).find(|it| it.1.is(true)));
+            let cause = CLAUDE_CODE.cause("sandbox-sites-open");
+            findings.extend(list.map(|(_, entry)| cause.at(entry.key_origin.clone())));
             return None;
         }
         let counts = |layer: &Layer| !only_managed || layer.scope == Scope::Managed;

@@ -91,9 +91,7 @@ impl<'a> Session<'a> {
         {
             return Fact::yes("The folder is trusted.");
         }
-        let text =
-            format!("No trust in this folder is on disk, so a headless Claude Code goes on without {what}.");
-        let cause = Cause::new(Code::FOLDER_UNTRUSTED, text);
+        let cause = CLAUDE_CODE.cause_with("untrusted", &[("what", &what)]);
         if self.flags.has("--print") { Fact::No(cause) } else { Fact::Unknown(cause) }
     }
 
@@ -107,7 +105,6 @@ impl<'a> Session<'a> {
             (false, true) => "--setting-sources",
             (false, false) => return Fact::yes(format!("Claude Code loads it from the {source} scope.")),
         };
-        let text = format!("With this `{flag}` flag, Claude Code does not read {source} settings.");
-        Cause::new(Code::HOOKS_DISABLED, text).fix(format!("Start Claude Code without `{flag}`.")).no()
+        CLAUDE_CODE.cause_with("scope-unread", &[("flag", &flag), ("source", &source)]).no()
     }
 }

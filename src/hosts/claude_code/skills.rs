@@ -9,7 +9,7 @@ use super::plugins::Plugin;
 use super::provider::Provider;
 use super::reader::Reader;
 use crate::hosts::tables::CLAUDE_CODE;
-use crate::model::{Cause, Code, Origin, Source};
+use crate::model::{Origin, Source};
 
 /// How an inline command opens and closes.
 const INLINE_FORMS: [(&str, &str); 2] = [("```!", "```"), ("!`", "`")];
@@ -55,10 +55,7 @@ fn skill(reader: &mut Reader, name: &str, path: &Path, provider: &Provider) -> V
         return Vec::new();
     };
     let Some(file) = markdown::frontmatter(reader, &source) else { return Vec::new() };
-    let text =
-        format!("The hook is live only after the skill `{name}` is invoked, and never inside a subagent.");
-    let tie =
-        Cause::new(Code::HOOK_NARROWED, text).fix("To cover every call, register it in a settings file.");
+    let tie = CLAUDE_CODE.cause_with("skill-only", &[("name", &name)]);
     let mut provider = Provider { tie: Some(tie), ..provider.clone() };
     if reader.session.flags.has("--disable-slash-commands") {
         provider = provider.and(CLAUDE_CODE.cause("skills-off").no());

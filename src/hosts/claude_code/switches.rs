@@ -8,7 +8,7 @@ use super::session::Session;
 use super::settings::{Settings, View};
 
 use crate::hosts::tables::CLAUDE_CODE;
-use crate::model::{Cause, Code, Fact, FailureMode, Handler, Hook, Limit, Scope, Start};
+use crate::model::{Cause, Fact, FailureMode, Handler, Hook, Limit, Scope, Start};
 use crate::syntax::document::Member;
 use crate::text::secret::is_secret;
 
@@ -34,9 +34,6 @@ pub fn apply(registrations: &mut [Registration], session: &Session, settings: &S
 fn off(view: View, session: &Session, provider: &Provider) -> Option<Cause> {
     let is_managed =
         provider.scope == Scope::Managed || provider.plugin.as_ref().is_some_and(|plugin| plugin.managed);
-    let by = |switch: &Member, text: &str, fix: &str| {
-        Cause::new(Code::HOOKS_DISABLED, text).fix(fix).at(switch.origin())
-    };
     // A project's `false` does not undo the user's `true`.
     let decides = |(scope, switch): &(Scope, &Member)| {
         switch.value.as_bool().is_some_and(|on| on || *scope != Scope::Project)
@@ -44,37 +41,22 @@ fn off(view: View, session: &Session, provider: &Provider) -> Option<Cause> {
     let disabled = view.all("disableAllHooks").find(decides).filter(|(_, switch)| switch.is(true));
     match disabled {
         Some((Scope::Managed, switch)) => {
-            return Some(by(
-                switch,
-                "`disableAllHooks` in managed settings turns off every hook.",
-                "Remove `disableAllHooks`.",
-            ));
+            return Some(CLAUDE_CODE.cause("all-off-managed").at(switch.origin()));
         }
         _ if is_managed => return None,
         Some((scope, switch)) => {
-            let text =
-                format!("`disableAllHooks` in {scope} settings turns off every hook that is not managed.");
-            return Some(by(switch, &text, "Remove `disableAllHooks`."));
+            return Some(CLAUDE_CODE.cause_with("all-off", &[("scope", &scope)]).at(switch.origin()));
         }
         None => {}
     }
     if let Some(lock) = view.lock("allowManagedHooksOnly") {
-        let fix = "Ask whoever owns the managed settings to register the guard there.";
-        return Some(by(lock, "With `allowManagedHooksOnly`, Claude Code runs only managed hooks.", fix));
+        return Some(CLAUDE_CODE.cause("managed-hooks-only").at(lock.origin()));
     }
     if let Some(lock) = view.plugins_only("hooks").filter(|_| provider.plugin.is_none()) {
-        let text = "With `strictPluginOnlyCustomization`, Claude Code runs only plugins' and managed hooks.";
-        return Some(by(lock, text, "Ship the guard as a plugin, or register it in managed settings."));
+        return Some(CLAUDE_CODE.cause("plugin-hooks-only").at(lock.origin()));
     }
     let mode = view.bare(session).or_else(|| view.safe_mode(session))?;
-    let text = format!("With `{}`, Claude Code runs only managed hooks.", mode.text);
-    Some(Cause {
-        meant: None,
-        code: Code::HOOKS_DISABLED,
-        text,
-        fix: Some(format!("Remove `{}`.", mode.text)),
-        at: mode.at,
-    })
+    Some(CLAUDE_CODE.cause_with("reduced-mode", &[("switch", &mode.text)]).at(mode.at))
 }
 
 fn unlisted_url(view: View, hook: &Hook) -> Option<Cause> {
@@ -82,17 +64,12 @@ fn unlisted_url(view: View, hook: &Hook) -> Option<Cause> {
     let lists = || view.all("allowedHttpHookUrls").map(|(_, list)| list).filter(|list| list.value.is_list());
     let is_listed = lists().flat_map(|list| list.value.strings()).any(|pattern| wildcard(pattern, url));
     let list = lists().next().filter(|_| !is_listed)?;
-    let cause = CLAUDE_CODE.cause("unlisted-url");
-    Some(cause.fix("Add the URL to the list.").at(list.key_origin.clone()))
+    Some(CLAUDE_CODE.cause("unlisted-url").at(list.key_origin.clone()))
 }
 
 fn absent_server(hook: &Hook, servers: &[String]) -> Option<Fact> {
     let Handler::McpTool { server, .. } = &hook.handler else { return None };
-    let cause = Cause::new(
-        Code::PROGRAM_MISSING,
-        format!("No MCP server named `{server}` is configured and switched on."),
-    );
-    let cause = cause.fix("Configure the server, or correct its name.");
+    let cause = CLAUDE_CODE.cause_with("server-absent", &[("server", &server)]);
     // An account's connectors are in no file, and a hook that fails closed still has an effect.
     let is_unsettled = server.starts_with("claude.ai") || hook.on_failure == FailureMode::Closed;
     (!servers.contains(server)).then_some(if is_unsettled { Fact::Unknown(cause) } else { Fact::No(cause) })
@@ -112,12 +89,7 @@ fn add_environment(
     if let (Some(prefix), Start::Shell { .. }) = (prefix.filter(|prefix| !prefix.is_empty()), &command.start)
     {
         command.env.insert(SHELL_PREFIX.to_owned(), prefix.to_owned());
-        hook.limits.push(Limit::UntilProbed(Cause {
-            meant: None,
-            code: Code::ANSWER_LOST,
-            text: format!("Claude Code hands the hook's command to `{SHELL_PREFIX}`, which may not run it."),
-            fix: Some("Give the handler `args`, so that no shell is used, or run `census probe`.".to_owned()),
-            at: settings.certain().variable(session, SHELL_PREFIX).map(Member::origin),
-        }));
+        let at = settings.certain().variable(session, SHELL_PREFIX).map(Member::origin);
+        hook.limits.push(Limit::UntilProbed(CLAUDE_CODE.cause("shell-prefix").at(at)));
     }
 }

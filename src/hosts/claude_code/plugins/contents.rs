@@ -10,18 +10,13 @@ use crate::hosts::in_process::Module;
 use crate::hosts::kit::{Document, Flaw};
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::normalize;
-use crate::model::{Cause, Code, Fact, FailureMode};
+use crate::model::{Fact, FailureMode};
 use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
 
 pub const MANIFEST: &str = ".claude-plugin/plugin.json";
 const HOOKS_FILE: &str = "hooks/hooks.json";
-const STRAY_HOOKS_FILES: [&str; 3] =
-    [".claude-plugin/hooks/hooks.json", ".claude-plugin/hooks.json", "hooks.json"];
 /// The event in which a hook module can refuse a call.
 const MODULE_EVENT: &str = "tool.call";
-
-/// An entry that is not `strict` may not name these beside a manifest.
-const PARTS: [&str; 6] = ["commands", "agents", "skills", "hooks", "outputStyles", "themes"];
 
 pub struct Plugin {
     pub name: String,
@@ -108,14 +103,15 @@ impl Plugin {
                 register_module(reader, module, &provider);
             }
         }
-        let strays = STRAY_HOOKS_FILES.iter().filter(|_| self.hook_files.is_empty() && own.live.is_yes());
+        let strays = CLAUDE_CODE
+            .list("stray_hooks_files")
+            .iter()
+            .filter(|_| self.hook_files.is_empty() && own.live.is_yes());
         for name in strays {
             let Some(file) = document::peek(reader.session.machine, &self.folder.join(name), JSON) else {
                 continue;
             };
-            let text = format!("Claude Code looks for a plugin's hooks in {HOOKS_FILE}, and not in {name}.");
-            let cause =
-                Cause::new(Code::FILE_NOT_LOADED, text).fix(format!("Move the file to {HOOKS_FILE}."));
+            let cause = CLAUDE_CODE.cause_with("stray-hooks-file", &[("name", &name)]);
             reader.register_file(&file, &own.and(Fact::No(cause.at(file.origin()))));
         }
         let manifest = self.manifest().filter(|manifest| manifest.path().ends_with(MANIFEST));
@@ -168,8 +164,8 @@ fn inline_flaw(declaration: &Node) -> Option<Flaw> {
 }
 
 fn conflict(listing: &Node) -> Option<Flaw> {
-    let part =
-        PARTS.iter().find_map(|key| listing.member(key)).filter(|_| listing.bool("strict") == Some(false))?;
+    let mut parts = CLAUDE_CODE.list("plugin_parts").iter();
+    let part = parts.find_map(|key| listing.member(key)).filter(|_| listing.bool("strict") == Some(false))?;
     let what = format!("`{}` in a marketplace entry with `\"strict\": false`, beside a manifest", part.key);
     Some(Flaw::new(what, part.origin()).fix("Remove `strict` from the entry."))
 }
@@ -180,7 +176,7 @@ fn register_module(reader: &mut Reader, entry: &Node, provider: &Provider) {
     let installed = if reader.session.machine.is_file(&path) {
         Fact::yes("The module is there.")
     } else {
-        Cause::new(Code::PROGRAM_MISSING, format!("The hook module {} does not exist.", path.display())).no()
+        CLAUDE_CODE.cause_with("module-missing", &[("path", &path.display())]).no()
     };
     let (origin, spec, live) = (entry.origin(), spec.to_owned(), provider.live.clone());
     let module = Module {

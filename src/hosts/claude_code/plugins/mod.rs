@@ -12,7 +12,8 @@ use self::locate::{Located, Standing, Store};
 use super::provider::{PluginRoot, Provider};
 use super::reader::Reader;
 use super::settings::{Settings, as_text};
-use crate::model::{Cause, Code, Fact, Origin, Scope};
+use crate::hosts::tables::CLAUDE_CODE;
+use crate::model::{Fact, Origin, Scope};
 use crate::syntax::document::{Member, Node};
 
 /// What stands for the marketplace in the id of a plugin that has none.
@@ -98,11 +99,7 @@ fn is_on(switch: &Member) -> bool {
 }
 
 fn turned_off(switch: &Member) -> Fact {
-    let text = format!("`enabledPlugins` turns `{}` off here.", switch.key);
-    Cause::new(Code::PLUGIN_NOT_LOADED, text)
-        .fix("Remove this entry, or set it to true.")
-        .at(switch.origin())
-        .no()
+    CLAUDE_CODE.cause_with("plugin-off", &[("id", &switch.key)]).at(switch.origin()).no()
 }
 
 /// Each plugin that some file enables, with whether that holds. One that nobody enables is no loss.
@@ -171,16 +168,11 @@ fn from_marketplaces(reader: &mut Reader, settings: &Settings) -> Vec<(Plugin, P
 }
 
 fn standing_fact(standing: &Standing, id: &str, at: Origin) -> Fact {
-    let cause = |text| {
-        Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(format!("Run `claude plugin install {id}`.")).at(at)
-    };
     match standing {
         Standing::Loads => Fact::yes("The plugin is installed and enabled."),
-        Standing::Uncached => Fact::Unknown(cause(format!(
-            "`{id}` is not in the plugin cache yet, so the next session may lack it."
-        ))),
+        Standing::Uncached => CLAUDE_CODE.cause_with("plugin-uncached", &[("id", &id)]).at(at).unknown(),
         Standing::Absent(why) => {
-            Fact::No(cause(format!("`{id}` is enabled, but {why}, so Claude Code skips it in silence.")))
+            CLAUDE_CODE.cause_with("plugin-absent", &[("id", &id), ("why", &why)]).at(at).no()
         }
     }
 }
@@ -198,9 +190,8 @@ fn forbidden(settings: &Settings, stores: &[Store], id: &str) -> Option<Fact> {
     };
     let unlisted = list("strictKnownMarketplaces").filter(|list| !holds(list));
     let list = unlisted.or(list("blockedMarketplaces").filter(|list| holds(list) || has_patterns(list)))?;
-    let text = format!("Managed `{}` stands in the way of the marketplace of `{id}`.", list.key);
-    let cause = Cause::new(Code::PLUGIN_NOT_LOADED, text)
-        .fix("Have the marketplace allowed.")
+    let cause = CLAUDE_CODE
+        .cause_with("marketplace-barred", &[("key", &list.key), ("id", &id)])
         .at(list.key_origin.clone());
     Some(if has_patterns(list) { Fact::Unknown(cause) } else { Fact::No(cause) })
 }

@@ -3,8 +3,9 @@
 use super::Plugin;
 use crate::hosts::claude_code::provider::Provider;
 use crate::hosts::claude_code::version;
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Machine;
-use crate::model::{Cause, Code, Fact};
+use crate::model::Fact;
 use crate::syntax::document::Node;
 
 pub fn apply(machine: &Machine, plugins: &mut [(Plugin, Provider)]) {
@@ -27,16 +28,14 @@ pub fn apply(machine: &Machine, plugins: &mut [(Plugin, Provider)]) {
 
 fn engine(machine: &Machine, range: &Node) -> Option<Fact> {
     let text = range.as_str()?;
-    let cause =
-        |code| Cause::new(code, format!("The plugin loads only in Claude Code `{text}`.")).at(range.origin());
+    let cause = |name| CLAUDE_CODE.cause_with(name, &[("text", &text)]).at(range.origin());
     let least = text.strip_prefix(">=").and_then(|least| {
         let mut parts = least.trim().split('.').chain(["0", "0"]).map(|part| part.parse().ok());
         Some([parts.next()??, parts.next()??, parts.next()??])
     });
     match least.filter(|_| version::installed(machine).is_some()) {
-        Some(least) => version::older_than(machine, least)
-            .map(|_| Fact::No(cause(Code::PLUGIN_NOT_LOADED).fix("Update Claude Code."))),
-        None => Some(Fact::Unknown(cause(Code::BEHAVIOUR_UNKNOWN))),
+        Some(least) => version::older_than(machine, least).map(|_| cause("engine-too-old").no()),
+        None => Some(cause("engine-unsure").unknown()),
     }
 }
 
@@ -54,22 +53,15 @@ fn dependency(needed: &Node, of: &Provider, plugins: &[(Plugin, Provider)]) -> O
             && plugin.is_sound()
             && !provider.live.is_no()
     });
-    let cause = |code, why: &str| {
-        Cause::new(code, format!("`{own}` loads only beside `{wanted}`, {why}.")).at(needed.origin())
+    let range = needed.str("version");
+    let cause = |name| {
+        CLAUDE_CODE
+            .cause_with(name, &[("own", &own), ("wanted", &wanted), ("range", &range.unwrap_or_default())])
+            .at(needed.origin())
     };
     match found {
-        None => Some(Fact::No(
-            cause(Code::PLUGIN_NOT_LOADED, "which does not load")
-                .fix(format!("Install and enable `{wanted}`.")),
-        )),
-        Some((_, provider)) if !provider.live.is_yes() => {
-            Some(Fact::Unknown(cause(Code::PLUGIN_NOT_LOADED, "which may not load")))
-        }
-        Some(_) => needed.str("version").map(|range| {
-            Fact::Unknown(cause(
-                Code::BEHAVIOUR_UNKNOWN,
-                &format!("and census does not check its version against `{range}`"),
-            ))
-        }),
+        None => Some(cause("dependency-absent").no()),
+        Some((_, provider)) if !provider.live.is_yes() => Some(cause("dependency-unsure").unknown()),
+        Some(_) => range.map(|_| cause("dependency-version").unknown()),
     }
 }

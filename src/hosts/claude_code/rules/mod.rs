@@ -16,8 +16,9 @@ pub use self::path::{Anchors, PathPattern, denying, names};
 pub use self::rule::{Rule, current_name};
 use self::touched::Access;
 use super::inline_shell::{InlineShell, SHELL_ROUTE};
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Machine;
-use crate::model::{Call, Cause, Code, Kind, Route, RuleHit, Rules, Ruling};
+use crate::model::{Call, Cause, Kind, Route, RuleHit, Rules, Ruling};
 
 pub struct Permissions {
     pub machine: Machine,
@@ -156,7 +157,6 @@ impl Facts<'_> {
     fn beyond(&self, list: &RuleList) -> Option<Cause> {
         let (tool, _) = self.lines.iter().find(|(_, line)| line.script.is_none())?;
         let hit = list.narrow_rule_on(&[tool, "Read", "Edit"])?;
-        let text = format!("census cannot parse the command, so `{}` may or may not apply.", hit.text);
-        Some(Cause::new(Code::RULE_UNEVALUATED, text).at(hit.at.clone()))
+        Some(CLAUDE_CODE.cause_with("unparsed-command", &[("rule", &hit.text)]).at(hit.at.clone()))
     }
 }
