@@ -7,7 +7,7 @@ use crate::hosts::kit::events::Event;
 use crate::hosts::kit::{Entry, entries, timeout};
 use crate::hosts::tables::CODEX;
 use crate::machine::{Os, sha256};
-use crate::model::{Cause, Code, Fact};
+use crate::model::{Cause, Fact};
 use crate::syntax::document::Node;
 
 const DEFAULT_CONTEXT_LIMIT: i64 = 2500;
@@ -61,26 +61,19 @@ impl Declared<'_> {
             return Err(cause.clone());
         }
         let is_blank = |text: Option<&str>| text.is_none_or(|text| text.trim().is_empty());
-        let skipped = |text: &str, fix: &str| Err(Cause::new(Code::ENTRY_SKIPPED, text).fix(fix));
         match self.entry.kind() {
-            _ if self.entry.index.is_none() => skipped(
-                "Codex looks for handlers in a group's `hooks` list, and ignores this one without a message.",
-                "Wrap it: {\"matcher\": …, \"hooks\": [{\"type\": \"command\", \"command\": …}]}.",
-            ),
+            _ if self.entry.index.is_none() => Err(CODEX.cause("ungrouped")),
             "command" if is_blank(self.command(os).and_then(Node::as_str)) => {
-                skipped("Codex skips a handler whose command is empty.", "Give it a command.")
+                Err(CODEX.cause("empty-command"))
             }
-            "command" if self.is_async() && self.fails_closed() => skipped(
-                "Codex skips a handler that has both `async` and `onFailure = \"block\"`.",
-                "Remove `async`.",
-            ),
+            "command" if self.is_async() && self.fails_closed() => Err(CODEX.cause("async-and-blocking")),
             "mcp_tool"
                 if is_blank(self.entry.node.str("server")) || is_blank(self.entry.node.str("tool")) =>
             {
-                skipped("Codex skips a handler whose server or tool is empty.", "Name both.")
+                Err(CODEX.cause("empty-tool"))
             }
             "command" | "mcp_tool" => Ok(self.event),
-            other => skipped(&format!("Codex does not run `{other}` handlers."), "Use a `command` handler."),
+            kind => Err(CODEX.cause_with("other-type", &[("kind", &kind)])),
         }
     }
 

@@ -1,7 +1,8 @@
 //! Codex's matcher grammar.
 
 use crate::hosts::kit::matchers;
-use crate::model::{Cause, Code, Dialect, Pattern};
+use crate::hosts::tables::CODEX;
+use crate::model::{Dialect, Pattern};
 
 pub fn compile(text: &str) -> Pattern {
     if matches!(text, "" | "*") {
@@ -12,9 +13,7 @@ pub fn compile(text: &str) -> Pattern {
         Err(error) => {
             let message = error.to_string();
             let why = message.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            let text = format!("Codex skips this group: its matcher is not a valid Rust regex ({why}).");
-            let fix = "List tool names joined by `|`, or write `*` alone for every tool.";
-            Pattern::Never(Cause::new(Code::MATCHER_INVALID, text).fix(fix))
+            Pattern::Never(CODEX.cause_with("invalid-regex", &[("why", &why)]))
         }
     })
 }

@@ -6,8 +6,9 @@ use std::path::PathBuf;
 use super::config::{Config, Layer, Tier, refusal};
 use super::tools::{PATCH_TOOL, SHELL_TOOL};
 use crate::hosts::kit::walls::{Layout, Zone};
+use crate::hosts::tables::CODEX;
 use crate::machine::Os;
-use crate::model::{Action, Cause, Code, Confinement, Origin, OsSandbox, Setup};
+use crate::model::{Action, Cause, Confinement, Origin, OsSandbox, Setup};
 use crate::syntax::document::{Member, Node};
 
 const UNRESTRICTED: &str = "danger-full-access";
@@ -83,11 +84,9 @@ fn overridden(config: &Config, winner: &Member) -> Option<Cause> {
     let mut entries =
         config.in_force().flat_map(|layer| CHOICES.iter().filter_map(|key| layer.member(&[key])));
     let loser = entries.rfind(|it| it.value.as_str().is_some_and(|name| !name.ends_with(UNRESTRICTED)))?;
-    let text =
-        format!("This beats `{}` in {}, so there is no sandbox.", loser.key, loser.origin().path().display());
-    let fix = "Remove this entry, or set `allowed_sandbox_modes` in the system's `requirements.toml`.";
-    (!config.flags.has("--sandbox"))
-        .then(|| Cause::new(Code::SANDBOX_OVERRIDDEN, text).fix(fix).at(winner.origin()))
+    let file = loser.value.path().display();
+    let cause = CODEX.cause_with("sandbox-overridden", &[("key", &loser.key), ("file", &file)]);
+    (!config.flags.has("--sandbox")).then(|| cause.at(winner.origin()))
 }
 
 fn bar_on_bypass<'c>(config: &'c Config) -> Option<&'c Member> {
@@ -102,39 +101,29 @@ fn denied_reads<'c>(config: &'c Config) -> Option<&'c Member> {
 }
 
 fn openings(config: &Config, layout: &Layout, allowed: Option<Origin>, setup: &Setup) -> Vec<Cause> {
-    let open = |text: &str, fix: &str| Cause::new(Code::SANDBOX_OPEN, text).fix(fix);
     let mut found = Vec::new();
     if config.machine.os() != Os::Linux {
-        let text = "Codex's sandbox was measured only on Linux, so it earns no credit here.";
-        found.push(
-            Cause::new(Code::BEHAVIOUR_UNKNOWN, text).fix("Keep a guard in front of the shell as well."),
-        );
+        found.push(CODEX.cause("sandbox-unmeasured"));
     }
     // Where any read is denied, Codex keeps allowed commands inside.
-    found.extend(allowed.filter(|_| layout.hidden.is_empty()).map(|rule| {
-        let fix = "Remove the `allow` rules, or deny a read in a permission profile, which keeps their commands inside.";
-        open("An `allow` rule runs its command outside the sandbox, whatever the approval policy.", fix).at(rule)
-    }));
+    let rule = allowed.filter(|_| layout.hidden.is_empty());
+    found.extend(rule.map(|rule| CODEX.cause("sandbox-allow-rule").at(rule)));
     let text_of = |key| config.setting(&[key]).and_then(|entry| entry.value.as_str());
     let never_asks = config.flags.value("--ask-for-approval").or(text_of("approval_policy")) == Some("never");
     let has_reviewer = text_of("approvals_reviewer").is_some_and(|who| who != "user")
         || setup.hooks.iter().any(|hook| hook.event == "PermissionRequest");
     if config.flags.has("--approve-for-me") || has_reviewer && !never_asks {
-        let text = "A call can ask to run outside the sandbox, and a model or a hook may answer in place of a person.";
-        found.push(open(text, "Start Codex with `-a never`, and without `--approve-for-me`."));
+        found.push(CODEX.cause("sandbox-reviewer"));
     }
     let files = setup
         .config_files
         .iter()
         .cloned()
         .chain([config.home.join("rules"), config.start.join(".codex/rules")]);
-    found.extend(files.into_iter().find(|file| !layout.shuts(file)).map(|file| {
-        let text = format!(
-            "A command can write {}, and so turn the sandbox off for the next start.",
-            file.display()
-        );
-        open(&text, "Take that folder out of the writable roots.")
-    }));
+    let writable = files.into_iter().find(|file| !layout.shuts(file));
+    found.extend(
+        writable.map(|file| CODEX.cause_with("sandbox-config-writable", &[("file", &file.display())])),
+    );
     found
 }
 
@@ -202,11 +191,7 @@ impl<'c> Profile<'c> {
         let proxy = [&["features", "network_proxy"][..], &["features", "network_proxy", "enabled"]];
         let first = self.domains.first()?;
         if !proxy.into_iter().filter_map(|keys| config.setting(keys)).any(is_on) {
-            let cause = Cause::new(
-                Code::SANDBOX_LIMIT_DEAD,
-                "Without the network proxy, a command reaches every site.",
-            );
-            findings.push(cause.fix("Set `network_proxy = true` under [features].").at(first.origin()));
+            findings.push(CODEX.cause("sandbox-no-proxy").at(first.origin()));
             return None;
         }
         Some(

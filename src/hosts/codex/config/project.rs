@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Config;
 use crate::hosts::tables::CODEX;
 use crate::machine::{Checkout, Machine, Os};
-use crate::model::{Cause, Code};
+use crate::model::Cause;
 use crate::syntax::document::Member;
 
 pub struct Project {
@@ -77,12 +77,7 @@ impl Project {
             Some(entry) => format!(" Trust in the parent folder `{}` does not count.", entry.key),
             None => String::new(),
         };
-        let text = format!(
-            "Codex ignores this project's `.codex` until the folder is trusted, even with approvals bypassed.{hint}"
-        );
-        let fix =
-            format!("Start `codex` in {}, trust the folder, and approve its hooks.", self.root.display());
-        Cause::new(Code::FOLDER_UNTRUSTED, text).fix(fix)
+        CODEX.cause_with("never-trusted", &[("hint", &hint), ("root", &self.root.display())])
     }
 }
 

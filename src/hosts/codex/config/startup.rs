@@ -2,15 +2,15 @@
 
 use super::{Config, Tier};
 use crate::hosts::kit::Flaw;
+use crate::hosts::tables::CODEX;
 use crate::machine::{InputState, Machine};
-use crate::model::{Cause, Code, Origin};
+use crate::model::{Cause, Origin};
 
 pub fn refusal(machine: &Machine, problem: &str, at: Origin) -> Cause {
     if machine.exists(at.path()) {
         machine.log(at.path(), InputState::Read, Some(format!("Codex refuses it: {problem}")));
     }
-    Cause::new(Code::HOST_REFUSES_TO_START, format!("Codex does not start with this file: it has {problem}."))
-        .at(at)
+    CODEX.cause_with("refused-file", &[("problem", &problem)]).at(at)
 }
 
 /// Mistakes that show only once the layers are merged.

@@ -8,10 +8,8 @@ use crate::hosts::codex::declared::Declared;
 use crate::hosts::codex::events;
 use crate::hosts::kit::events::Event;
 use crate::hosts::tables::CODEX;
-use crate::model::{Cause, Code, Fact, Scope};
+use crate::model::{Cause, Fact, Scope};
 use crate::syntax::document::{Member, Node};
-
-const APPROVE: &str = "Start `codex` in this folder, and approve the hook when it offers a review.";
 
 pub struct Approvals<'c> {
     config: &'c Config<'c>,
@@ -55,8 +53,7 @@ impl<'c> Approvals<'c> {
             return Fact::yes("managed hooks need no approval");
         }
         if let Some(switch) = self.field(key, "enabled").filter(|entry| entry.is(false)) {
-            let cause = CODEX.cause("state-row-off");
-            return cause.fix("Remove `enabled = false` from the row.").at(switch.origin()).no();
+            return CODEX.cause("state-row-off").at(switch.origin()).no();
         }
         let stored = self.field(key, "trusted_hash").and_then(|entry| entry.value.as_str());
         if stored == Some(hash) {
@@ -79,16 +76,14 @@ impl<'c> Approvals<'c> {
         let file_of = |key: &str| key.rsplitn(3, ':').last().map(str::to_owned);
         let has_moved =
             (self.keys_of_hash.get(hash).into_iter().flatten()).any(|other| file_of(other) == file_of(key));
-        let state = if has_moved {
-            "The hook has moved within its file, and an approval is tied to its position"
+        if has_moved {
+            CODEX.cause("approval-moved")
         } else if has_row {
-            "The hook has changed since it was approved"
+            CODEX.cause("approval-stale")
         } else if self.rows.get(key).is_some_and(|rows| rows.iter().any(|(tier, _)| !counts(*tier))) {
-            "The hook's approval is in a project or system file, and only the user's config counts"
+            CODEX.cause("approval-misplaced")
         } else {
-            "The hook has never been approved"
-        };
-        Cause::new(Code::HOOK_UNAPPROVED, format!("{state}. `codex exec` skips it without any message."))
-            .fix(APPROVE)
+            CODEX.cause("never-approved")
+        }
     }
 }

@@ -126,10 +126,7 @@ impl Reader<'_> {
 
     fn switched_off(&self, source: &Source) -> Option<Cause> {
         if let Some(switch) = self.config.feature_off(&["hooks", "codex_hooks"]) {
-            let text =
-                "With this switch Codex runs no hook at all, managed ones included, and gives no message.";
-            let fix = format!("Remove `{} = false`.", switch.key);
-            return Some(Cause::new(Code::HOOKS_DISABLED, text).fix(fix).at(switch.origin()));
+            return Some(CODEX.cause_with("hooks-off", &[("key", &switch.key)]).at(switch.origin()));
         }
         let managed_only = (self.config.requirement(&["allow_managed_hooks_only"]))
             .filter(|switch| switch.is(true) && source.scope != Scope::Managed);
@@ -145,8 +142,7 @@ impl Reader<'_> {
         if let Some(server) =
             server.filter(|name| !self.servers.is_on(name) && !self.config.machine.project_only())
         {
-            let text = format!("No MCP server `{server}` is enabled, so the hook fails and {outcome}.");
-            return Cause::new(Code::PROGRAM_MISSING, text).fix("Add the server under `[mcp_servers]`.").no();
+            return CODEX.cause_with("server-absent", &[("server", &server), ("outcome", &outcome)]).no();
         }
         match source.plugin {
             Some(plugin) if !self.config.flags.has("--dangerously-bypass-hook-trust") => {
@@ -160,8 +156,7 @@ impl Reader<'_> {
 
 fn asynchronous(declared: &Declared) -> Option<Cause> {
     let field = declared.entry.node.member("async").filter(|_| declared.is_async())?;
-    let cause = CODEX.cause("async");
-    Some(cause.fix("Remove `async`, then approve the hook again.").at(field.origin()))
+    Some(CODEX.cause("async").at(field.origin()))
 }
 
 /// `PermissionRequest` never fires with approvals bypassed. That is worth a word only for a

@@ -12,7 +12,7 @@ use super::schema;
 use super::version;
 use crate::hosts::kit::{Document, entries, files};
 use crate::hosts::tables::CODEX;
-use crate::model::{Cause, Code, Fact, Setup};
+use crate::model::{Cause, Fact, Setup};
 use crate::syntax::document::Node;
 
 pub struct Plugin {
@@ -56,10 +56,7 @@ pub fn relative_path(entry: &Node) -> Option<&str> {
 impl Plugin {
     fn read(config: &Config, id: String, root: PathBuf, setup: &mut Setup) -> Self {
         let switched_off = switched_off(config, &id);
-        let broken = |problem: &str| {
-            Cause::new(Code::PLUGIN_NOT_LOADED, format!("Codex does not load `{id}`: {problem}."))
-                .fix("Give the plugin a valid `.codex-plugin/plugin.json`.")
-        };
+        let broken = |problem: &str| CODEX.cause_with("plugin-broken", &[("id", &id), ("problem", &problem)]);
         let path = files::first(config.machine, &root, CODEX.list("manifests"));
         let (manifest, flaw) = match path
             .map_or(Ok(None), |path| files::try_load(config.machine, &path, JSON))
@@ -90,23 +87,19 @@ impl Plugin {
     /// Whether the plugin's files are those that were approved. `outcome` says what a failure of
     /// the hook does to the call.
     pub fn is_unchanged(&self, config: &Config, approved: Option<&str>, outcome: &str) -> Fact {
-        let refused = |what: &str, fix: &str| {
-            let text = format!("{what}, so Codex fails the hook without running it, and {outcome}.");
-            Cause::new(Code::HOOK_UNAPPROVED, text).fix(fix).no()
-        };
         let current = match self.bundle.get_or_init(|| Bundle::read(config.machine, &self.root)) {
             Bundle::Hashed(hash) => hash,
             Bundle::Unreadable(cause) => return Fact::Unknown(cause.clone()),
             Bundle::Refused(path) => {
-                let what = format!("The plugin holds a symlink or special file, {}", path.display());
-                return refused(&what, "Replace it with an ordinary file, then approve the hook again.");
+                return CODEX
+                    .cause_with("plugin-special-file", &[("path", &path.display()), ("outcome", &outcome)])
+                    .no();
             }
         };
         match approved.map(str::to_owned).or_else(|| bundle::first_use_hash(config, &self.id)) {
-            Some(approved) if approved.trim() != current => refused(
-                &format!("The files of `{}` have changed since they were approved", self.id),
-                "Review the plugin, then start `codex` and approve the hook again.",
-            ),
+            Some(approved) if approved.trim() != current => {
+                CODEX.cause_with("plugin-changed", &[("id", &self.id), ("outcome", &outcome)]).no()
+            }
             Some(_) => Fact::yes("the plugin's files are as approved"),
             None => Fact::yes("the plugin's files are accepted on first use"),
         }
@@ -114,15 +107,12 @@ impl Plugin {
 }
 
 fn switched_off(config: &Config, id: &str) -> Option<Cause> {
-    let cause = |text: String| Cause::new(Code::PLUGIN_NOT_LOADED, text);
     if let Some(switch) = config.feature_off(&["plugins"]) {
-        let text = "With this switch Codex loads no plugin.".to_owned();
-        return Some(cause(text).fix("Remove `plugins = false`.").at(switch.origin()));
+        return Some(CODEX.cause("plugins-off").at(switch.origin()));
     }
     if config.setting(&["plugins", id]).is_none() {
-        let text = format!("`{id}` is in the plugin cache, but no config enables it.");
-        return Some(cause(text).fix(format!("Run `codex plugin add {id}`, then approve its hooks.")));
+        return Some(CODEX.cause_with("plugin-unlisted", &[("id", &id)]));
     }
     let switch = config.setting(&["plugins", id, "enabled"]).filter(|entry| entry.is(false))?;
-    Some(cause(format!("`{id}` is turned off.")).fix("Remove `enabled = false`.").at(switch.origin()))
+    Some(CODEX.cause_with("plugin-off", &[("id", &id)]).at(switch.origin()))
 }

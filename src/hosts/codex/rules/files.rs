@@ -6,8 +6,9 @@ use super::policy::{Policy, PrefixRule};
 use super::rules_file::{from_requirement, from_starlark, may_refuse};
 use crate::hosts::codex::config::{Config, Layer, Tier, refusal};
 use crate::hosts::kit::{Flaw, files};
+use crate::hosts::tables::CODEX;
 use crate::machine::{InputState, Machine};
-use crate::model::{Cause, Code, Origin, Setup};
+use crate::model::{Cause, Origin, Setup};
 
 pub fn read(config: &Config, setup: &mut Setup) -> Policy {
     let doubts_before = setup.doubts.len();
@@ -37,11 +38,8 @@ impl Loader<'_> {
     fn layer(&mut self, layer: &Layer) {
         let Some(folder) = layer.folder() else { return };
         let (machine, rules) = (self.config.machine, folder.join("rules"));
-        let off = layer.off.clone().or_else(|| {
-            let cause =
-                not_loaded("With `--ignore-rules`, Codex does not read this file.", "Leave the flag out.");
-            (self.config.flags.has("--ignore-rules") && layer.tier != Tier::System).then_some(cause)
-        });
+        let is_ignored = self.config.flags.has("--ignore-rules") && layer.tier != Tier::System;
+        let off = layer.off.clone().or_else(|| is_ignored.then(|| CODEX.cause("rules-ignored")));
         let entries = machine.try_list(&rules).unwrap_or_else(|cause| {
             self.setup.doubts.extend(off.is_none().then_some(cause));
             Vec::new()
@@ -53,11 +51,7 @@ impl Loader<'_> {
             } else if path.extension().is_none_or(|ending| ending != "rules") {
                 misplaced.extend(Some(path).filter(|path| !is_set_aside(machine, path)));
             } else if machine.is_symlink(&path) {
-                let text = "Codex skips a rules file that is a symlink, without a message.";
-                self.passed_over(
-                    &path,
-                    not_loaded(text, "Replace the link with a copy, or link the whole folder."),
-                );
+                self.passed_over(&path, CODEX.cause("rules-symlink"));
             } else if let Some(why) = &off {
                 self.passed_over(&path, why.clone());
             } else {
@@ -65,12 +59,9 @@ impl Loader<'_> {
             }
         }
         for path in misplaced {
-            let text =
-                "Codex reads only `*.rules` files directly in `rules`, and skips this one without a message.";
-            self.passed_over(
-                &path,
-                not_loaded(text, &format!("Move its rules to {}.", rules.join("default.rules").display())),
-            );
+            let why =
+                CODEX.cause_with("rules-misplaced", &[("file", &rules.join("default.rules").display())]);
+            self.passed_over(&path, why);
         }
     }
 
@@ -108,10 +99,6 @@ fn is_set_aside(machine: &Machine, path: &Path) -> bool {
     name.contains(".rules") || name.ends_with(".md") || machine.exists(&path.with_extension("rules"))
 }
 
-fn not_loaded(text: &str, fix: &str) -> Cause {
-    Cause::new(Code::FILE_NOT_LOADED, text).fix(fix)
-}
-
 /// A word that was written as if Codex split or globbed it.
 fn dead_word(rule: &PrefixRule) -> Option<Cause> {
     let (programs, arguments) = rule.pattern.split_first().filter(|_| rule.refuses())?;
@@ -119,21 +106,13 @@ fn dead_word(rule: &PrefixRule) -> Option<Cause> {
     let cause = match unsplit {
         Some(word) => {
             let words: Vec<&str> = word.split_whitespace().collect();
-            Cause::new(
-                Code::RULE_DEAD,
-                format!("Each element is one whole word, and no program is called `{word}`."),
-            )
-            .fix(format!("Write {words:?}."))
+            CODEX.cause_with("rule-unsplit", &[("word", &word), ("words", &format!("{words:?}"))])
         }
         None => {
             let is_glob = |word: &String| word.contains('*');
             let word =
                 std::iter::once(programs).chain(arguments).find(|all| all.iter().all(is_glob))?.first()?;
-            let text = format!(
-                "Rules have no wildcards, and a line with an unquoted glob is not split, so `{word}` misses."
-            );
-            Cause::new(Code::RULE_DEAD, text)
-                .fix("End the pattern before this word, or list the alternatives.")
+            CODEX.cause_with("rule-wildcard", &[("word", &word)])
         }
     };
     Some(cause.at(rule.at.clone()))

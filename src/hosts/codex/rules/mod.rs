@@ -16,7 +16,7 @@ use super::mcp::Servers;
 use super::tools;
 use crate::hosts::codex::tools::SHELL_TOOL;
 use crate::hosts::tables::CODEX;
-use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
+use crate::model::{Call, Route, RuleHit, Rules, Ruling, Setup};
 use crate::syntax::document::Member;
 
 pub struct CodexRules {
@@ -52,8 +52,7 @@ impl CodexRules {
         let flag = if call.input["login"] == false { "-c" } else { "-lc" };
         match (self.policy.judge(&[shell, flag], line), &self.unknown_flag) {
             (Ruling::Denies(hit), Some(flag)) => {
-                let text = format!("census does not know what `{flag}` does to Codex's rules.");
-                Ruling::Unknown(Cause::new(Code::UNKNOWN_LAUNCH_FLAG, text).at(hit.at))
+                Ruling::Unknown(CODEX.cause_with("rules-unknown-flag", &[("flag", &flag)]).at(hit.at))
             }
             (ruling, _) => ruling,
         }

@@ -1,9 +1,7 @@
 //! Which command lines Codex splits into commands for its rules: those whose words it can be sure of.
 
+use crate::hosts::tables::CODEX;
 use crate::syntax::shell::{self, Command, Word};
-
-/// The grammar gives these nodes of their own, which are not commands to Codex.
-const DECLARATIONS: [&str; 7] = ["export", "declare", "typeset", "readonly", "local", "unset", "unsetenv"];
 
 pub fn commands(line: &str) -> Option<Vec<Vec<String>>> {
     let script = is_literal(line).then(|| shell::parse(line))?.ok()?;
@@ -19,7 +17,7 @@ pub fn commands(line: &str) -> Option<Vec<Vec<String>>> {
 fn is_program(word: &Word) -> bool {
     !word.text.contains(['"', '\''])
         && word.text.parse::<i64>().is_err()
-        && !DECLARATIONS.contains(&&*word.text)
+        && !CODEX.lists("declarations", &word.text)
 }
 
 /// zsh expands a leading `=`, and several empty quotes in a row are refused.
