@@ -10,7 +10,7 @@ use crate::hosts::kit::events::Event;
 use crate::hosts::kit::{Entry, entries, matchers, timeout};
 use crate::hosts::tables::CURSOR;
 use crate::machine::Os;
-use crate::model::{Cause, Code, CommandHandler, Fact, Handler, Hook, Limit, Pattern, Phase, Scope, Start};
+use crate::model::{Cause, CommandHandler, Fact, Handler, Hook, Limit, Pattern, Phase, Scope, Start};
 use crate::syntax::document::Node;
 use crate::syntax::shell;
 
@@ -69,12 +69,7 @@ impl Place<'_> {
                 || CURSOR.list("script_endings").iter().any(|ending| word.ends_with(ending));
             is_file && !word.starts_with(['/', '~', '-', '@']) && !word.contains([':', ' '])
         })?;
-        let text = format!(
-            "Cursor does not document the folder that this hook runs in, so `{path}` may not be found."
-        );
-        let cause = Cause::new(Code::BEHAVIOUR_UNKNOWN, text)
-            .fix("Make the path absolute, or start it with \"$CLAUDE_PROJECT_DIR\"/.");
-        Some(cause.at(command.origin.clone()))
+        Some(CURSOR.cause_with("unanchored-path", &[("path", &path)]).at(command.origin.clone()))
     }
 }
 

@@ -6,7 +6,7 @@ use super::entry::Place;
 use super::events;
 use super::json;
 use super::plugins::Plugin;
-use super::session::{Session, undocumented};
+use super::session::Session;
 use crate::hosts::kit::events::Event;
 use crate::hosts::kit::{Entry, Flaw, entries};
 use crate::hosts::tables::CURSOR;
@@ -31,8 +31,7 @@ pub fn read(session: &Session, plugins: &[Plugin], setup: &mut Setup) {
     if let Some(root) =
         machine.checkout(project).map(|git| git.root).filter(|root| root != project && root != machine.home())
     {
-        let text = "Cursor documents project hooks only at the workspace's root, and this file is above the start folder.";
-        let loaded = undocumented(text, &format!("Open {} as the workspace.", root.display()));
+        let loaded = CURSOR.cause_with("above-start", &[("root", &root.display())]).unknown();
         file(root.join(".cursor/hooks.json"), Scope::Project, &root, loaded);
     }
     for plugin in plugins {

@@ -4,7 +4,7 @@ use rusqlite::Connection;
 
 use super::entry::Place;
 use super::json;
-use super::session::{Session, undocumented};
+use super::session::Session;
 use super::{files, plugins};
 use crate::hosts::kit::{Entry, entries, sqlite};
 use crate::hosts::tables::CURSOR;
@@ -35,10 +35,7 @@ pub fn read(session: &Session, setup: &mut Setup) {
     }
     for plugin in plugins::of_claude(machine, &settings) {
         let Some((root, parsed)) = plugin.part("hooks", "hooks/hooks.json", machine, setup) else { continue };
-        let reported = undocumented(
-            "That Cursor imports Claude Code's plugins is reported, and not documented.",
-            "Register the guard in .cursor/hooks.json.",
-        );
+        let reported = CURSOR.cause("imported-plugin").unknown();
         let place = Place {
             launch,
             scope: Scope::Plugin,

@@ -3,7 +3,6 @@
 use std::path::{Path, PathBuf};
 
 use super::json;
-use super::session::undocumented;
 use crate::hosts::tables::CURSOR;
 use crate::machine::{Machine, Step};
 use crate::model::{Fact, Setup};
@@ -53,9 +52,7 @@ pub fn of_claude(machine: &Machine, settings: &[Node]) -> Vec<Plugin> {
 
 impl Plugin {
     pub fn enabled(&self) -> Fact {
-        let text =
-            format!("Cursor keeps no readable record of whether the plugin `{}` is enabled.", self.name);
-        undocumented(&text, "Register the guard in .cursor/hooks.json.")
+        CURSOR.cause_with("plugin-state", &[("name", &self.name)]).unknown()
     }
 
     /// An object with the member `key`: from the manifest, the file that it names, or the usual file.

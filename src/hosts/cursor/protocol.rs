@@ -4,7 +4,6 @@ use serde_json::{Value, json};
 
 use super::entry::selects_everything;
 use super::events::Subject;
-use super::session::undocumented;
 use super::{Cursor, places};
 use crate::hosts::kit::events::Event;
 use crate::hosts::kit::mcp::entry_of;
@@ -54,10 +53,7 @@ impl Protocol for Cursor {
 
     fn fires_on(&self, exchange: &Exchange) -> Fact {
         if exchange.route.kind == Kind::Network {
-            return undocumented(
-                "Nothing shows that Cursor fires a hook for this tool.",
-                "Turn the tool off.",
-            );
+            return CURSOR.cause("network-tool").unknown();
         }
         let (subject, input) = (event_of(exchange.hook).map(Subject::of), &exchange.call.input);
         let tried_on = match subject {
@@ -73,10 +69,7 @@ impl Protocol for Cursor {
         match regex::Regex::new(matcher).map(|regex| regex.is_match(text)) {
             Ok(true) => Fact::yes("its matcher selects the call"),
             Ok(false) => CURSOR.cause("matcher-misses").no(),
-            Err(_) => undocumented(
-                "The matcher depends on a regex engine that Cursor does not name.",
-                "Simplify it.",
-            ),
+            Err(_) => CURSOR.cause("regex-engine").unknown(),
         }
     }
 }

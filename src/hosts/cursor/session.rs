@@ -5,7 +5,7 @@ use std::path::Path;
 use super::places;
 use crate::hosts::Launch;
 use crate::hosts::tables::CURSOR;
-use crate::model::{Cause, Code, Fact, Setup};
+use crate::model::{Fact, Setup};
 use crate::syntax::document::{self, Format, JsonDialect};
 
 /// A marker on a shorter path does not cover the folders below it.
@@ -31,19 +31,11 @@ impl<'a> Session<'a> {
             setup.doubts.push(CURSOR.cause("headless-untrusted"));
         }
         let runs_hooks = match flags.understood() {
-            Fact::Yes(_) if is_headless => undocumented(
-                "One report says that a headless `cursor-agent` fires no hooks.",
-                "Check by hand: ask it for a denied command in a scratch folder.",
-            ),
+            Fact::Yes(_) if is_headless => CURSOR.cause("headless").unknown(),
             understood => understood,
         };
         Self { launch, is_cli, trusted, runs_hooks }
     }
-}
-
-/// What the documentation leaves open.
-pub fn undocumented(text: &str, fix: &str) -> Fact {
-    Cause::new(Code::BEHAVIOUR_UNKNOWN, text).fix(fix).unknown()
 }
 
 fn trust(launch: Launch, is_cli: bool) -> Fact {

@@ -12,8 +12,6 @@ use crate::model::Setup;
 use crate::syntax::document::Node;
 use crate::syntax::dotenv::{self, Variables};
 
-const EXCLUDED: [&str; 2] = ["DEBUG", "DEBUG_MODE"];
-
 /// What the nearest file adds. In a folder that is not trusted, that is only the host's own login.
 pub fn loaded(session: &Session, setup: &mut Setup) -> Variables {
     let machine = session.launch.machine;
@@ -21,8 +19,9 @@ pub fn loaded(session: &Session, setup: &mut Setup) -> Variables {
     let Some(source) = file.and_then(|path| env_file(machine, &path, setup)) else { return Variables::new() };
     let listed = session.settings.union(&["advanced", "excludedEnvVars"]);
     let is_hosts_own = source.path.to_string_lossy().contains(".gemini");
-    let is_excluded =
-        |name: &str| EXCLUDED.contains(&name) || listed.iter().any(|it| it.as_str() == Some(name));
+    let is_excluded = |name: &str| {
+        GEMINI_CLI.lists("excluded_variables", name) || listed.iter().any(|it| it.as_str() == Some(name))
+    };
     let mut variables = dotenv::as_node(&source.text);
     variables.retain(|name, _| machine.env(name).is_none() && (is_hosts_own || !is_excluded(name)));
     variables

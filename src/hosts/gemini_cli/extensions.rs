@@ -10,7 +10,7 @@ use crate::hosts::kit::shape::shapes;
 use crate::hosts::kit::{Document, Flaw, files, name_of};
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::Machine;
-use crate::model::{Cause, Code, Fact, Origin, Setup};
+use crate::model::{Fact, Origin, Setup};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
 use crate::syntax::dotenv::{self, Variables};
 
@@ -73,19 +73,13 @@ impl Extension {
         let misfit =
             self.hook_variables().next().and_then(|_| shapes!("gemini-cli").misfit("ConfiguredHooks", &node));
         let lost =
-            misfit.map(|it| not_loaded("it has settings, and a malformed hook entry", &it.sentence(), it.at));
+            misfit.map(|it| GEMINI_CLI.cause("extension-hook-malformed").fix(it.sentence()).at(it.at).no());
         Some((node, lost.unwrap_or_else(|| Fact::yes("Gemini CLI loads this extension"))))
     }
 }
 
-fn not_loaded(why: &str, fix: &str, at: Origin) -> Fact {
-    let text = format!("Gemini CLI does not load this extension: {why}.");
-    Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix).at(at).no()
-}
-
 fn in_project(folder: PathBuf) -> Extension {
-    let fix = "Install it with `gemini extensions link`, or move its hooks to .gemini/settings.json.";
-    let active = not_loaded("it is in the project, not in the user's folder", fix, Origin::file(&folder));
+    let active = GEMINI_CLI.cause("extension-in-project").at(Origin::file(&folder)).no();
     Extension { name: name_of(&folder).to_owned(), folder, manifest: None, active, values: Variables::new() }
 }
 
@@ -97,22 +91,20 @@ fn read(session: &Session, installed: &Path, setup: &mut Setup) -> Extension {
         .and_then(|record| record.str("source"))
         .map_or_else(|| installed.to_owned(), |source| session.launch.project.join(source));
     let path = folder.join(MANIFEST);
-    let fix = format!(
-        "Give it a {MANIFEST} in strict JSON, with a `version` and a `name` of letters, digits and dashes."
-    );
     let loaded = files::try_load(machine, &path, STRICT);
-    let (manifest, valid) =
-        match loaded.map(|file| Some(file?.checked(|it| shapes!("gemini-cli").flaw("Manifest", it)))) {
-            Ok(None) => (None, not_loaded("it has no manifest", &fix, Origin::file(&folder))),
-            Ok(Some(Document { flaw: Some(flaw), .. })) => {
-                (None, not_loaded(&format!("its manifest has {}", flaw.what), &fix, flaw.at))
-            }
-            Ok(Some(file)) => (Some(file.node), Fact::yes("the extension is installed")),
-            Err(cause) => {
-                setup.doubts.push(cause.clone());
-                (None, cause.unknown())
-            }
-        };
+    let (manifest, valid) = match loaded
+        .map(|file| Some(file?.checked(|it| shapes!("gemini-cli").flaw("Manifest", it))))
+    {
+        Ok(None) => (None, GEMINI_CLI.cause("extension-no-manifest").at(Origin::file(&folder)).no()),
+        Ok(Some(Document { flaw: Some(flaw), .. })) => {
+            (None, GEMINI_CLI.cause_with("extension-bad-manifest", &[("flaw", &flaw.what)]).at(flaw.at).no())
+        }
+        Ok(Some(file)) => (Some(file.node), Fact::yes("the extension is installed")),
+        Err(cause) => {
+            setup.doubts.push(cause.clone());
+            (None, cause.unknown())
+        }
+    };
     let name = manifest
         .as_ref()
         .and_then(|root| root.str("name"))
@@ -155,16 +147,12 @@ fn permitted(session: &Session, record: Option<&Node>) -> Fact {
         if record.and_then(|record| record.str("source")).is_some_and(fits) {
             return Fact::yes("security.allowedExtensions lists its source");
         }
-        return not_loaded(
-            "this list does not allow its source",
-            "Install it from a listed source.",
-            allowed.origin(),
-        );
+        return GEMINI_CLI.cause("extension-unlisted").at(allowed.origin()).no();
     }
     let is_remote = matches!(record.and_then(|record| record.str("type")), Some("git" | "github-release"));
     match settings.last(&["security", "blockGitExtensions"]) {
         Some(block) if is_remote && super::settings::boolean(&block.value) == Some(true) => {
-            not_loaded("it comes from git", "Install it from a local folder.", block.origin())
+            GEMINI_CLI.cause("extension-from-git").at(block.origin()).no()
         }
         Some(_) | None => Fact::yes("no setting restricts extensions"),
     }
@@ -195,17 +183,10 @@ fn enabled(session: &Session, name: &str, enablement: Option<&Node>) -> Fact {
         if named.iter().any(|other| other.eq_ignore_ascii_case(name)) {
             return Fact::yes("`--extensions` names it");
         }
-        let text = format!("`--extensions` loads only the extensions that it names, and not {name}.");
-        return Cause::new(Code::PLUGIN_NOT_LOADED, text)
-            .fix(format!("Add `-e {name}`, or drop the flag."))
-            .no();
+        return GEMINI_CLI.cause_with("extension-unnamed", &[("name", &name)]).no();
     }
     match enablement.and_then(|root| folders::disabling_rule(root, name, session.launch.project)) {
-        Some(rule) => not_loaded(
-            "this rule disables it here",
-            &format!("Run `gemini extensions enable {name}`."),
-            rule.origin(),
-        ),
+        Some(rule) => GEMINI_CLI.cause_with("extension-disabled", &[("name", &name)]).at(rule.origin()).no(),
         None => Fact::yes("the extension is enabled"),
     }
 }

@@ -10,9 +10,7 @@ use crate::hosts::kit::events::Event;
 use crate::hosts::kit::{Entry, Flaw, entries, matchers};
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::Os;
-use crate::model::{
-    Cause, Code, CommandHandler, Fact, FailureMode, Handler, Hook, Limit, Pattern, Scope, Start,
-};
+use crate::model::{CommandHandler, Fact, FailureMode, Handler, Hook, Limit, Pattern, Scope, Start};
 use crate::syntax::document::{Member, Node};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(60);
@@ -126,10 +124,7 @@ impl Reader<'_> {
 
 fn too_short(member: &Member, timeout: Duration) -> Option<Limit> {
     let millis = (timeout < PLAUSIBLE_TIMEOUT).then_some(timeout.as_millis())?;
-    let text = format!(
-        "Gemini CLI counts in milliseconds: it kills this hook after {millis} ms and lets the call run."
-    );
     let suggested = if millis > 1 { millis * 1000 } else { DEFAULT_TIMEOUT.as_millis() };
-    let cause = Cause::new(Code::TIMEOUT_TOO_SHORT, text).fix(format!("Write \"timeout\": {suggested}."));
+    let cause = GEMINI_CLI.cause_with("timeout-too-short", &[("millis", &millis), ("suggested", &suggested)]);
     Some(Limit::Standing(cause.at(member.origin())))
 }

@@ -8,7 +8,7 @@ use super::session::Session;
 use super::settings;
 use crate::hosts::kit::environment::expanded;
 use crate::hosts::tables::GEMINI_CLI;
-use crate::model::{Cause, Code, Fact, Handler, Hook, Limit, Pattern, Phase, Scope, Setup};
+use crate::model::{Fact, Handler, Hook, Limit, Pattern, Phase, Scope, Setup};
 use crate::syntax::dotenv::Variables;
 
 pub fn register(session: &Session, extensions: &[Extension], setup: &mut Setup) {
@@ -82,12 +82,7 @@ fn break_events(entries: &mut [Registration]) {
     for hook in
         entries.iter().filter(|entry| entry.breaks_event && !entry.hook.live.is_no()).map(|entry| &entry.hook)
     {
-        let text = format!(
-            "This matcher is no string. Gemini CLI fails on it, and runs no {} hook at all.",
-            hook.event
-        );
-        let cause =
-            Cause::new(Code::MATCHER_INVALID, text).fix("Write one string, with names joined by `|`.");
+        let cause = GEMINI_CLI.cause_with("matcher-throws", &[("event", &hook.event)]);
         broken.entry(hook.event.clone()).or_insert(cause.at(hook.matcher.origin.clone()));
     }
     for entry in entries {

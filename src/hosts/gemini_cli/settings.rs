@@ -7,13 +7,10 @@ use crate::hosts::Launch;
 use crate::hosts::kit::{Document, Layer, Layers, files};
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
-use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
+use crate::model::{Cause, Fact, Origin, Scope, Setup};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
 
 const WITH_COMMENTS: Format = Format::Json(JsonDialect { comments: true, ..JsonDialect::STRICT });
-
-/// Where people put hooks, and the host never looks.
-const NEAR_MISSES: [&str; 3] = ["settings.local.json", "hooks.json", "hooks/hooks.json"];
 
 pub struct Settings {
     layers: Layers,
@@ -100,25 +97,16 @@ fn system_layer(machine: &Machine, path: PathBuf, setup: &mut Setup) -> Option<L
     let Some(flaw) = places::insecurity(machine, &path) else {
         return layer(machine, path, Scope::Managed, setup);
     };
-    let cause =
-        Cause::new(Code::FILE_NOT_LOADED, format!("Gemini CLI skips this system file, because {flaw}."))
-            .fix("Make root the owner, and the only writer, of the file and of every folder above it.")
-            .at(Origin::file(&path));
+    let cause = GEMINI_CLI.cause_with("system-file-insecure", &[("flaw", &flaw)]).at(Origin::file(&path));
     setup.findings.push(cause.clone());
     ignored(machine, &path, Scope::Managed, cause)
 }
 
 fn near_misses(machine: &Machine, folder: &Path, scope: Scope) -> Vec<Layer> {
-    let paths = NEAR_MISSES.iter().map(|name| folder.join(name)).filter(|path| machine.is_file(path));
-    paths
-        .filter_map(|path| {
-            let cause = GEMINI_CLI
-                .cause("near-miss")
-                .fix(format!("Move its hooks to {}.", folder.join("settings.json").display()))
-                .at(Origin::file(&path));
-            ignored(machine, &path, scope, cause)
-        })
-        .collect()
+    let cause = GEMINI_CLI.cause_with("near-miss", &[("file", &folder.join("settings.json").display())]);
+    let paths = GEMINI_CLI.list("near_misses").iter().map(|name| folder.join(name));
+    let files = paths.filter(|path| machine.is_file(path));
+    files.filter_map(|path| ignored(machine, &path, scope, cause.clone().at(Origin::file(&path)))).collect()
 }
 
 /// Settings between the start folder and the git root, which other hosts would find.
@@ -129,11 +117,8 @@ fn above_start(Launch { machine, project, .. }: Launch) -> Vec<Layer> {
         .filter(|folder| !places::is_home(machine, folder))
         .filter_map(|folder| {
             let path = folder.join(".gemini/settings.json");
-            let cause = GEMINI_CLI
-                .cause("above-start")
-                .fix(format!("Start it in {}, or move the hooks to the user's settings.", folder.display()))
-                .at(Origin::file(&path));
-            ignored(machine, &path, Scope::Project, cause)
+            let cause = GEMINI_CLI.cause_with("above-start", &[("folder", &folder.display())]);
+            ignored(machine, &path, Scope::Project, cause.at(Origin::file(&path)))
         })
         .collect()
 }

@@ -7,12 +7,11 @@ use crate::hosts::kit::Flaw;
 use crate::hosts::kit::flags::Flags;
 use crate::hosts::kit::folders;
 use crate::hosts::tables::GEMINI_CLI;
-use crate::model::{Cause, Code, Fact, Setup};
+use crate::model::{Fact, Setup};
 use crate::syntax::document::Member;
 use crate::syntax::dotenv::Variables;
 
 const LEVELS: [&str; 3] = ["TRUST_FOLDER", "TRUST_PARENT", "DO_NOT_TRUST"];
-const CONSEQUENCE: &str = "so Gemini CLI runs no hook from any settings file, not even the user's";
 
 /// The host asks twice, and `--skip-trust` changes only the second answer.
 pub struct Trust {
@@ -43,9 +42,7 @@ impl Trust {
         let distrusting = [("GEMINI_RESTRICTED_MODE", "true"), ("GEMINI_CLI_TRUST_WORKSPACE", "false")];
         let is_set = |(name, value): &(&str, &str)| loaded.get(*name).is_some_and(|it| it == value);
         let Some((name, _)) = distrusting.into_iter().find(is_set) else { return self };
-        let text = format!("The `.env` file sets {name}, which distrusts the folder, {CONSEQUENCE}.");
-        let cause = Cause::new(Code::FOLDER_UNTRUSTED, text).fix(format!("Remove {name} from the file."));
-        Self { session: Fact::No(cause), ..self }
+        Self { session: GEMINI_CLI.cause_with("env-file-distrusts", &[("name", &name)]).no(), ..self }
     }
 }
 
@@ -54,10 +51,8 @@ fn is_restricted(launch: Launch) -> bool {
 }
 
 fn folder_trust(launch: Launch, settings: &Settings, setup: &mut Setup) -> Fact {
-    let distrusted_by = |variable: &str| {
-        let text = format!("{variable} marks every folder as untrusted, {CONSEQUENCE}.");
-        Cause::new(Code::FOLDER_UNTRUSTED, text).fix(format!("Unset {variable}.")).no()
-    };
+    let distrusted_by =
+        |variable: &str| GEMINI_CLI.cause_with("variable-distrusts", &[("variable", &variable)]).no();
     if launch.machine.project_only() {
         return Fact::yes("the folder is assumed to be trusted");
     }
@@ -91,17 +86,13 @@ fn recorded_trust(launch: Launch, setup: &mut Setup) -> Fact {
     if let Some(doubt) = setup.doubts.get(earlier_doubts) {
         return Fact::Unknown(doubt.clone());
     }
-    let fix = format!(
-        "Start `gemini` here and trust the folder, or set \"{}\": \"TRUST_FOLDER\" in {}.",
-        launch.project.display(),
-        path.display()
-    );
-    let untrusted =
-        |why: &str| Cause::new(Code::FOLDER_UNTRUSTED, format!("{why}, {CONSEQUENCE}.")).fix(&fix);
+    let untrusted = |name| {
+        GEMINI_CLI.cause_with(name, &[("folder", &launch.project.display()), ("file", &path.display())])
+    };
     match folders::trust_entry(launch, entries) {
-        None => Fact::No(untrusted("No entry trusts this folder")),
+        None => untrusted("never-trusted").no(),
         Some(entry) if entry.value.as_str() == Some("DO_NOT_TRUST") => {
-            Fact::No(untrusted("This entry distrusts the folder").at(entry.origin()))
+            untrusted("distrusted").at(entry.origin()).no()
         }
         Some(entry) => Fact::yes(format!("trustedFolders.json trusts it through {}", entry.key)),
     }

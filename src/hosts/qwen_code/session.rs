@@ -8,7 +8,7 @@ use crate::hosts::kit::flags::Flags;
 use crate::hosts::kit::{Document, Layer, Layers, files, folders};
 use crate::hosts::tables::QWEN_CODE;
 use crate::machine::Machine;
-use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
+use crate::model::{Fact, Origin, Scope, Setup};
 use crate::syntax::document::{Format, JsonDialect, Member};
 use crate::syntax::dotenv::{self, Variables};
 
@@ -137,6 +137,5 @@ fn customised(machine: &Machine, flags: &Flags) -> Fact {
     let Some(switch) = flag.or_else(|| variables.find(|name| machine.env(name).is_some_and(is_on))) else {
         return flags.understood();
     };
-    let fix = format!("Remove `{switch}`. A variable may also come from a `.env` file or the `env` setting.");
-    Cause::new(Code::HOOKS_DISABLED, format!("With `{switch}`, Qwen Code runs no hook at all.")).fix(fix).no()
+    QWEN_CODE.cause_with("reduced-mode", &[("switch", &switch)]).no()
 }

@@ -18,7 +18,8 @@ use super::extensions::Extension;
 use super::flags::Interface;
 use super::mcp::Server;
 use super::session::Session;
-use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
+use crate::hosts::tables::GEMINI_CLI;
+use crate::model::{Call, Cause, Route, RuleHit, Rules, Ruling, Setup};
 
 pub struct Policy {
     /// Highest rank first, and within a rank as loaded.
@@ -61,12 +62,7 @@ fn overridden(rules: &[Rule]) -> Vec<Cause> {
         } else if let Some(allow) =
             allows.iter().find(|allow| rule.tool != "*" && (allow.tool == rule.tool || allow.tool == "*"))
         {
-            let text = format!(
-                "An allow ({}) outranks this rule, and a deny has no precedence of its own.",
-                allow.hit.text
-            );
-            let cause = Cause::new(Code::RULE_DEAD, text)
-                .fix("Remove the allow, or give this rule a higher priority: 500 beats any setting's allow.");
+            let cause = GEMINI_CLI.cause_with("rule-outranked", &[("allow", &allow.hit.text)]);
             causes.push(cause.at(rule.hit.at.clone()));
         }
     }
@@ -140,19 +136,14 @@ impl Policy {
         if let Some(Rule { subagent: Some(name), hit, .. }) = applying().next()
             && rule.verdict != Verdict::Allow
         {
-            let text = format!("This allow outranks the refusal when the subagent `{name}` makes the call.");
-            let cause = Cause::new(Code::RULE_DEAD, text).fix("Give the refusing rule the higher priority.");
+            let cause = GEMINI_CLI.cause_with("subagent-allowed", &[("name", &name)]);
             return Ruling::Unknown(cause.at(hit.at.clone()));
         }
-        let in_doubt = |code, text| Ruling::Unknown(Cause::new(code, text).at(rule.hit.at.clone()));
+        let in_doubt = |name| Ruling::Unknown(GEMINI_CLI.cause(name).at(rule.hit.at.clone()));
         match rule.verdict {
             Verdict::Allow => Ruling::Silent,
-            _ if rule.needs_annotations => {
-                in_doubt(Code::RULE_UNEVALUATED, "This rule depends on what the server says about its tools.")
-            }
-            _ if rule.interface.is_some() => {
-                in_doubt(Code::START_DEPENDENT, "This rule holds only in a headless start.")
-            }
+            _ if rule.needs_annotations => in_doubt("rule-needs-annotations"),
+            _ if rule.interface.is_some() => in_doubt("rule-headless-only"),
             Verdict::Ask => Ruling::Asks(rule.hit.clone()),
             Verdict::Deny => Ruling::Denies(rule.hit.clone()),
         }

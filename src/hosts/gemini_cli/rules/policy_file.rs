@@ -10,7 +10,7 @@ use crate::hosts::kit::shape::shapes;
 use crate::hosts::kit::{Document, Flaw, files};
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::Machine;
-use crate::model::{Cause, Code, Origin, RuleHit, Setup};
+use crate::model::{Cause, Origin, RuleHit, Setup};
 use crate::syntax::document::{Format, Member, Node};
 
 const LONGEST_PATTERN: usize = 2048;
@@ -89,23 +89,14 @@ impl PolicyReader<'_> {
         };
         let has = |mode: &str| modes.value.strings().any(|listed| listed == mode);
         if tier == Tier::Extension && has("yolo") {
-            return Err(dead(
-                "Gemini CLI ignores an extension's rule that names yolo mode.",
-                "Remove `modes`.",
-                modes,
-            ));
+            return Err(GEMINI_CLI.cause("extension-yolo-rule").at(modes.origin()));
         }
         if has(self.mode) {
             return Ok(());
         }
         let what = if verdict == Verdict::Ask { "asks" } else { "denies" };
-        let text = format!("This rule {what} nothing in {} mode.", self.mode);
-        Err(Cause::new(Code::START_DEPENDENT, text).fix("Remove `modes`.").at(modes.origin()))
+        Err(GEMINI_CLI.cause_with("other-mode", &[("what", &what), ("mode", &self.mode)]).at(modes.origin()))
     }
-}
-
-fn dead(text: &str, fix: &str, at: &Member) -> Cause {
-    Cause::new(Code::RULE_DEAD, text).fix(fix).at(at.origin())
 }
 
 fn one_or_many(node: &Node) -> Vec<&str> {
@@ -189,10 +180,8 @@ fn arguments(entry: &Node) -> Result<Vec<Args>, Cause> {
     // The host's engine is RE2, whose syntax the regex crate shares.
     let regex = Some(source).filter(|source| source.len() <= LONGEST_PATTERN && !repeats_a_repeat(written));
     let regex = regex.and_then(|source| Regex::new(&source).ok());
-    regex.map(|regex| vec![Args::Pattern(regex)]).ok_or_else(|| {
-        let text = "Gemini CLI drops a rule whose pattern is invalid or very long, looks around, or repeats a group after a quantifier.";
-        dead(text, "Simplify the pattern, or use `commandPrefix`.", member)
-    })
+    let regex = regex.ok_or_else(|| GEMINI_CLI.cause("pattern-refused").at(member.origin()))?;
+    Ok(vec![Args::Pattern(regex)])
 }
 
 /// The host's own test for a slow pattern: `\([^)]*[*+?{].*\)[*+?{]`.
@@ -213,8 +202,7 @@ fn useless(entry: &Node, tools: &Member) -> Option<Cause> {
     if let Some(regex) =
         entry.member("commandRegex").filter(|regex| regex.value.as_str().is_some_and(is_anchored))
     {
-        let text = "The pattern is spliced into the call's JSON, where `^` and `$` never match.";
-        return Some(dead(text, "Drop `^`, and write `\"` for the end of the command.", regex));
+        return Some(GEMINI_CLI.cause("pattern-anchored").at(regex.origin()));
     }
     let table = &GEMINI_CLI.table;
     let names = one_or_many(&tools.value);
@@ -229,11 +217,7 @@ fn useless(entry: &Node, tools: &Member) -> Option<Cause> {
         })
     };
     if let Some(tool) = names.iter().find_map(meant).filter(|_| entry.get("mcpName").is_none()) {
-        return Some(dead(
-            "Gemini CLI has no tool of this name.",
-            &format!("Write \"{}\".", tool.name),
-            tools,
-        ));
+        return Some(GEMINI_CLI.cause_with("no-such-tool", &[("tool", &tool.name)]).at(tools.origin()));
     }
     entry.member("interactive").map(|only| GEMINI_CLI.cause("one-interface").at(only.origin()))
 }

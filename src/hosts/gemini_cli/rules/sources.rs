@@ -12,7 +12,7 @@ use crate::hosts::kit::environment::expanded;
 use crate::hosts::kit::files;
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::{InputState, Machine};
-use crate::model::{Cause, Code, Origin, RuleHit, Setup};
+use crate::model::{Cause, Origin, RuleHit, Setup};
 use crate::syntax::document::Node;
 
 const EXCLUDED_SERVER: u32 = 4900;
@@ -85,14 +85,8 @@ fn admin_places(session: &Session, setup: &mut Setup) -> Vec<(PathBuf, Tier)> {
         return named.iter().map(|item| (resolved(session, item), Tier::Admin)).collect();
     }
     let Some(flaw) = places::insecurity(machine, &system) else { return vec![(system, Tier::Admin)] };
-    let text = format!("Gemini CLI skips the system's policies, because {flaw}.");
-    report_unloaded(
-        machine,
-        &system,
-        &Cause::new(Code::FILE_NOT_LOADED, text)
-            .fix("Make root the owner, and the only writer, of the folder."),
-        setup,
-    );
+    let why = GEMINI_CLI.cause_with("system-policies-insecure", &[("flaw", &flaw)]);
+    report_unloaded(machine, &system, &why, setup);
     Vec::new()
 }
 
@@ -104,12 +98,8 @@ fn user_places(session: &Session, setup: &mut Setup) -> Vec<(PathBuf, Tier)> {
     if paths.is_empty() {
         paths.push(usual);
     } else if !paths.iter().any(|path| path.starts_with(&usual)) {
-        report_unloaded(
-            machine,
-            &usual,
-            &GEMINI_CLI.cause("policies-replaced").fix(format!("Add {} to that list.", usual.display())),
-            setup,
-        );
+        let why = GEMINI_CLI.cause_with("policies-replaced", &[("folder", &usual.display())]);
+        report_unloaded(machine, &usual, &why, setup);
     }
     paths.into_iter().map(|path| (path, Tier::User)).collect()
 }
