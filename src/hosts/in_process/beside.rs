@@ -82,7 +82,7 @@ impl Neighbour {
     }
 }
 
-pub fn overruled(text: impl Into<String>, at: Origin) -> Cause {
+fn overruled(text: impl Into<String>, at: Origin) -> Cause {
     Cause::new(Code::OVERRULED_BY_CODE, text).at(at)
 }
 

@@ -89,10 +89,6 @@ impl Module {
     }
 }
 
-pub fn not_loaded(text: impl Into<String>, fix: impl Into<String>) -> Fact {
-    Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix).no()
-}
-
 /// A package that the host would download at start.
 pub fn not_fetched_yet(machine: &Machine, host: &str) -> Fact {
     if machine.project_only() {
@@ -111,7 +107,7 @@ pub fn missing_file(machine: &Machine, path: &Path, host: &str) -> Fact {
         return Fact::yes("Files outside the repository are assumed to be there.");
     }
     let text = format!("There is no module at {}, and {host} goes on without a word.", path.display());
-    not_loaded(text, "Correct the path, or remove the entry.")
+    Cause::new(Code::PLUGIN_NOT_LOADED, text).fix("Correct the path, or remove the entry.").no()
 }
 
 pub fn has_ending(path: &Path, endings: &[&str]) -> bool {

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use super::package_file;
 use super::session::Session;
-use crate::hosts::in_process::{Module, has_ending, name_of, not_loaded, package};
+use crate::hosts::in_process::{Module, has_ending, name_of, package};
 use crate::hosts::kit::shape::shapes;
 use crate::hosts::kit::{Document, Flaw, files};
 use crate::hosts::tables::OPENCLAW;
@@ -70,9 +70,7 @@ pub fn find(session: &Session) -> Vec<Candidate> {
     found.extend(in_workspace(&workspace));
     found.extend(in_folder(machine, &state.join("extensions"), Scope::User));
     if machine.real(&workspace).as_deref() != Some(session.project) {
-        let text = "OpenClaw looks for plugins in the agent's workspace, and this folder is not it.";
-        let why =
-            not_loaded(text, "Set `agents.defaults.workspace`, or add the plugin to `plugins.load.paths`.");
+        let why = OPENCLAW.cause("not-the-workspace").no();
         let lost = in_workspace(session.project).into_iter();
         found.extend(lost.map(|it| Candidate { module: it.module.only_if(why.clone()), ..it }));
     }
@@ -144,10 +142,7 @@ fn candidate(machine: &Machine, root: &Path, file: &Path, form: Form, name: &str
     let mut module =
         Module { plugin: Some(id.clone()), ..Module::file(file, scope, "OpenClaw finds the plugin.") };
     if !machine.exists(file) {
-        module.installed = not_loaded(
-            "The entry file that package.json names is not there.",
-            "Build it, or correct the name.",
-        );
+        module.installed = OPENCLAW.cause("entry-missing").no();
     }
     Candidate { id, root: root.to_owned(), form, module: module.only_if(is_safe(machine, root, file)) }
 }
@@ -171,14 +166,8 @@ fn is_safe(machine: &Machine, root: &Path, file: &Path) -> Fact {
     let escapes =
         machine.real(file).zip(machine.real(root)).is_some_and(|(file, root)| !file.starts_with(root));
     match [file, root].into_iter().find(is_open) {
-        Some(path) => not_loaded(
-            "OpenClaw skips a plugin whose file or folder anyone can write, and goes on.",
-            format!("Run `chmod o-w {}`.", path.display()),
-        ),
-        None if escapes => not_loaded(
-            "OpenClaw skips a plugin whose entry file leads out of its folder.",
-            "Replace the link with the file, or link the whole folder.",
-        ),
+        Some(path) => OPENCLAW.cause_with("world-writable", &[("path", &path.display())]).no(),
+        None if escapes => OPENCLAW.cause("entry-escapes").no(),
         None => Fact::yes("The plugin's files pass OpenClaw's checks."),
     }
 }
@@ -189,10 +178,7 @@ fn bundle(machine: &Machine, root: &Path, scope: Scope) -> Vec<Candidate> {
     });
     let id = manifest.as_ref().and_then(|it| it.str("name")).unwrap_or(name_of(root)).to_lowercase();
     let hooks = files::first(machine, root, OPENCLAW.list("bundle_hooks"));
-    let live = not_loaded(
-        "OpenClaw detects the hooks of a Claude Code, Codex or Cursor bundle, and never runs them.",
-        "Wrap the guard in a `before_tool_call` plugin.",
-    );
+    let live = OPENCLAW.cause("bundle-hooks").no();
     let module = Module {
         plugin: Some(id.clone()),
         path: hooks.clone(),

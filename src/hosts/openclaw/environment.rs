@@ -7,8 +7,9 @@ use std::path::PathBuf;
 
 use super::session::Session;
 use crate::hosts::in_process::beside::sign;
+use crate::hosts::tables::OPENCLAW;
 use crate::machine::Read;
-use crate::model::{Cause, Code, Origin, Setup};
+use crate::model::{Origin, Setup};
 use crate::syntax::document::Node;
 
 /// Strongest first. The launch's own variables beat them all, and they all beat the config.
@@ -39,8 +40,7 @@ pub fn read(session: &Session, setup: &mut Setup) {
         let moves = sign(r"(?m)^\W*(?:export\s+)?(OPENCLAW_(?:HOME|STATE_DIR|CONFIG_PATH|PROFILE))\s*[=:]");
         let names = moves.captures_iter(&source.text).filter_map(|found| found.get(1));
         for name in names.filter(|name| session.machine.env(name.as_str()).is_none()) {
-            let text = format!("An env file sets {}, so OpenClaw may load another config.", name.as_str());
-            let cause = Cause::new(Code::BEHAVIOUR_UNKNOWN, text).fix("Scan with that variable set.");
+            let cause = OPENCLAW.cause_with("env-file-moves-config", &[("name", &name.as_str())]);
             setup.doubts.push(cause.at(Origin::file(file)));
         }
     }

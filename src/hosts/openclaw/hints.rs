@@ -5,7 +5,7 @@ use crate::hosts::in_process::code::ModuleText;
 use crate::hosts::in_process::hints::Dialect;
 use crate::hosts::tables::OPENCLAW;
 use crate::machine::Machine;
-use crate::model::{Cause, Code, Hook, Limit, Matcher, Pattern};
+use crate::model::{Cause, Hook, Limit, Matcher, Pattern};
 
 pub const EVENT: &str = "before_tool_call";
 
@@ -28,11 +28,8 @@ pub fn hook(machine: &Machine, module: Module) -> Hook {
         hook.matcher =
             matchers(&text).find_map(|value| literal_matcher(&text, value)).unwrap_or(hook.matcher);
     }
-    let unread = matchers(&text).find(|value| names(&text, *value).is_none()).map(|value| {
-        let why = "Its matcher is not a list of names, so only running the plugin shows what it selects.";
-        Cause::new(Code::NOT_INSPECTABLE, why).at(text.origin(value, value))
-    });
-    let mistake = mistake.or(unread);
+    let unread = matchers(&text).find(|value| names(&text, *value).is_none());
+    let mistake = mistake.or(unread.map(|at| OPENCLAW.cause("computed-matcher").at(text.origin(at, at))));
     hook.limits.extend(mistake.map(Limit::UntilProbed));
     hook
 }
@@ -65,12 +62,6 @@ fn literal_matcher(text: &ModuleText, value: usize) -> Option<Matcher> {
 }
 
 fn fails_to_load(machine: &Machine, dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
-    let fails = |why: &str, fix: &str, at| {
-        let text = format!(
-            "The plugin fails to load, because {why}. `agent --local` then exits, and the Gateway goes on unguarded."
-        );
-        Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix).at(at)
-    };
     let is_refused = |name: &&str| {
         matches!(*name, "Write" | "Edit")
             || matches!(&*name.to_lowercase(), "" | "*" | "bash" | "exec_command" | "apply-patch" | "agent")
@@ -80,22 +71,19 @@ fn fails_to_load(machine: &Machine, dialect: &Dialect, text: &ModuleText) -> Opt
             || names(text, *value).is_some_and(|it| it.is_empty() || it.iter().any(is_refused))
     };
     if let Some(at) = text.find(&["async register (", "register : async", "export default async"]) {
-        Some(fails("`register` is asynchronous", "Remove `async`, and await inside the handlers.", at))
+        Some(OPENCLAW.cause("async-register").at(at))
     } else if let Some(value) = matchers(text).find(is_bad) {
-        let fix = r#"Leave `matcher` out, or list OpenClaw's own names, such as ["exec", "write"]."#;
-        Some(fails("OpenClaw refuses this matcher", fix, text.origin(value, text.closer(value).max(value))))
+        Some(OPENCLAW.cause("matcher-refused").at(text.origin(value, text.closer(value).max(value))))
     } else {
         let import = dialect.missing_import(machine, text)?;
-        Some(fails(&format!("`{}` is not on disk", import.name), "Install what it imports.", import.at))
+        Some(OPENCLAW.cause_with("import-missing", &[("name", &import.name)]).at(import.at))
     }
 }
 
 fn cannot_block(dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
     let misplaced = text.find(&["registerHook ( 'before_tool_call", "on ( 'PreToolUse", "on ( 'tool_call"]);
     match misplaced.filter(|_| !text.has(&[REGISTRATION])) {
-        Some(at) => Some(
-            OPENCLAW.cause("wrong-registration").fix(format!(r#"Call `api.on("{EVENT}", handler)`."#)).at(at),
-        ),
+        Some(at) => Some(OPENCLAW.cause("wrong-registration").at(at)),
         None if !dialect.names_event(text) => Some(dialect.handler_absent()),
         None => dialect
             .foreign_reply(text, REPLY)
@@ -108,7 +96,6 @@ fn truthy_block(text: &ModuleText) -> Option<Cause> {
     let values: Vec<usize> = text.find_all("block :").map(|key| key + 2).collect();
     let never_true = values.iter().all(|at| text.is_literal(*at) && text.raw(*at) != "true");
     let first = values.iter().find(|at| text.raw(**at) != "false")?;
-    let cause = OPENCLAW.cause("truthy-block");
     (never_true && !text.has(&["throw", "requireApproval"]))
-        .then(|| cause.fix(format!("Return `{REPLY}`.")).at(text.origin(*first, *first)))
+        .then(|| OPENCLAW.cause("truthy-block").at(text.origin(*first, *first)))
 }

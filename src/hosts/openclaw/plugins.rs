@@ -6,9 +6,9 @@ use super::discovery::{self, Candidate, Form};
 use super::hints::EVENT;
 use super::session::{EntryPoint, Session};
 use super::{hints, mcp, schema};
-use crate::hosts::in_process::{Module, missing_file, not_loaded};
+use crate::hosts::in_process::{Module, missing_file};
 use crate::hosts::tables::OPENCLAW;
-use crate::model::{Cause, Code, Fact, Limit, Origin, Route, RouteSource, Scope, Setup};
+use crate::model::{Code, Fact, Limit, Origin, Route, RouteSource, Scope, Setup};
 use crate::syntax::document::Node;
 
 const TIMEOUT: Duration = Duration::from_secs(15);
@@ -21,8 +21,7 @@ pub fn add_hooks(session: &Session, setup: &mut Setup) {
         let is_on = enabled(session, &candidate.id);
         let mut module = candidate.module.clone().only_if(is_on.clone());
         if taken.contains(&&*candidate.id) {
-            let text = format!("Another plugin has the id `{}` and takes precedence.", candidate.id);
-            module = module.only_if(not_loaded(text, "Remove one of the two."));
+            module = module.only_if(OPENCLAW.cause_with("id-taken", &[("id", &candidate.id)]).no());
         }
         taken.extend((!candidate.module.live.is_no()).then_some(&*candidate.id));
         match &candidate.form {
@@ -70,30 +69,24 @@ fn enabled(session: &Session, id: &str) -> Fact {
     let naming =
         |key| setting(key)?.items().iter().find(|item| item.as_str().is_some_and(|it| is_same(it, id)));
     let is_false = |switch: &&Node| switch.as_bool() == Some(false);
-    let off = |code, text: &str, at: &Node| Cause::new(code, text).at(at.origin()).no();
+    let off = |name, at: &Node| OPENCLAW.cause_with(name, &[("id", &id)]).at(at.origin()).no();
     let own = entry(session, id).and_then(|entry| entry.get("enabled"));
     if let Some(switch) = setting("enabled").filter(is_false) {
-        off(Code::HOOKS_DISABLED, "`plugins.enabled` turns every plugin off.", switch)
+        off("plugins-off", switch)
     } else if let Some(item) = naming("deny") {
-        off(Code::HOOK_DISABLED, "`plugins.deny` names the plugin, which beats `allow` and `enabled`.", item)
+        off("denied", item)
     } else if let Some(switch) = own.filter(is_false) {
-        off(Code::HOOK_DISABLED, "The plugin's entry turns it off.", switch)
+        off("entry-off", switch)
     } else if let Some(list) =
         setting("allow").filter(|list| !list.items().is_empty() && naming("allow").is_none())
     {
-        let cause =
-            Cause::new(Code::PLUGIN_NOT_LOADED, format!("`plugins.allow` omits `{id}`, so it never runs."));
-        cause.fix(format!("Add `{id}` to the list.")).at(list.origin()).no()
+        off("not-allowed", list)
     } else if own.is_some() || naming("allow").is_some() {
         Fact::yes("OpenClaw's config enables the plugin.")
     } else if session.machine.project_only() {
         Fact::yes("The plugin is assumed to be enabled.")
     } else {
-        not_loaded(
-            "The plugin is present and not enabled. Its handlers never run, although `openclaw plugins inspect` \
-             calls it loaded.",
-            format!("Set `plugins.entries.{id}.enabled` to true."),
-        )
+        OPENCLAW.cause_with("not-enabled", &[("id", &id)]).no()
     }
 }
 
@@ -112,20 +105,14 @@ fn started(session: &Session, candidate: &Candidate, entry: Option<&Node>) -> Fa
             .any(|key| hooks(key).and_then(Node::as_bool) == Some(true))
         || hooks("timeoutMs").is_some()
         || hooks("timeouts").is_some_and(|timeouts| !timeouts.members().is_empty());
-    let cause = |code| {
-        let text =
-            "The plugin declares no start-up intent. `agent --local` runs it, and the Gateway does not.";
-        let cause = Cause::new(code, text)
-            .fix(r#"Add `"activation": {"onStartup": true}` to its openclaw.plugin.json."#);
-        cause.at(candidate.manifest().map(|manifest| Origin::file(manifest.path())))
-    };
+    let at = candidate.manifest().map(|manifest| Origin::file(manifest.path()));
     match session.entry_point {
         _ if has_intent || matches!(candidate.form, Form::Invalid(_)) => {
             Fact::yes("It is needed at start-up.")
         }
         EntryPoint::Local | EntryPoint::Exec => Fact::yes("This entry point starts every enabled plugin."),
-        EntryPoint::Gateway => Fact::No(cause(Code::PLUGIN_NOT_LOADED)),
-        EntryPoint::Unstated => Fact::Unknown(cause(Code::START_DEPENDENT)),
+        EntryPoint::Gateway => OPENCLAW.cause("gateway-skips").at(at).no(),
+        EntryPoint::Unstated => OPENCLAW.cause("gateway-may-skip").at(at).unknown(),
     }
 }
 
@@ -168,13 +155,8 @@ fn absent(session: &Session, found: &[Candidate]) -> Vec<Module> {
             || shipped.as_ref().is_some_and(|folder| session.machine.exists(&folder.join(&id)));
         let is_known = found.iter().any(|it| it.id == id) || modules.iter().any(|module| module.spec == id);
         if !is_bundled && !is_known && enabled(session, &id).is_yes() {
-            let text = format!("No plugin on disk has the id `{id}`, and OpenClaw goes on without a word.");
-            modules.push(Module::absent(
-                &id,
-                at,
-                Scope::User,
-                not_loaded(text, "Install the plugin, or correct the id."),
-            ));
+            let installed = OPENCLAW.cause_with("id-unknown", &[("id", &id)]).no();
+            modules.push(Module::absent(&id, at, Scope::User, installed));
         }
     }
     modules

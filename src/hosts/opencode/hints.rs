@@ -5,7 +5,7 @@ use crate::hosts::in_process::hints::Dialect;
 use crate::hosts::in_process::{Module, package};
 use crate::hosts::tables::OPENCODE;
 use crate::machine::Machine;
-use crate::model::{Cause, Code, Fact, Hook, Limit, Origin};
+use crate::model::{Cause, Fact, Hook, Limit, Origin};
 
 pub const EVENT: &str = "tool.execute.before";
 
@@ -34,27 +34,21 @@ pub fn hook(machine: &Machine, module: Module) -> Hook {
 
 /// Without a default `{id, server}`, every export is called as a plugin.
 fn bad_export(text: &ModuleText, is_package: bool) -> Option<Cause> {
-    let dropped = |what: &str, fix: &str| {
-        let text = format!("OpenCode drops the whole file because {what}, and says so only in its log.");
-        Cause::new(Code::PLUGIN_NOT_LOADED, text).fix(fix)
-    };
     let default = text.find_all("export default").next().map(|start| (start, text.resolved(start + 2)));
     if let Some((start, open)) = default.filter(|(_, open)| text.raw(*open) == "{") {
         let has = |name: &str| {
             (open + 1..text.closer(open))
                 .any(|at| text.depth(at) == 1 && text.string(at).unwrap_or(text.raw(at)) == name)
         };
-        let (what, fix) = match (has("server"), has("id") || is_package) {
+        let cause = match (has("server"), has("id") || is_package) {
             // A spread may supply either.
             _ if has(".") => return None,
             (true, true) => return None,
-            (true, false) => ("its default export has no `id`", "Give it an `id`."),
+            (true, false) => OPENCODE.cause("export-without-id"),
             (false, _) if has("tui") => return None,
-            (false, _) => {
-                ("its default export is not a function", "Export a function that returns the handlers.")
-            }
+            (false, _) => OPENCODE.cause("default-not-function"),
         };
-        return Some(dropped(what, fix).at(text.origin(start, start + 2)));
+        return Some(cause.at(text.origin(start, start + 2)));
     }
     if (default.is_some() || text.has(&["as default"]))
         && text.has(&["server :", "server (", "server ,", "server }"])
@@ -62,14 +56,12 @@ fn bad_export(text: &ModuleText, is_package: bool) -> Option<Cause> {
         return None;
     }
     if !text.has(&["export", "exports"]) && text.has(&[&format!("'{EVENT}")]) {
-        let cause = OPENCODE.cause("no-export");
-        return Some(
-            cause.fix("Export the function that returns the handlers.").at(Origin::file(text.path())),
-        );
+        return Some(OPENCODE.cause("no-export").at(Origin::file(text.path())));
     }
     let (start, name) = exported_data(text)?;
-    let what = format!("the export `{}` is not a function", text.raw(name));
-    Some(dropped(&what, "Remove this `export`.").at(text.origin(start, name)))
+    Some(
+        OPENCODE.cause_with("export-not-function", &[("name", &text.raw(name))]).at(text.origin(start, name)),
+    )
 }
 
 /// The `export` and the name of the first exported value that is plainly no function.
@@ -97,13 +89,9 @@ fn missing_import(machine: &Machine, dialect: &Dialect, text: &ModuleText) -> Op
     let name = package::of_import(import.name);
     let manifest = text.path().ancestors().nth(2).and_then(|folder| package::manifest(machine, folder));
     let cause = if name == SDK || manifest.is_some_and(|it| it.at(&["dependencies", name]).is_some()) {
-        let text =
-            format!("`{name}` is not on disk. If OpenCode cannot install it at start, it drops the plugin.");
-        Cause::new(Code::FETCHED_ON_USE, text).fix("Start OpenCode once with a network, then scan again.")
+        OPENCODE.cause_with("import-fetched", &[("name", &name)])
     } else {
-        let text =
-            format!("`{}` is not on disk, so OpenCode drops the plugin and leaves no trace.", import.name);
-        Cause::new(Code::PLUGIN_NOT_LOADED, text).fix("Install what it imports, or correct the import.")
+        OPENCODE.cause_with("import-missing", &[("name", &import.name)])
     };
     Some(cause.at(import.at))
 }
@@ -114,8 +102,7 @@ fn cannot_block(dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
         else {
             return Some(dialect.handler_absent());
         };
-        let cause = OPENCODE.cause("wrong-handler");
-        return Some(cause.fix(format!("Throw from a `{EVENT}` handler.")).at(at));
+        return Some(OPENCODE.cause("wrong-handler").at(at));
     }
     if !text.has(&["throw", "reject"])
         && let Some(at) = text.find(&["block :", "decision :", "permissionDecision :", "output . args = {"])

@@ -5,16 +5,13 @@ use std::path::{Path, PathBuf};
 
 use super::config::{Config, Content, Layer};
 use super::session::Session;
-use crate::hosts::in_process::{
-    Module, has_ending, missing_file, name_of, not_fetched_yet, not_loaded, package,
-};
+use crate::hosts::in_process::{Module, has_ending, missing_file, name_of, not_fetched_yet, package};
 use crate::hosts::tables::OPENCODE;
 use crate::machine::{Machine, normalize};
 use crate::model::{Fact, Scope};
 use crate::syntax::document::Node;
 
 pub const FOLDERS: [&str; 2] = ["plugin", "plugins"];
-pub const INDEX_FILES: [&str; 5] = ["index.ts", "index.tsx", "index.js", "index.mjs", "index.cjs"];
 
 pub struct Plugin {
     pub module: Module,
@@ -69,9 +66,7 @@ fn survives(machine: &Machine, config: &Config, document: &Node) -> Fact {
         None => Fact::yes("No other file replaces the list."),
         Some(list) => {
             let (this, other) = (name_of(document.path()), name_of(list.value.path()));
-            let text =
-                format!("The `plugin` list in {other} replaces the one in {this}, which names this plugin.");
-            not_loaded(text, format!("Move the entry to {other}."))
+            OPENCODE.cause_with("list-replaced", &[("this", &this), ("other", &other)]).no()
         }
     }
 }
@@ -108,10 +103,7 @@ fn listed(machine: &Machine, entry: &Node, base: &Path, layer: &Layer) -> Option
     } else if spec.starts_with('~')
         || (!spec.starts_with('@') && spec.contains('/') && has_ending(spec.as_ref(), &["ts", "js", "mjs"]))
     {
-        absent(not_loaded(
-            "OpenCode takes this for an npm package, fails to install it and says nothing.",
-            "Start the path with `./`, `/` or `{env:HOME}/`.",
-        ))
+        absent(OPENCODE.cause("path-as-package").no())
     } else {
         let (name, version) = package::split_spec(spec);
         let cache = OPENCODE.place(machine, "cache").join("packages");
@@ -158,7 +150,7 @@ fn entry_file(machine: &Machine, path: &Path) -> Option<PathBuf> {
     });
     named
         .into_iter()
-        .chain(INDEX_FILES)
+        .chain(OPENCODE.list("index_files").iter().map(String::as_str))
         .map(|name| normalize(&path.join(name)))
         .find(|it| machine.is_file(it))
 }

@@ -6,10 +6,7 @@ use crate::hosts::Launch;
 use crate::hosts::kit::flags::Flags;
 use crate::hosts::tables::OPENCODE;
 use crate::machine::Machine;
-use crate::model::{Cause, Code, Fact};
-
-/// Those that start a session. Any other first word is the folder to start in.
-const SUBCOMMANDS: [&str; 6] = ["run", "attach", "serve", "web", "acp", "pr"];
+use crate::model::Fact;
 
 pub struct Session<'a> {
     pub machine: &'a Machine,
@@ -22,7 +19,7 @@ pub struct Session<'a> {
 impl<'a> Session<'a> {
     pub fn of(Launch { machine, project, args }: Launch<'a>) -> Self {
         let flags = OPENCODE.flags(args);
-        let positional = flags.words.first().filter(|word| !SUBCOMMANDS.contains(&word.as_str()));
+        let positional = flags.words.first().filter(|word| !OPENCODE.lists("subcommands", word));
         let positional = positional.map(|it| machine.expand(it, project)).filter(|it| machine.is_dir(it));
         let moved = flags.value("--dir").map(|folder| machine.expand(folder, project)).or(positional);
         let cwd = moved.map_or_else(|| project.to_owned(), |folder| machine.real(&folder).unwrap_or(folder));
@@ -41,16 +38,14 @@ impl<'a> Session<'a> {
     }
 
     pub fn loads_project(&self) -> Fact {
-        const SWITCH: &str = "OPENCODE_DISABLE_PROJECT_CONFIG";
-        match self.is_set(SWITCH) {
-            true => switched_off(format!("{SWITCH} drops the project's config and plugins.")),
+        match self.is_set("OPENCODE_DISABLE_PROJECT_CONFIG") {
+            true => OPENCODE.cause("project-off").no(),
             false => Fact::yes("OpenCode loads a project's files with no trust step."),
         }
     }
 
     pub fn loads_plugins(&self) -> Fact {
-        let off =
-            |switch| switched_off(format!("{switch} drops every external plugin, managed ones included."));
+        let off = |switch: &str| OPENCODE.cause_with("pure", &[("switch", &switch)]).no();
         if self.flags.has("--attach") || self.flags.words.first().is_some_and(|word| word == "attach") {
             OPENCODE.cause("attached").unknown()
         } else if self.flags.has("--pure") {
@@ -61,8 +56,4 @@ impl<'a> Session<'a> {
             self.flags.understood()
         }
     }
-}
-
-fn switched_off(text: String) -> Fact {
-    Cause::new(Code::HOOKS_DISABLED, text).no()
 }

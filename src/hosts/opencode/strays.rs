@@ -7,7 +7,7 @@ use super::hints::EVENT;
 use super::plugins::FOLDERS;
 use super::session::Session;
 use crate::hosts::in_process::strays::Stray;
-use crate::hosts::in_process::{Module, has_ending, not_loaded};
+use crate::hosts::in_process::{Module, has_ending};
 use crate::hosts::tables::OPENCODE;
 use crate::model::Scope;
 
@@ -18,15 +18,9 @@ pub fn find(session: &Session, config: &Config, known: &[Module]) -> Vec<Module>
     for (folder, layer) in config.folders() {
         for entry in entries(folder) {
             let why = if machine.is_dir(&entry) {
-                not_loaded(
-                    "OpenCode does not look into subfolders of a plugin folder, even for an index file.",
-                    "Move the file up one level, or list it under `plugin` in opencode.json.",
-                )
+                OPENCODE.cause("in-subfolder").no()
             } else if !has_ending(&entry, &["ts", "js"]) {
-                not_loaded(
-                    "OpenCode loads only `.ts` and `.js` files from a plugin folder.",
-                    "Rename the file.",
-                )
+                OPENCODE.cause("wrong-ending").no()
             } else {
                 continue;
             };
@@ -34,10 +28,7 @@ pub fn find(session: &Session, config: &Config, known: &[Module]) -> Vec<Module>
         }
     }
     for entry in entries(&OPENCODE.place(machine, "managed")) {
-        let why = not_loaded(
-            "OpenCode does not scan the managed folder for plugins.",
-            "List the file under `plugin` in the managed opencode.json.",
-        );
+        let why = OPENCODE.cause("in-managed-folder").no();
         strays.push(Stray { entry, scope: Scope::Managed, why });
     }
     strays.into_iter().filter_map(|stray| stray.guard(machine, EVENT, known)).collect()

@@ -153,9 +153,7 @@ fn above_start(session: &Session, known: &[Module]) -> Vec<Module> {
     let mut modules = Vec::new();
     for folder in above.filter(|folder| *folder != machine.home() && machine.is_dir(&folder.join(".pi"))) {
         let settings = Settings::read(machine, folder.join(".pi"), Scope::Project);
-        let cause = PI
-            .cause("above-start")
-            .fix(format!("Start pi in {}, or move the guard to ~/.pi/agent/extensions.", folder.display()));
+        let cause = PI.cause_with("above-start", &[("folder", &folder.display())]);
         let found = configured(session, &mut Scanner::new(machine), &[&settings]);
         let lost = found.into_iter().filter(|module| known.iter().all(|other| key(other) != key(module)));
         modules.extend(lost.map(|module| Module { live: Fact::No(cause.clone()), ..module }));

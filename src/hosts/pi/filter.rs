@@ -88,6 +88,5 @@ impl Filter<'_> {
 }
 
 pub fn switched_off(entry: &Node) -> Fact {
-    let cause = PI.cause("entry-off");
-    cause.fix("Remove the entry.").at(entry.origin()).no()
+    PI.cause("entry-off").at(entry.origin()).no()
 }

@@ -5,13 +5,12 @@ use std::path::{Path, PathBuf};
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
 use crate::hosts::in_process::strays::Stray;
-use crate::hosts::in_process::{has_ending, name_of, not_loaded, package};
+use crate::hosts::in_process::{has_ending, name_of, package};
 use crate::hosts::kit::files;
+use crate::hosts::tables::PI;
 use crate::machine::{Machine, Read, normalize};
 use crate::model::{Cause, Fact, Scope};
 use crate::syntax::document::Node;
-
-const IGNORE_FILES: [&str; 3] = [".gitignore", ".ignore", ".fdignore"];
 
 /// Lists folders, and remembers what pi passes by in them.
 pub struct Scanner<'a> {
@@ -53,33 +52,21 @@ impl<'a> Scanner<'a> {
             false if has_ending(entry, &["ts", "js"]) && self.machine.exists(entry) => vec![entry.to_owned()],
             false => Vec::new(),
         };
-        let (text, fix) = match index {
-            Some(index) => {
-                let name = name_of(index);
-                let text =
-                    format!("The folder has an entry point, {name}, so pi loads nothing else from it.");
-                return Err(not_loaded(text, format!("Move {name} into a subfolder of its own.")));
-            }
-            None if name_of(entry).starts_with('.') => {
-                ("pi skips names that start with a dot.", "Rename it.")
-            }
-            None if hidden.matched(name_of(entry), is_dir).is_ignore() => (
-                "An ignore file in the extensions folder hides it from pi.",
-                "Ignore it from a folder further up.",
-            ),
+        let cause = match index {
+            Some(index) => PI.cause_with("beside-entry-point", &[("name", &name_of(index))]),
+            None if name_of(entry).starts_with('.') => PI.cause("dot-name"),
+            None if hidden.matched(name_of(entry), is_dir).is_ignore() => PI.cause("ignored-file"),
             None if !files.is_empty() => return Ok(files),
-            None if is_dir => {
-                ("pi enters a subfolder only through its manifest or index file.", "Add an index.ts.")
-            }
-            None => ("pi loads only `.ts` and `.js` files from a folder.", "Rename the file."),
+            None if is_dir => PI.cause("no-index"),
+            None => PI.cause("wrong-ending"),
         };
-        Err(not_loaded(text, fix))
+        Err(cause.no())
     }
 
     fn ignore_rules(&mut self, folder: &Path) -> Gitignore {
         let mut rules = GitignoreBuilder::new("");
         _ = rules.case_insensitive(true);
-        for name in IGNORE_FILES {
+        for name in PI.list("ignore_files") {
             match self.machine.read(&folder.join(name)) {
                 Read::Text(source) => source.text.lines().for_each(|line| _ = rules.add_line(None, line)),
                 Read::Unreadable(cause) => self.doubts.push(cause),

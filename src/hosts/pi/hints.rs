@@ -7,13 +7,11 @@ use crate::hosts::in_process::hints::Dialect;
 use crate::hosts::in_process::{Module, beside};
 use crate::hosts::tables::PI;
 use crate::machine::Machine;
-use crate::model::{Cause, Code, Limit, Route, RouteSource, Scope, Setup};
+use crate::model::{Cause, Limit, Route, RouteSource, Scope, Setup};
 
 pub const EVENT: &str = "tool_call";
 
 const SUPPLIED: &[&str] = &["typebox", "@sinclair/typebox", "@earendil-works/", "@mariozechner/"];
-const OTHER_EVENTS: [&str; 5] =
-    ["PreToolUse", "preToolUse", "BeforeTool", "before_tool_call", "tool.execute.before"];
 
 pub fn dialect() -> Dialect {
     Dialect { table: &PI.table, event: EVENT, supplied: SUPPLIED }
@@ -42,19 +40,12 @@ pub fn add_hooks(session: &Session, modules: Vec<Module>, setup: &mut Setup) {
 }
 
 fn stops_host(machine: &Machine, dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
-    let exits =
-        |why: &str| Cause::new(Code::HOST_REFUSES_TO_START, format!("pi exits at start, because {why}."));
     if let Some(import) = dialect.missing_import(machine, text) {
-        let cause = exits(&format!("`{}` is not on disk", import.name));
-        return Some(cause.fix("Install what it imports, or correct the import.").at(import.at));
+        return Some(PI.cause_with("import-missing", &[("name", &import.name)]).at(import.at));
     }
     let is_object = text.has(&["export default {"]);
-    (is_object || !text.has(&["export default", "default }", "default ,", "exports", "export ="])).then(
-        || {
-            exits("this extension's default export is not a function")
-                .fix("Export a function that takes `pi`, and keep helper files in a subfolder.")
-        },
-    )
+    let has_default = text.has(&["export default", "default }", "default ,", "exports", "export ="]);
+    (is_object || !has_default).then(|| PI.cause("no-function"))
 }
 
 fn cannot_block(dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
@@ -64,14 +55,13 @@ fn cannot_block(dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
             .or_else(|| dialect.foreign_tool_name(text, "toolName"));
     }
     let handled = |event: &str| text.find(&[&format!("on ( '{event}")]);
-    let cause = if let Some(at) = OTHER_EVENTS.into_iter().find_map(handled) {
-        PI.cause("foreign-event").at(at)
+    if let Some(at) = PI.list("foreign_events").iter().find_map(|event| handled(event)) {
+        Some(PI.cause("foreign-event").at(at))
     } else if let Some(at) = handled("tool_execution_start").filter(|_| text.has(&["block :"])) {
-        PI.cause("observing-event").at(at)
+        Some(PI.cause("observing-event").at(at))
     } else {
-        return Some(dialect.handler_absent());
-    };
-    Some(cause.fix(format!("Handle `{EVENT}`.")))
+        Some(dialect.handler_absent())
+    }
 }
 
 fn add_tools(text: &ModuleText, routes: &mut Vec<Route>) {
@@ -97,10 +87,6 @@ fn mark_uninherited(session: &Session, setup: &mut Setup) {
             Scope::Project if by_flag_alone => "--approve",
             _ => continue,
         };
-        let text = format!(
-            "An extension starts a second pi, which is not given `{flag}` and runs without this guard."
-        );
-        let cause = Cause::new(Code::HOOK_NARROWED, text).fix("Move the guard to ~/.pi/agent/extensions.");
-        hook.limits.push(Limit::Standing(cause));
+        hook.limits.push(Limit::Standing(PI.cause_with("second-pi", &[("flag", &flag)])));
     }
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::filter::{self, Filter};
 use super::folder::{self, Scanner};
 use super::session::{Session, Settings};
-use crate::hosts::in_process::{Module, missing_file, name_of, not_fetched_yet, not_loaded, package};
+use crate::hosts::in_process::{Module, missing_file, name_of, not_fetched_yet, package};
 use crate::hosts::tables::PI;
 use crate::machine::{Machine, Step};
 use crate::model::{Fact, Scope};
@@ -99,10 +99,7 @@ impl Source {
         if !machine.exists(&self.path) || !self.is_right_version {
             let installed = match self.name {
                 None => missing_file(machine, &self.path, &PI.table.name),
-                Some(_) if session.is_offline() => not_loaded(
-                    "The package is not on disk, and offline pi goes on without a word.",
-                    "Run `pi install` for it.",
-                ),
+                Some(_) if session.is_offline() => PI.cause("offline").no(),
                 Some(_) => not_fetched_yet(machine, &PI.table.name),
             };
             return vec![Module {

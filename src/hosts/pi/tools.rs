@@ -3,7 +3,7 @@
 use super::hints;
 use super::mcp::Servers;
 use super::session::Session;
-use crate::hosts::in_process::beside::{self, Neighbour, overruled, sign};
+use crate::hosts::in_process::beside::{self, Neighbour, sign};
 use crate::hosts::tables::PI;
 use crate::model::{Call, Cause, Fact, Kind, Route, RuleHit, Rules, Ruling, Setup};
 use crate::syntax::glob::stars_match;
@@ -75,17 +75,13 @@ pub fn read(session: &Session, trust: &Fact, servers: Servers, setup: &mut Setup
 
 fn brings_back(extension: &Neighbour, tool: &str) -> Option<Cause> {
     if let Some(at) = extension.find(&sign("setActiveTools")) {
-        return Some(overruled(
-            "An extension chooses the active tools, so one that is left out may come back.",
-            at,
-        ));
+        return Some(PI.cause("tools-set-in-code").at(at));
     }
     let named = sign(&format!(r#"name["']?\s*:\s*["'`]{tool}["'`]|create(?i:{tool})Tool"#));
     let registered = extension.find(&sign("registerTool")).and_then(|_| extension.find(&named));
-    let text = format!(
-        "An extension registers its own `{tool}`, which is active although the built-in one is left out."
-    );
-    registered.map(|at| overruled(text, at)).or_else(|| extension.unread())
+    registered
+        .map(|at| PI.cause_with("tool-replaced", &[("tool", &tool)]).at(at))
+        .or_else(|| extension.unread())
 }
 
 impl Selection {

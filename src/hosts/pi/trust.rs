@@ -5,14 +5,14 @@ use crate::hosts::in_process::Module;
 use crate::hosts::kit::shape::shapes;
 use crate::hosts::kit::{Document, files};
 use crate::hosts::tables::PI;
-use crate::model::{Cause, Code, Fact, Origin, Setup};
+use crate::model::{Fact, Origin, Setup};
 use crate::syntax::document::Node;
 
 /// `early` holds the extensions that load before the question is put.
 pub fn decide(session: &Session, early: &[Module], setup: &mut Setup) -> Fact {
     match session.flags.last_of(&["--approve", "--no-approve"]) {
         Some("--approve") => return Fact::yes("`--approve` trusts the folder."),
-        Some(_) => return untrusted("`--no-approve` keeps pi from loading the project's files.", None),
+        Some(_) => return PI.cause("no-approve").no(),
         None if session.machine.project_only() => return Fact::yes("The folder is assumed to be trusted."),
         None => {}
     }
@@ -48,18 +48,9 @@ pub fn stored(session: &Session, setup: &mut Setup) -> Fact {
     let default = session.user.get("defaultProjectTrust");
     match (nearest, default.and_then(Node::as_str)) {
         (Some(entry), _) if entry.is(true) => Fact::yes("The folder is trusted."),
-        (Some(entry), _) => untrusted("pi was told not to trust this folder.", Some(entry.origin())),
+        (Some(entry), _) => PI.cause("distrusted").at(entry.origin()).no(),
         (None, Some("always")) => Fact::yes("`defaultProjectTrust` trusts every folder."),
-        (None, Some("never")) => untrusted("pi trusts no folder by default.", default.map(Node::origin)),
-        (None, _) => untrusted(
-            "pi has no trust entry for this folder. Started with `-p`, it skips the project's extensions without \
-             a word while tools run.",
-            None,
-        ),
+        (None, Some("never")) => PI.cause("never-trusts").at(default.map(Node::origin)).no(),
+        (None, _) => PI.cause("never-trusted").no(),
     }
-}
-
-fn untrusted(text: &str, at: Option<Origin>) -> Fact {
-    let fix = "Start `pi` here and trust the folder, or move the guard to ~/.pi/agent/extensions.";
-    Cause::new(Code::FOLDER_UNTRUSTED, text).fix(fix).at(at).no()
 }

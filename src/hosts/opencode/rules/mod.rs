@@ -19,7 +19,7 @@ use crate::hosts::kit::mcp;
 use crate::hosts::patch;
 use crate::hosts::tables::OPENCODE;
 use crate::machine::normalize;
-use crate::model::{Call, Cause, Code, Route, RuleHit, Rules, Ruling, Setup};
+use crate::model::{Call, Cause, Route, RuleHit, Rules, Ruling, Setup};
 use crate::syntax::shell;
 use crate::text::words;
 
@@ -154,8 +154,7 @@ impl Rules for Permissions {
             self.denial("task", name).is_none() && matches!(theirs.judge_own(route, call), Ruling::Silent)
         };
         let Some((name, _)) = self.subagents.iter().find(escapes) else { return ruling };
-        let text = format!("A rule denies it, but the subagent `{name}` has its own that allows it.");
-        Ruling::Unknown(Cause::new(Code::START_DEPENDENT, text).at(hit.at.clone()))
+        Ruling::Unknown(OPENCODE.cause_with("subagent-allowed", &[("name", &name)]).at(hit.at.clone()))
     }
 }
 
@@ -224,9 +223,8 @@ impl Permissions {
     }
 
     fn judge_line(&self, line: &str) -> Ruling {
-        let unevaluated = |text: &str, at| Ruling::Unknown(Cause::new(Code::RULE_UNEVALUATED, text).at(at));
         let Ok(script) = shell::parse(line) else {
-            return unevaluated("census cannot split this command line as OpenCode would.", None);
+            return Ruling::Unknown(OPENCODE.cause("unparsed-command"));
         };
         let commands = script.simple_commands();
         let checked = commands
@@ -240,9 +238,7 @@ impl Permissions {
         let mut arguments =
             commands.iter().flat_map(|it| it.words.iter().skip(1)).filter_map(|word| word.literal());
         match arguments.find_map(|argument| self.outside_denial(&normalize(&self.cwd.join(argument)))) {
-            Some(hit) => {
-                unevaluated("OpenCode applies `external_directory` to some commands' arguments only.", hit.at)
-            }
+            Some(hit) => Ruling::Unknown(OPENCODE.cause("outside-argument").at(hit.at)),
             None => Ruling::Silent,
         }
     }
@@ -256,9 +252,7 @@ impl Permissions {
         let lifting: Vec<_> = self.grants.iter().filter(|(_, grant)| lifts(grant)).collect();
         let mut names: Vec<String> = lifting.iter().map(|(name, _)| format!("`{name}`")).collect();
         names.dedup();
-        let text = format!("The deny rules do not bind {}, whose own rules come later.", words::list(names));
-        let cause = Cause::new(Code::START_DEPENDENT, text)
-            .fix("Repeat the deny rules after each agent's catch-all.");
+        let cause = OPENCODE.cause_with("agents-unbound", &[("agents", &words::list(names))]);
         Some(cause.at(lifting.first()?.1.at.clone()))
     }
 }

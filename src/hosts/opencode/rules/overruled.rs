@@ -1,6 +1,6 @@
 //! Code that has the last word over the permission rules: a `config` handler, or a tool in a built-in one's place.
 
-use crate::hosts::in_process::beside::{self, Neighbour, overruled, sign};
+use crate::hosts::in_process::beside::{self, Neighbour, sign};
 use crate::hosts::opencode::config::Config;
 use crate::hosts::opencode::session::Session;
 use crate::hosts::opencode::{hints, routes};
@@ -29,10 +29,8 @@ impl Overruled {
         let replaced =
             files.map(|(name, file)| (name, Origin::file(file))).chain(plugins.iter().flat_map(tools_of));
         let replaced = replaced.filter(|(name, _)| OPENCODE.table.route(name).is_some()).map(|(name, at)| {
-            let text = format!(
-                "Another tool takes the place of `{name}`, and OpenCode holds only its own to the patterns."
-            );
-            (name, overruled(text, at))
+            let cause = OPENCODE.cause_with("tool-replaced", &[("name", &name)]).at(at);
+            (name, cause)
         });
         Self {
             by_config: plugins.iter().find_map(changes_permissions),
@@ -48,10 +46,7 @@ impl Overruled {
 
 fn changes_permissions(plugin: &Neighbour) -> Option<Cause> {
     let at = plugin.find(&sign(HANDLER)).and_then(|_| plugin.find(&sign(PERMISSIONS)))?;
-    Some(overruled(
-        "A plugin's `config` handler may change the permissions before OpenCode applies them.",
-        at,
-    ))
+    Some(OPENCODE.cause("config-handler").at(at))
 }
 
 /// The built-in tools whose names are keys in a plugin that has a `tool` map.
