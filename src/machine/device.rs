@@ -5,9 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-use super::read::is_absence;
-use super::{InputState, Machine, Os, Read};
-use crate::model::Source;
+use super::{Machine, Os, Read};
 
 const PROFILES: &str = "/Library/Managed Preferences";
 
@@ -53,17 +51,6 @@ impl Machine {
 
     pub fn has_registry(&self) -> bool {
         self.os == Os::Windows && self.disk() == Os::Windows && !self.project_only()
-    }
-
-    fn logged(&self, path: &Path, text: io::Result<String>) -> Read {
-        match text {
-            Ok(text) => {
-                self.log(path, InputState::Read, None);
-                Read::Text(Source::new(path, text))
-            }
-            Err(error) if is_absence(&error) => Read::Absent,
-            Err(error) => Read::Unreadable(self.unreadable(path, &error)),
-        }
     }
 }
 

@@ -27,7 +27,11 @@ impl Machine {
         }
     }
 
-    pub fn inputs(&self) -> Vec<Input> {
+    pub fn skip(&self, path: &Path, why: impl Into<String>) {
+self.log(path, InputState::Skipped, Some(why.into()));
+}
+
+pub fn inputs(&self) -> Vec<Input> {
         self.inputs.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
     }
 }

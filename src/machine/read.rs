@@ -29,10 +29,13 @@ impl Machine {
     }
 
     pub fn read_as(&self, path: &Path, encoding: Encoding) -> Read {
-        match self.bytes(path) {
-            Ok(bytes) => {
+        self.logged(path, self.bytes(path).map(|bytes| encoding.decode(&bytes)))
+}
+
+pub(super) fn logged(&self, path: &Path, text: io::Result<String>) -> Read {
+match text { Ok(text) => {
                 self.log(path, InputState::Read, None);
-                Read::Text(Source::new(path, encoding.decode(&bytes)))
+                Read::Text(Source::new(path, text))
             }
             Err(error) if is_absence(&error) => Read::Absent,
             Err(error) => Read::Unreadable(self.unreadable(path, &error)),
@@ -85,7 +88,7 @@ impl Machine {
         let why = error.split(" (os error").next().unwrap_or_default();
         let mut letters = why.chars();
         let why: String = letters.next().into_iter().flat_map(char::to_lowercase).chain(letters).collect();
-        self.log(path, InputState::Skipped, Some(why.clone()));
+        self.skip(path, &why);
         Cause::new(Code::FILE_UNREADABLE, format!("census cannot read it: {why}.")).at(Origin::file(path))
     }
 }

@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 
-use super::{InputState, Machine, limits, sha256};
+use super::{Machine, limits, sha256};
 use crate::model::Cause;
 
 pub struct Entry {
@@ -66,8 +66,7 @@ impl Machine {
             level.sort_by_cached_key(|folder| self.is_symlink(folder));
             for folder in std::mem::take(&mut level) {
                 if self.real(&folder).is_some_and(|real| !seen.insert(real)) {
-                    let why = "it leads to a folder that was already searched".to_owned();
-                    self.log(&folder, InputState::Skipped, Some(why));
+                    self.skip(&folder, "it leads to a folder that was already searched");
                     continue;
                 }
                 if seen.len() > limits::FOLDERS {

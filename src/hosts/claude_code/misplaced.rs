@@ -7,9 +7,8 @@ use super::reader::Reader;
 use super::session::{JSON, Session};
 use super::settings;
 use crate::hosts::tables::CLAUDE_CODE;
-use crate::machine::InputState;
-use crate::model::{Cause, Fact, Origin, Scope, Source};
-use crate::syntax::document::{self, Loaded, Node};
+use crate::model::{Cause, Fact, Origin, Scope};
+use crate::syntax::document::{self, Node};
 
 pub fn read(reader: &mut Reader) {
     let session = reader.session;
@@ -19,10 +18,7 @@ pub fn read(reader: &mut Reader) {
         if loaded.iter().any(|(_, file)| *file == path) {
             continue;
         }
-        let node = match machine.peek(&path).map(|text| document::parse(&Source::new(&path, text), JSON)) {
-            Some(Loaded::Parsed(node)) => node,
-            Some(Loaded::Absent | Loaded::Rejected(_) | Loaded::Unreadable(_)) | None => continue,
-        };
+        let Some(node) = document::peek(machine, &path, JSON) else { continue };
         // It may be a copy, or the source, of a file that is loaded.
         if reader.registrations.iter().any(|known| known.hook.origin.path() == path)
             || is_repeated(&node, reader)
@@ -30,10 +26,7 @@ pub fn read(reader: &mut Reader) {
             continue;
         }
         report(reader, &node, scope, cause);
-        machine.log(
-            &path,
-            InputState::Skipped,
-            Some("Claude Code does not load it from this start folder".to_owned()),
+        machine.skip(&path, "Claude Code does not load it from this start folder".to_owned(),
         );
     }
     if let Some(state) = &session.state {

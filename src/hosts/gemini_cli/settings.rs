@@ -6,7 +6,7 @@ use super::places;
 use crate::hosts::Launch;
 use crate::hosts::kit::{Document, Layer, Layers, files};
 use crate::hosts::tables::GEMINI_CLI;
-use crate::machine::{InputState, Machine};
+use crate::machine::{Machine};
 use crate::model::{Cause, Fact, Origin, Scope, Setup};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
 
@@ -48,7 +48,7 @@ impl Settings {
         // The host parses the file before it asks about trust, so a broken one is fatal either way.
         if let Some(mut layer) = layer(machine, folder.join("settings.json"), Scope::Project, setup) {
             if let Fact::No(cause) = trusted {
-                machine.log(&folder.join("settings.json"), InputState::Skipped, Some(cause.text.clone()));
+                machine.skip(&folder.join("settings.json"), &cause.text);
             }
             layer.loaded = layer.loaded.and(trusted.clone());
             self.layers.0.insert(self.project_place, layer);
@@ -125,6 +125,6 @@ fn above_start(Launch { machine, project, .. }: Launch) -> Vec<Layer> {
 
 fn ignored(machine: &Machine, path: &Path, scope: Scope, cause: Cause) -> Option<Layer> {
     let root = document::load(machine, path, Format::Json(JsonDialect::LENIENT)).parsed()?;
-    machine.log(path, InputState::Skipped, Some(cause.text.clone()));
+    machine.skip(path, &cause.text);
     Some(Layer { scope, root, loaded: Fact::No(cause) })
 }

@@ -13,7 +13,7 @@ use serde_json::value::RawValue;
 use crate::hosts::Launch;
 use crate::hosts::kit::transcript::{Tally, modified, real_folder, time, total};
 use crate::hosts::tables::GEMINI_CLI;
-use crate::machine::{InputState, Line, Machine};
+use crate::machine::{Line, Machine};
 use crate::model::{Ending, Sieve, Usage};
 
 const CALLS_KEY: &str = "\"toolCalls\"";
@@ -89,7 +89,7 @@ fn session_files(machine: &Machine, chats: &Path) -> Vec<PathBuf> {
     files.retain(|path| {
         let is_lines = path.extension().is_some_and(|ending| ending == "jsonl");
         if !is_lines {
-            machine.log(path, InputState::Skipped, Some("it is not a JSON Lines transcript".to_owned()));
+            machine.skip(path, "it is not a JSON Lines transcript");
         }
         is_lines
     });

@@ -11,7 +11,7 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 
 use crate::hosts::kit::transcript::{self, Named, log_read, modified, started_in, stream};
-use crate::machine::{InputState, Line, Machine, closed};
+use crate::machine::{Line, Machine, closed};
 use crate::model::{Ending, Sieve, Usage};
 
 const NESTED_CALL: &str = "openclaw.nested-tool.v1";
@@ -210,7 +210,7 @@ pub fn read_file(machine: &Machine, path: &Path, project: &Path, sieve: Sieve) -
                     tally = Some(Tally::new(&header, sieve, path));
                 }
                 Ok(_) => {}
-                Err(_) => machine.log(path, InputState::Skipped, Some("it has no session header".to_owned())),
+                Err(_) => machine.skip(path, "it has no session header"),
             },
         }
         tally.is_some()

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use super::Flaw;
-use crate::machine::{InputState, Machine, Read};
+use crate::machine::{Machine, Read};
 use crate::model::{Cause, Setup, Source};
 use crate::syntax::document::{self, Format, Loaded, Node, Reading};
 
@@ -45,7 +45,7 @@ pub fn try_load(
 ) -> Result<Option<Document>, Cause> {
     let file = Document::of(document::load(machine, path, reading))?;
     if let Some(flaw) = file.as_ref().and_then(|file| file.flaw.as_ref()) {
-        machine.log(path, InputState::Skipped, Some(flaw.what.clone()));
+        machine.skip(path, &flaw.what);
     }
     Ok(file)
 }

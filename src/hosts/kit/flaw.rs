@@ -2,7 +2,7 @@
 
 use super::Profile;
 use super::shape::{Misfit, Problem};
-use crate::machine::{InputState, Machine};
+use crate::machine::{Machine};
 use crate::model::{Cause, Code, Origin};
 use crate::syntax::document::{Node, Rejection};
 
@@ -48,7 +48,7 @@ impl Flaw {
     /// The host goes on without the file, which costs what `lost` names.
     pub fn dropped(self, host: &Profile, machine: &Machine, lost: &str) -> Cause {
         let name = &host.table.name;
-        machine.log(self.at.path(), InputState::Skipped, Some(format!("{name} drops it: {}", self.what)));
+        machine.skip(self.at.path(), format!("{name} drops it: {}", self.what));
         self.cause(
             Code::FILE_DROPPED,
             &format!("{name} drops {lost} because of {{flaw}}, and the session goes on."),

@@ -242,8 +242,7 @@ pub fn modified(machine: &Machine, path: &Path) -> Option<Timestamp> {
 
 /// The real path of the folder that a session claims. One that is gone is placed by the nearest that is left.
 pub fn real_folder(machine: &Machine, claimed: &Path) -> PathBuf {
-    let resolved = |folder: &Path| Some(machine.real(folder)?.join(claimed.strip_prefix(folder).ok()?));
-    normalize(&claimed.ancestors().find_map(resolved).unwrap_or_else(|| claimed.to_owned()))
+    normalize(machine.partly_real(claimed).as_deref().unwrap_or(claimed))
 }
 
 pub fn started_in(machine: &Machine, claimed: &Path, project: &Path) -> bool {

@@ -83,9 +83,7 @@ impl Zone {
 
 /// With the links resolved in the part of it that exists.
 fn resolved(machine: &Machine, path: &Path) -> PathBuf {
-    let real =
-        |part: &Path| Some(machine.real(part)?.join(path.strip_prefix(part).ok()?).components().collect());
-    path.ancestors().find_map(real).unwrap_or_else(|| path.to_owned())
+    machine.partly_real(path).unwrap_or_else(|| path.to_owned())
 }
 
 impl Layout {

@@ -9,7 +9,7 @@ use super::session::Session;
 use crate::hosts::in_process::has_ending;
 use crate::hosts::kit::Document;
 use crate::hosts::tables::OPENCODE;
-use crate::machine::{InputState, Machine, Read, Step};
+use crate::machine::{Machine, Read, Step};
 use crate::model::{Fact, Origin, Scope, Setup, Source};
 use crate::syntax::document::{self, Data, Format, JsonDialect, Loaded, Node};
 
@@ -127,7 +127,7 @@ impl Reader<'_> {
 
     fn document(&mut self, loaded: Loaded, base: &Path, scope: Scope, loads: &Fact) {
         if let Loaded::Rejected(file) = &loaded {
-            self.machine.log(file.at.path(), InputState::Skipped, Some(file.problem.clone()));
+            self.machine.skip(file.at.path(), &file.problem);
         }
         let (node, doubt) = match Document::of(loaded).map(|file| Some(file?.checked(schema::problem))) {
             Ok(Some(Document { node, flaw })) => (Some(node), flaw.map(|flaw| flaw.fatal(&OPENCODE))),

@@ -264,10 +264,7 @@ impl Subject<'_> {
             Some(variable) => (format!("${variable}"), command.env[variable].clone().into()),
             None => (
                 "$(git rev-parse --show-toplevel)".to_owned(),
-                launch
-                    .machine
-                    .checkout(launch.project)
-                    .map_or_else(|| launch.project.to_owned(), |git| git.root),
+                launch.machine.repository(launch.project),
             ),
         };
         let relative = lost.started.program.path.as_ref().and_then(|path| path.strip_prefix(&base).ok());

@@ -146,10 +146,7 @@ struct Copy<'a> {
 impl Copy<'_> {
     /// An overlay goes by real paths, and the file or its folders may not exist yet.
     fn real(&self, path: &Path) -> Applied<PathBuf> {
-        let real = |part: &Path| {
-            Some(self.machine.real(part)?.join(path.strip_prefix(part).ok()?).components().collect())
-        };
-        path.ancestors().find_map(real).ok_or("the setting lies outside the repository")
+        self.machine.partly_real(path).ok_or("the setting lies outside the repository")
     }
 
     fn bytes(&self, path: &Path) -> Applied<Vec<u8>> {

@@ -114,12 +114,12 @@ fn parse_file(machine: &Machine, source: &Arc<Source>, reading: Reading) -> Load
     }
 }
 
-/// Never gives `Absent`. For text from a flag, name the source after the flag.
 /// A file that census looks at for its own ends, and that is not listed among the inputs.
 pub fn peek(machine: &Machine, path: &Path, format: Format) -> Option<Node> {
     parse(&Source::new(path, machine.peek(path)?), format).parsed()
 }
 
+/// Never gives `Absent`. For text from a flag, name the source after the flag.
 pub fn parse(source: &Arc<Source>, format: Format) -> Loaded {
     match format {
         Format::Json(dialect) => json::parse(source, dialect),

@@ -10,7 +10,7 @@ use crate::hosts::Launch;
 use crate::hosts::codex::schema;
 use crate::hosts::kit::{Document, Flaw};
 use crate::hosts::tables::CODEX;
-use crate::machine::{InputState, Machine, Read};
+use crate::machine::{Machine, Read};
 use crate::model::{Cause, Setup, Source};
 use crate::syntax::document::{self, Format, Loaded, Node};
 
@@ -81,7 +81,7 @@ impl Reader<'_> {
     fn user_layers(&mut self, home: &Path, flags: &Flags) -> Vec<Layer> {
         let file = home.join("config.toml");
         let mut layers = vec![if flags.has("--ignore-user-config") {
-            self.machine.log(&file, InputState::Skipped, Some("--ignore-user-config".to_owned()));
+            self.machine.skip(&file, "--ignore-user-config");
             // The folder's `hooks.json` and rules still load.
             Layer { tier: Tier::User, file, settings: None, off: None }
         } else {
@@ -111,7 +111,7 @@ impl Reader<'_> {
             });
             self.setup.findings.extend(latent);
             if settings.is_some() {
-                self.machine.log(&file, InputState::Skipped, Some("the folder is not trusted".to_owned()));
+                self.machine.skip(&file, "the folder is not trusted");
             }
         }
         Layer { tier, file, settings, off }

@@ -7,7 +7,6 @@ use crate::hosts::codex::config::{Config, is_project_config};
 use crate::hosts::codex::declared::declarations;
 use crate::hosts::kit::Document;
 use crate::hosts::tables::CODEX;
-use crate::machine::InputState;
 use crate::model::{self, Cause, Scope};
 use crate::syntax::document::{self, Format, JsonDialect};
 
@@ -33,10 +32,7 @@ fn read<'a>(config: &Config, Stray { file, scope, why }: Stray) -> Option<Source
         .ok()??
         .node;
     let events = root.get("hooks").filter(|events| !declarations(events).is_empty())?.clone();
-    config.machine.log(
-        &file,
-        InputState::Skipped,
-        Some("Codex loads no hooks from it on this start".to_owned()),
+    config.machine.skip(&file, "Codex loads no hooks from it on this start".to_owned(),
     );
     Some(Source { name: file.to_string_lossy().into_owned(), scope, plugin: None, events, off: Some(why) })
 }

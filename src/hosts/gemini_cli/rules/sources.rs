@@ -11,7 +11,7 @@ use crate::hosts::gemini_cli::session::Session;
 use crate::hosts::kit::environment::expanded;
 use crate::hosts::kit::files;
 use crate::hosts::tables::GEMINI_CLI;
-use crate::machine::{InputState, Machine};
+use crate::machine::{Machine};
 use crate::model::{Cause, Origin, RuleHit, Setup};
 use crate::syntax::document::Node;
 
@@ -130,7 +130,7 @@ fn report_unloaded(machine: &Machine, folder: &Path, why: &Cause, setup: &mut Se
 }
 
 fn skip(machine: &Machine, file: &Path, why: &Cause, setup: &mut Setup) {
-    machine.log(file, InputState::Skipped, Some(why.text.clone()));
+    machine.skip(file, &why.text);
     setup.findings.push(why.clone().at(Origin::file(file)));
 }
 
