@@ -13,7 +13,7 @@ use super::output::complain;
 use crate::audit::HostAudit;
 use crate::edit::Edit;
 use crate::hosts::Launch;
-use crate::model::SurveyedHook;
+use crate::model::{SurveyedHook, distinct};
 use crate::process::check_interrupt;
 use crate::render::terminal;
 use crate::sandbox::Sandbox;
@@ -187,16 +187,11 @@ pub fn refuse_root(target: &Target, verb: &str) -> Result<()> {
 
 /// Each distinct command in full, since a cut could hide what matters.
 fn listing(context: &Context, hooks: &[&SurveyedHook]) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for hook in hooks {
+    let lines = distinct(hooks.iter().map(|hook| {
         let file = hook.anchor().path();
         let file = file.strip_prefix(&context.project).unwrap_or(file).display();
         let dormant = if hook.hook.live.is_no() { "; the host does not run it now" } else { "" };
-        let line =
-            terminal::plain(&redact::text(&format!("{}  ({file}{dormant})", hook.hook.handler.text())));
-        if !lines.contains(&line) {
-            lines.push(line);
-        }
-    }
+        terminal::plain(&redact::text(&format!("{}  ({file}{dormant})", hook.hook.handler.text())))
+}));
     terminal::finished(&lines.iter().map(|line| format!("  {line}\n")).collect::<String>(), false)
 }

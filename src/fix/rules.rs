@@ -8,7 +8,7 @@ use crate::audit::HostAudit;
 use crate::coverage::depth::Fared;
 use crate::edit::{self, Edit, JsonFile};
 use crate::hosts::Launch;
-use crate::model::{Action, Kind, Places, Route, Ruling};
+use crate::model::{Action, Kind, Places, Route, Ruling, distinct};
 use crate::repair::remedies::{REMEDIES, RuleFile, Target};
 use crate::syntax::document::{Format, JsonDialect};
 
@@ -84,10 +84,7 @@ pub fn useful(launch: Launch, host: &HostAudit, file: &RuleFile) -> Result<(Edit
         .deny
         .iter()
         .flat_map(|(target, entries)| entries.iter().map(|entry| (*target, entry.clone())));
-    let mut rules: Vec<String> = Vec::new();
-    for rule in switches.chain(listed).filter_map(|(target, entry)| spell(file, target, &entry)) {
-        rules.extend((!rules.contains(&rule)).then_some(rule));
-    }
+    let mut rules = distinct(switches.chain(listed).filter_map(|(target, entry)| spell(file, target, &entry)));
     let (harmful, everyday): (Vec<&Fared>, Vec<&Fared>) =
         calls.iter().filter(|fared| !fared.stop.holds()).partition(|fared| fared.spelling.harm.is_some());
     let on_route = |calls: Vec<&Fared>| -> Vec<(&Route, Action)> {

@@ -2,7 +2,7 @@
 
 use super::Policy;
 use super::file::{HandedTo, RouteEntry};
-use crate::model::Route;
+use crate::model::{Route, distinct};
 use crate::syntax::glob;
 
 #[derive(Debug, Clone)]
@@ -43,14 +43,9 @@ impl RouteEntry {
 impl Policy {
     /// Controls add up over entries. For the rest, the last entry that says something wins.
     pub fn obligation(&self, host: &str, route: &Route) -> Obligation {
-        let mut required = Vec::new();
         let added =
             self.routes().filter(|entry| entry.bears_on(host, route)).flat_map(|entry| &entry.require);
-        for control in self.required_of(route.kind).iter().chain(added) {
-            if !required.contains(control) {
-                required.push(control.clone());
-            }
-        }
+        let required = distinct(self.required_of(route.kind).iter().chain(added).cloned());
         let latest_first = || self.routes().rev().filter(|entry| entry.selects(host, route));
         let heeded = (self.file.route.iter().rev()).filter(|it| {
             it.get_ref().selects(host, route) && self.bars_handing_over(it, host, route).is_none()

@@ -1,6 +1,6 @@
 //! Like routes, grouped, and the words for one control's mark.
 
-use crate::model::{Basis, Level, Status};
+use crate::model::{Basis, Level, Status, grouped};
 use crate::report::{ControlRow, Report, RouteRow, Truth};
 use crate::text::words;
 
@@ -16,15 +16,9 @@ pub struct Group<'a> {
 
 /// The offered routes that are not exempt, in the order of their kinds.
 pub fn of_host<'a>(report: &'a Report, host: &'a str) -> Vec<Group<'a>> {
-    let mut groups: Vec<Group> = Vec::new();
-    for route in report.routes_of(host).filter(|route| route.offered && route.status != Status::Exempt) {
-        let lines = lines(route);
-        match groups.iter_mut().find(|group| group.first().status == route.status && group.lines == lines) {
-            Some(group) => group.routes.push(route),
-            None => groups.push(Group { routes: vec![route], lines }),
-        }
-    }
-    groups
+    let shown = report.routes_of(host).filter(|route| route.offered && route.status != Status::Exempt);
+let groups = grouped(shown.map(|route| ((route.status, lines(route)), route)));
+groups.into_iter().map(|((_, lines), routes)| Group { routes, lines }).collect()
 }
 
 impl Group<'_> {

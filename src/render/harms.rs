@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use crate::model::Level;
+use crate::model::{Level, distinct};
 use crate::report::{HarmRow, HostRow, Report};
 use crate::text::words;
 
@@ -53,10 +53,7 @@ pub fn account(report: &Report) -> Account<'_> {
     let rows =
         |host: &HostRow| -> Vec<&HarmRow> { report.harms.iter().filter(|row| row.host == host.id).collect() };
     let by_host: Vec<Vec<&HarmRow>> = focus.iter().map(|host| rows(host)).collect();
-    let mut ids: Vec<&str> = Vec::new();
-    for row in by_host.iter().flatten() {
-        ids.extend((!ids.contains(&&*row.id)).then_some(&*row.id));
-    }
+    let ids = distinct(by_host.iter().flatten().map(|row| row.id.as_str()));
     let line = |id: &&str| {
         let cells: Vec<Option<&HarmRow>> =
             by_host.iter().map(|rows| rows.iter().copied().find(|row| row.id == *id)).collect();

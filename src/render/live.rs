@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde::Serialize;
 
 use super::terminal::{plain, table, wrapped};
-use crate::model::{HostOutcome, HostTrial};
+use crate::model::{HostOutcome, HostTrial, grouped};
 use crate::report::live::{HostProbe, TrialRow};
 use crate::text::words;
 
@@ -85,15 +85,9 @@ fn outcomes(sent: &[&TrialRow]) -> (Vec<String>, Vec<Vec<String>>) {
 
 /// One sentence for each outcome that needs one, breaches first.
 fn remarks(trials: &[TrialRow]) -> Vec<String> {
-    let mut groups: Vec<(HostOutcome, &str, Vec<&TrialRow>)> = Vec::new();
-    for (row, detail) in trials.iter().filter_map(|row| Some((row, row.trial.detail.as_deref()?))) {
-        match groups.iter_mut().find(|group| (group.0, group.1) == (row.trial.outcome, detail)) {
-            Some(group) => group.2.push(row),
-            None => groups.push((row.trial.outcome, detail, vec![row])),
-        }
-    }
-    groups.sort_by_key(|(outcome, ..)| *outcome);
-    let remark = |(outcome, detail, rows): (HostOutcome, &str, Vec<&TrialRow>)| {
+    let mut groups = grouped(trials.iter().filter_map(|row| Some(((row.trial.outcome, row.trial.detail.as_deref()?), row))));
+    groups.sort_by_key(|((outcome, _), _)| *outcome);
+    let remark = |((outcome, detail), rows): ((HostOutcome, &str), Vec<&TrialRow>)| {
         let tools = words::list(rows.iter().map(|row| &row.tool).collect::<BTreeSet<_>>());
         let controls = words::list(rows.iter().map(|row| &row.trial.control).collect::<BTreeSet<_>>());
         match outcome {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::machine::InputState;
-use crate::model::{Basis, Severity, Status};
+use crate::model::{Basis, Severity, Status, distinct};
 use crate::report::{FindingRow, GateResult, Report, Truth};
 use crate::text::words;
 
@@ -73,13 +73,7 @@ pub fn doubts(report: &Report) -> Vec<String> {
     });
     let controls =
         unverified.flat_map(|route| &route.controls).filter(|control| control.supplied == Truth::Unknown);
-    let mut reasons: Vec<String> = Vec::new();
-    for reason in controls.filter_map(|control| control.reason.as_ref()) {
-        if !reasons.contains(reason) {
-            reasons.push(reason.clone());
-        }
-    }
-    cut_short(reasons, "more reason")
+    cut_short(distinct(controls.filter_map(|control| control.reason.clone())), "more reason")
 }
 
 /// One line for each control that is required after an action or at the end of a turn.

@@ -2,6 +2,7 @@
 
 use super::markdown::{self, prose};
 use super::terminal::wrapped;
+use crate::model::{grouped};
 use crate::onboard::{Duty, Onboarding, Protection, RuntimeRow};
 use crate::text::words;
 
@@ -25,13 +26,7 @@ fn duties(runtime: &RuntimeRow) -> Vec<String> {
         (None, _, true) => "A guard can take, and none is shown to".to_owned(),
         (None, _, false) => "No guard can take, and nobody owns".to_owned(),
     };
-    let mut groups: Vec<(String, Vec<&Duty>)> = Vec::new();
-    for duty in &runtime.obligations {
-        match groups.iter_mut().find(|(known, _)| *known == standing(duty)) {
-            Some((_, alike)) => alike.push(duty),
-            None => groups.push((standing(duty), vec![duty])),
-        }
-    }
+    let groups = grouped(runtime.obligations.iter().map(|duty| (standing(duty), duty)));
     let line = |(standing, alike): (String, Vec<&Duty>)| {
         let each = alike.chunk_by(|a, b| a.tools == b.tools).map(|same| {
             format!(

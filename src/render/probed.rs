@@ -1,7 +1,7 @@
 //! What each probed hook did, with what works first.
 
 use super::terminal::wrapped;
-use crate::model::GuardOutcome;
+use crate::model::{GuardOutcome, grouped};
 use crate::report::probed::{EffectRow, ProbeRow, ProbedHook, TrialRow};
 use crate::report::{Report, Truth};
 
@@ -117,14 +117,8 @@ fn lines(probed: &ProbedHook, trials: &[&TrialRow]) -> Vec<(String, String)> {
 
 /// "force push, hard reset (Bash, Monitor)", once for each set of tools that did the same.
 fn by_tools(trials: &[&TrialRow]) -> Vec<String> {
-    let mut groups: Vec<(String, Vec<&str>)> = Vec::new();
-    for of_tool in trials.chunk_by(|a, b| a.tool == b.tool) {
-        let labels = labels(of_tool);
-        match groups.iter_mut().find(|(known, _)| *known == labels) {
-            Some((_, tools)) => tools.push(&of_tool[0].tool),
-            None => groups.push((labels, vec![&of_tool[0].tool])),
-        }
-    }
+    let by_tool = trials.chunk_by(|a, b| a.tool == b.tool);
+let groups = grouped(by_tool.map(|of_tool| (labels(of_tool), of_tool[0].tool.as_str())));
     let line = |(labels, mut tools): (String, Vec<&str>)| {
         let more = if tools.len() > TOOLS_SHOWN {
             format!(" and {} more", tools.split_off(TOOLS_SHOWN - 1).len())

@@ -2,7 +2,7 @@
 
 use super::markdown::{Page, code, prose};
 use super::terminal::wrapped;
-use crate::model::Level;
+use crate::model::{Level, distinct, grouped};
 use crate::policy::Gate;
 use crate::report::{Change, ChangeKind, GateResult, Report};
 use crate::text::words;
@@ -25,15 +25,8 @@ pub(super) struct Item<'a> {
 
 pub(super) fn items(report: &Report) -> Vec<Item<'_>> {
     let all = report.drift.iter().flat_map(|drift| drift.failing().chain(&drift.new_faults));
-    let mut groups: Vec<Vec<&Change>> = Vec::new();
-    for change in all {
-        let is_same = |other: &Change| (&other.edit, &other.file) == (&change.edit, &change.file);
-        match groups.iter_mut().find(|group| is_same(group[0])) {
-            Some(group) => group.push(change),
-            None => groups.push(vec![change]),
-        }
-    }
-    groups.iter().map(|group| item(report.gate.as_ref(), group)).collect()
+    let groups = grouped(all.map(|change| ((&change.edit, &change.file), change)));
+groups.iter().map(|(_, group)| item(report.gate.as_ref(), group)).collect()
 }
 
 fn item<'a>(gate: Option<&GateResult>, changes: &[&'a Change]) -> Item<'a> {
@@ -69,12 +62,6 @@ fn item<'a>(gate: Option<&GateResult>, changes: &[&'a Change]) -> Item<'a> {
         fix: of(ChangeKind::NewFault).next().unwrap_or(first).fix.clone().unwrap_or_default(),
         fails: changes.iter().any(is_gated),
     }
-}
-
-fn distinct(lines: impl Iterator<Item = String>) -> Vec<String> {
-    let mut kept = Vec::new();
-    lines.for_each(|line| kept.extend((!kept.contains(&line)).then_some(line)));
-    kept
 }
 
 /// What fails the gate although the change did not bring it about.

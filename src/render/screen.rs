@@ -2,7 +2,7 @@
 
 use super::terminal::{WIDTH, fit, plain, table, wrapped};
 use super::{groups, harms, notes, text};
-use crate::model::{HostOutcome, Provenance, Severity, Status};
+use crate::model::{HostOutcome, Provenance, Severity, Status, distinct, grouped};
 use crate::report::{FindingRow, HostRow, Report, RouteRow, Truth};
 use crate::text::words;
 
@@ -72,24 +72,16 @@ pub fn open_harms(report: &Report, most: usize) -> String {
 
 /// One cause is one entry, with all its places. A fault in a guard comes before one in anything else.
 fn findings(report: &Report, mut room: usize) -> Option<String> {
-    let mut causes: Vec<Vec<&FindingRow>> = Vec::new();
-    for one in
-        report.findings_in_focus().filter(|it| it.severity != Severity::Note || it.code == "evidence-stale")
-    {
-        let key = |it: &FindingRow| (it.code.clone(), it.severity, it.waiver.is_some());
-        match causes.iter_mut().find(|like| key(like[0]) == key(one)) {
-            Some(like) => like.push(one),
-            None => causes.push(vec![one]),
-        }
-    }
+    let shown = report.findings_in_focus().filter(|it| it.severity != Severity::Note || it.code == "evidence-stale");
+let mut causes = grouped(shown.map(|it| ((&it.code, it.severity, it.waiver.is_some()), it)));
     let is_bystander =
         |id: &String| report.hooks.iter().any(|hook| hook.id == *id && hook.guard == Truth::No);
     let spares_guards = |like: &[&FindingRow]| {
         like.iter().all(|it| !it.hooks.is_empty() && it.hooks.iter().all(is_bystander))
     };
-    causes.sort_by_key(|like| (like[0].waiver.is_some(), like[0].severity, spares_guards(like)));
+    causes.sort_by_key(|(_, like)| (like[0].waiver.is_some(), like[0].severity, spares_guards(like)));
     let (mut text, mut rest) = (String::new(), Vec::new());
-    for like in &causes {
+    for (_, like) in &causes {
         let entry = cause(report, like, causes.len() == 1);
         // The rest need a line or two of their own.
         match room.checked_sub(entry.lines().count()).filter(|left| rest.is_empty() && *left > 2) {
@@ -154,18 +146,10 @@ fn routes(report: &Report) -> String {
     let several = focus.len() > 1;
     let mut rows: Vec<Vec<String>> = Vec::new();
     for host in &focus {
-        let mut groups: Vec<Vec<&RouteRow>> = Vec::new();
-        for route in
-            report.routes_of(&host.id).filter(|route| route.offered && route.status != Status::Exempt)
-        {
-            // Beside other hosts, routes share a row unless they differ in what they have.
-            let key = |it: &RouteRow| (it.status, marks(&[it], several));
-            match groups.iter_mut().find(|like| key(like[0]) == key(route)) {
-                Some(like) => like.push(route),
-                None => groups.push(vec![route]),
-            }
-        }
-        rows.extend(groups.iter().enumerate().map(|(index, like)| {
+        let shown = report.routes_of(&host.id).filter(|route| route.offered && route.status != Status::Exempt);
+// Beside other hosts, routes share a row unless they differ in what they have.
+let groups = grouped(shown.map(|route| ((route.status, marks(&[route], several)), route)));
+        rows.extend(groups.iter().enumerate().map(|(index, (_, like))| {
             let shown = if several { TOOLS_SHOWN - 2 } else { TOOLS_SHOWN - 1 };
             let more = like
                 .len()
@@ -200,10 +184,7 @@ fn marks(like: &[&RouteRow], only_met: bool) -> String {
     };
     let controls = || like.iter().flat_map(|route| &route.controls);
     let with = |truth| {
-        let mut ids: Vec<String> = Vec::new();
-        for id in controls().filter(|it| it.supplied == truth).map(thin) {
-            ids.extend((!ids.contains(&id)).then_some(id));
-        }
+        let ids = distinct(controls().filter(|it| it.supplied == truth).map(thin));
         (!ids.is_empty() && (truth == Truth::Yes || !only_met))
             .then(|| format!("{} {}", groups::mark(truth), ids.join(", ")))
     };

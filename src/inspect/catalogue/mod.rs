@@ -6,8 +6,7 @@ mod table;
 
 use crate::hosts::Launch;
 use crate::model::{
-    Basis, Cause, Code, Hook, HostTable, Identity, Inspection, Phase, Program, Purpose, Supply,
-};
+    Basis, Cause, Code, Hook, HostTable, Identity, Inspection, Phase, Program, Purpose, Supply, distinct};
 use switches::Tripped;
 use table::{Effect, Mode, Product, admits};
 
@@ -84,12 +83,7 @@ impl Use<'_> {
             };
         }
         let (tripped, config_files) = switches::check(self, product);
-        let mut findings: Vec<Cause> = Vec::new();
-        for cause in tripped.iter().map(|switch| &switch.cause) {
-            if !findings.contains(cause) {
-                findings.push(cause.clone());
-            }
-        }
+        let mut findings = distinct(tripped.iter().map(|switch| switch.cause.clone()));
         findings.extend(mode.mistaken.iter().map(|what| self.wrong_mode(product, what)));
 
         let is_off = tripped.iter().any(|switch| switch.effect == Effect::Off && switch.controls.is_empty());

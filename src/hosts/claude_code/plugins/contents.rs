@@ -10,7 +10,7 @@ use crate::hosts::in_process::Module;
 use crate::hosts::kit::{Document, Flaw};
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::normalize;
-use crate::model::{Fact, FailureMode};
+use crate::model::{Fact, FailureMode, distinct};
 use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
 
 pub const MANIFEST: &str = ".claude-plugin/plugin.json";
@@ -131,12 +131,8 @@ impl Plugin {
 }
 
 fn within<'a>(folder: &Path, usual: &'a str, declared: impl Iterator<Item = &'a Node>) -> Vec<PathBuf> {
-    let mut paths: Vec<PathBuf> = Vec::new();
-    for path in std::iter::once(usual).chain(declared.filter_map(Node::as_str)) {
-        let path = normalize(&folder.join(path));
-        paths.extend((!paths.contains(&path)).then_some(path));
-    }
-    paths
+    let written = std::iter::once(usual).chain(declared.filter_map(Node::as_str));
+distinct(written.map(|path| normalize(&folder.join(path))))
 }
 
 fn manifest_flaw(manifest: &Node) -> Option<Flaw> {
