@@ -56,11 +56,7 @@ impl Use<'_> {
         let for_host = || started().filter(|mode| admits(&mode.hosts, &self.host.id));
         match for_host().find(|mode| admits(&mode.events, &self.hook.event)) {
             Some(mode) => self.in_mode(product, mode, copy),
-            None if for_host().next().is_none() && started().next().is_some() => Identity {
-                purpose: supplying(name.clone(), Vec::new()),
-                findings: vec![self.wrong_mode(product, "expects another host's calls, and lets these pass")],
-                ..Identity::unknown()
-            },
+            None if for_host().next().is_none() && started().next().is_some() => self.supplying_nothing(product, "expects another host's calls, and lets these pass"),
             None => {
                 let why = format!("The catalogue does not know {name} with these arguments on this event.");
                 Identity {
@@ -75,12 +71,7 @@ impl Use<'_> {
     fn in_mode(self, product: &Product, mode: &Mode, copy: Option<Cause>) -> Identity {
         let name = &product.name;
         if let Some(job) = &mode.job {
-            let findings = vec![self.wrong_mode(product, &format!("{job}, and judges no call beforehand"))];
-            return Identity {
-                purpose: supplying(name.clone(), Vec::new()),
-                findings,
-                ..Identity::unknown()
-            };
+            return self.supplying_nothing(product, &format!("{job}, and judges no call beforehand"));
         }
         let (tripped, config_files) = switches::check(self, product);
         let mut findings = distinct(tripped.iter().map(|switch| switch.cause.clone()));
@@ -98,7 +89,12 @@ impl Use<'_> {
         Identity { purpose, findings, config_files, evidence: Some(evidence), sways: None }
     }
 
-    fn wrong_mode(self, product: &Product, what: &str) -> Cause {
+    fn supplying_nothing(self, product: &Product, what: &str) -> Identity {
+let purpose = supplying(product.name.clone(), Vec::new());
+Identity { purpose, findings: vec![self.wrong_mode(product, what)], ..Identity::unknown() }
+}
+
+fn wrong_mode(self, product: &Product, what: &str) -> Cause {
         let (name, host) = (&product.name, &self.host.name);
         let own =
             product.modes.iter().find(|mode| mode.hosts.contains(&self.host.id) && mode.mistaken.is_none());
@@ -106,16 +102,12 @@ impl Use<'_> {
         let text = format!("On {host}, {name} as started here {what}.");
         let is_imported =
             self.host.id != "claude-code" && self.hook.origin.path().iter().any(|part| part == ".claude");
-        match (is_imported, args) {
-            (true, _) => Cause::new(Code::GUARD_ABSTAINS, text)
-                .fix(format!("Register a guard in {host}'s own file too.")),
-            (false, Some(args)) => {
-                Cause::new(Code::WRONG_MODE, text).fix(format!("Give it the arguments `{args}`."))
-            }
-            (false, None) => {
-                Cause::new(Code::WRONG_MODE, text).fix(format!("Use a guard or script made for {host}."))
-            }
-        }
+        let (code, fix) = match (is_imported, args) {
+(true, _) => (Code::GUARD_ABSTAINS, format!("Register a guard in {host}'s own file too.")),
+(false, Some(args)) => (Code::WRONG_MODE, format!("Give it the arguments `{args}`.")),
+(false, None) => (Code::WRONG_MODE, format!("Use a guard or script made for {host}.")),
+};
+Cause::new(code, text).fix(fix)
     }
 }
 

@@ -43,9 +43,7 @@ pub fn inspect(launch: Launch, host: &HostTable, hook: &Hook) -> Inspection {
                 Program { name, path: path.clone(), args: Vec::new(), env: BTreeMap::new(), adapter: None };
             let mut inspection = Inspection { programs: vec![program], ..bare(installed.clone()) };
             match path.as_deref().and_then(|path| body::flaw(launch.machine, path)) {
-                Some(body::Flaw::Empty(cause)) => {
-                    inspection.installed = inspection.installed.and(Fact::No(cause))
-                }
+                Some(body::Flaw::Empty(cause)) => inspection.installed.require(cause.no()),
                 Some(body::Flaw::Garbled(cause)) => inspection.limits.push(Limit::UntilProbed(cause)),
                 None => {}
             }

@@ -18,6 +18,9 @@ use crate::model::{Cause, Code, Origin, Source};
 /// Longer files are bundles, whose text says nothing about what runs.
 const MAX_BYTES: u64 = 96 * 1024;
 
+/// Signs that a guard may exit with 2, by itself or through code that it hands over to.
+const MAY_EXIT_TWO: [&str; 9] = ["exit 2", "exit(2", "exitCode", "return 2", "exit $", "exit \"$", "exit(main", "exec ", "source "];
+
 /// A guard's code.
 struct Text<'a> {
     /// How a sentence about it begins.
@@ -54,11 +57,15 @@ impl<'a> Text<'a> {
 
     /// Points the cause at the first use of `word`.
     fn blame(&self, cause: Cause, word: &str) -> Cause {
-        match self.source.as_ref().zip(self.find(word)) {
-            Some((source, at)) => cause.at(Origin::new(source, at..at + word.len())),
-            None => cause,
-        }
-    }
+        match self.find(word).and_then(|at| self.origin(at, word)) {
+Some(origin) => cause.at(origin),
+None => cause,
+}
+}
+
+fn origin(&self, at: usize, word: &str) -> Option<Origin> {
+self.source.as_ref().map(|source| Origin::new(source, at..at + word.len()))
+}
 }
 
 /// Hints from the command line's own text.
@@ -130,22 +137,9 @@ fn misread_script(text: &Text, interpreter: &str) -> Option<Cause> {
 }
 
 fn exit_one(subject: Subject, text: &Text) -> Option<Cause> {
-    const OTHER_WAYS: [&str; 12] = [
-        "exit 2",
-        "exit(2",
-        "exitCode",
-        "return 2",
-        "Exit(2",
-        "exit $",
-        "exit \"$",
-        "ecision",
-        "\"permission\"",
-        "exec ",
-        "source ",
-        "exit(main",
-    ];
+    const OTHER_WAYS: [&str; 3] = ["Exit(2", "ecision", "\"permission\""];
     const REFUSALS: [&str; 6] = ["block", "denied", "not allowed", "forbidden", "refus", "prohibit"];
-    if !subject.ignores_exit_one() || text.has_any(&OTHER_WAYS) {
+    if !subject.ignores_exit_one() || text.has_any(&MAY_EXIT_TWO) || text.has_any(&OTHER_WAYS) {
         return None;
     }
     let (exit, at) =
@@ -156,33 +150,17 @@ fn exit_one(subject: Subject, text: &Text) -> Option<Cause> {
             "{} refuses with exit 1, which {} takes for an error: the call runs.",
             text.name, subject.host.name
         );
-        let cause = Cause::new(Code::EXIT_ONE, sentence);
-        match &text.source {
-            Some(source) => cause.at(Origin::new(source, at..at + exit.len())),
-            None => cause,
-        }
+        Cause::new(Code::EXIT_ONE, sentence).at(text.origin(at, exit))
     })
 }
 
 /// It refuses in Claude Code's JSON and in no other way, on a host that ignores that.
 fn nested_decision(subject: Subject, text: &Text) -> Option<Cause> {
     const WRAPPER: &str = "hookSpecificOutput";
-    const OTHER_WAYS: [&str; 10] = [
-        "exit 2",
-        "exit(2",
-        "exitCode",
-        "return 2",
-        "exit $",
-        "exit \"$",
-        "exit(main",
-        "exec ",
-        "source ",
-        "decision",
-    ];
     let decisions = text.code.matches("permissionDecision").count()
         - text.code.matches("permissionDecisionReason").count();
     let is_only_way = (1..=text.code.matches(WRAPPER).count()).contains(&decisions)
-        && !text.has_any(&OTHER_WAYS)
+        && !text.has_any(&MAY_EXIT_TWO) && !text.code.contains("decision")
         && (subject.ignores_exit_one() || !text.has_any(&["exit 1", "exit(1"]));
     (is_only_way && subject.host.hook_code.ignores_nested_decision.contains(&subject.hook.event)).then(|| {
         let (name, host, event) = (text.name, &subject.host.name, &subject.hook.event);
