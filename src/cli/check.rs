@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::Args;
 
 use super::Exit;
-use super::consent::{Depth, Running};
+use super::consent::{Depth, Running, obstacle};
 use super::context::Context;
 use super::output::complain;
 use super::probe::{self, Agenda};
@@ -15,7 +15,6 @@ use crate::probe::guard::GuardProbe;
 use crate::probe::live::{self, Rig};
 use crate::probe::phases::PhaseProbe;
 use crate::report::live::HostProbe;
-use crate::sandbox::Sandbox;
 
 #[derive(Args)]
 pub struct CheckArgs {
@@ -58,7 +57,7 @@ pub fn run(args: &CheckArgs) -> Result<Exit> {
     }
     let has_hooks = agenda.has_hooks();
     if (has_hooks || !agenda.driven.is_empty())
-        && let Some(why) = why_nothing_runs(args, &context, has_hooks)
+        && let Some(why) = obstacle(&context, &args.running, !has_hooks)
     {
         complain(&format!("nothing is run, so this result rests on files and saved evidence: {why}."));
         agenda.guards.clear();
@@ -99,18 +98,4 @@ fn why_only_modelled(args: &CheckArgs, context: &Context, host: &HostAudit) -> O
         return Rig::program(host.host, context.request().launch).err();
     };
     Some(why.to_owned())
-}
-
-fn why_nothing_runs(args: &CheckArgs, context: &Context, has_hooks: bool) -> Option<String> {
-    if let Some(why) = context.machine.why_nothing_runs() {
-        Some(why)
-    } else if !has_hooks && !context.target.yes && !super::consent::can_ask() {
-        Some("there is no terminal to ask on, and --yes was not given".to_owned())
-    } else if args.running.no_sandbox {
-        None
-    } else {
-        Sandbox::detect(&context.machine, &context.project)
-            .err()
-            .map(|why| format!("there is no sandbox ({why})"))
-    }
 }

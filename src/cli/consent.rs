@@ -4,7 +4,7 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use clap::{Args, ValueEnum};
 
 use super::context::Context;
@@ -177,6 +177,25 @@ pub fn ask(context: &Context, listing: &str) -> Result<()> {
 
 pub fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
+}
+
+/// A folder that is removed when it is dropped.
+pub fn scratch_folder(prefix: &str) -> Result<tempfile::TempDir> {
+tempfile::Builder::new().prefix(prefix).tempdir().context("cannot make a workspace")
+}
+
+/// Why no code can be run, for a command that then goes on without it.
+pub fn obstacle(context: &Context, running: &Running, must_ask: bool) -> Option<String> {
+if let Some(why) = context.machine.why_nothing_runs() {
+Some(why)
+} else if must_ask && !context.target.yes && !can_ask() {
+Some("there is no terminal to ask on, and --yes was not given".to_owned())
+} else if running.no_sandbox {
+None
+} else {
+let missing = Sandbox::detect(&context.machine, &context.project).err();
+missing.map(|why| format!("there is no sandbox ({why})"))
+}
 }
 
 /// Another machine's programs cannot be run on this one.

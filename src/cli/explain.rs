@@ -64,12 +64,7 @@ pub fn run(args: &ExplainArgs) -> Result<Exit> {
             )
         }
         (None, Some(tool)) => {
-            let result = of_tool(&args.target, tool)?;
-            output.emit_as(
-                &result,
-                |result| result.text.clone(),
-                |result| crate::render::indented(&result.text),
-            )
+            output.emit_text(&of_tool(&args.target, tool)?, |result| result.text.clone())
         }
         (None, None) => output.emit_as(
             &Versioned { schema: SCHEMA, body: Codes { codes: Code::all().map(Code::spec).collect() } },

@@ -5,7 +5,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 
 use super::Exit;
-use super::consent::{Consent, Running, can_ask};
+use super::consent::{Consent, Running, scratch_folder, obstacle};
 use super::context::Context;
 use super::options::{Output, Target};
 use super::output::complain;
@@ -16,7 +16,6 @@ use crate::fix::{self, Change, Options, Plan};
 use crate::model::Code;
 use crate::probe::guard::{GuardProbe, Lessons};
 use crate::render::fix::{self as render, Document};
-use crate::sandbox::Sandbox;
 use crate::text::words;
 
 #[derive(Args)]
@@ -110,27 +109,19 @@ fn planned(
         "only a change to an OS sandbox is rehearsed on the real host, and the plan has none. `census check` asks it about the rest"
     );
     hooks.extend(super::live::hooks_of(driven.iter().copied()));
-    let obstacle = if hooks.is_empty() && driven.is_empty() {
-        return Ok((draft, None, None));
-    } else if let Some(why) = context.machine.why_nothing_runs() {
-        Some(why)
-    } else if !args.target.yes && !can_ask() {
-        Some("there is no terminal to ask on, and --yes was not given".to_owned())
-    } else {
-        let missing =
-            Sandbox::detect(&context.machine, &context.project).err().filter(|_| !args.running.no_sandbox);
-        missing.map(|why| format!("there is no sandbox ({why})"))
-    };
-    if obstacle.is_some() {
-        return Ok((draft, obstacle, None));
-    }
+    if hooks.is_empty() && driven.is_empty() {
+return Ok((draft, None, None));
+}
+if let Some(why) = obstacle(context, &args.running, true) {
+return Ok((draft, Some(why), None));
+}
     let consent = args.running.consent(context, &hooks, &driven)?;
     let mut lessons = Lessons::default();
     let mut rehearse = |audit: &Audit, edits: &[Edit]| {
         let used = audit.hosts.iter().filter(|host| host.in_use || options.hosts_named);
         let probes = used.map(|host| GuardProbe::new(&audit.request, host));
         let folder =
-            tempfile::Builder::new().prefix("census-probe-").tempdir().context("cannot make a workspace")?;
+            scratch_folder("census-probe-")?;
         let view = |hooks: &[&_], name: &str| {
             consent.rehearsal(context, audit.request.launch, hooks, &folder.path().join(name), edits)
         };

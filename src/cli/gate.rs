@@ -7,7 +7,7 @@ use anyhow::{Context as _, Result, ensure};
 use clap::{Args, ValueEnum};
 
 use super::Exit;
-use super::consent::Running;
+use super::consent::{Running, scratch_folder};
 use super::context::Context;
 use super::options::{Output, ReportFormat};
 use super::probe::{self, ProbeArgs};
@@ -47,7 +47,7 @@ enum Mode {
 pub fn run(args: &GateArgs) -> Result<Exit> {
     args.running.refuse_destination()?;
     let scratch =
-        tempfile::Builder::new().prefix("census-gate-").tempdir().context("cannot make a workspace")?;
+        scratch_folder("census-gate-")?;
     let (mut base, mut head) = sides(args, &dunce::canonicalize(scratch.path())?)?;
     let then = base.target.context().with_context(|| format!("cannot audit {}", args.base))?;
     let (policy, fail_on) = terms(&then, &base, &head)?;

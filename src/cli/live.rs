@@ -3,9 +3,9 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{Context as _, Result};
+use anyhow::{ Result};
 
-use super::consent::{Consent, Running};
+use super::consent::{Consent, Running, scratch_folder};
 use super::context::Context;
 use crate::audit::{Audit, HostAudit};
 use crate::evidence::Observation;
@@ -85,7 +85,7 @@ pub fn try_call(
     let effect = normalize(&context.machine.expand(&effect.to_string_lossy(), &context.project));
     let consent = running.consent(context, &hooks_of([host]), &[host])?;
     let folder =
-        tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
+        scratch_folder("census-try-")?;
     let seen = match rig(context, host, &consent, folder.path()) {
         Ok(rig) => live::try_call(&rig, &found.call, &effect, control, &|what| announce(host, what))?,
         Err(why) => Seen::Unknown(live::Trouble::plain(why)),

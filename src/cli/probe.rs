@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{ Result, ensure};
 use clap::Args;
 
 use super::Exit;
-use super::consent::{Depth, Running, refuse_root};
+use super::consent::{Depth, Running, refuse_root, scratch_folder};
 use super::context::Context;
 use super::live;
 use super::output::complain;
@@ -94,7 +94,7 @@ pub fn carry_out(
     let runs_code = !hooks.is_empty() || !driven.is_empty();
     let consent = runs_code.then(|| running.consent(context, &hooks, &driven)).transpose()?;
     let scratch =
-        tempfile::Builder::new().prefix("census-probe-").tempdir().context("cannot make a workspace")?;
+        scratch_folder("census-probe-")?;
     let run = match context
         .state
         .as_ref()

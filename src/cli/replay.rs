@@ -2,12 +2,12 @@
 
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, ensure};
+use anyhow::{ Result, ensure};
 use clap::Args;
 use rayon::prelude::*;
 
 use super::Exit;
-use super::consent::{Consent, Running};
+use super::consent::{Consent, Running, scratch_folder};
 use super::context::Context;
 use super::options::{Format, Output, Target};
 use super::progress::Progress;
@@ -74,12 +74,7 @@ pub fn run(args: &ReplayArgs) -> Result<Exit> {
         result.drop_arguments();
     }
     let result = today.secrets().result(result);
-    let text = || render::replay::text(&result, today.request.launch, limit);
-    args.output.emit(match args.output.format {
-        Format::Json => render::json(&result)?,
-        Format::Markdown => render::indented(&text()),
-        Format::Text => text(),
-    })?;
+    args.output.emit_text(&result, |it| render::replay::text(it, today.request.launch, limit))?;
     Ok(Exit::Done)
 }
 
@@ -136,10 +131,7 @@ impl Hearing<'_> {
         };
         let (progress, patience) = (Progress::of(newest.len() * N)?, self.running.patience(PATIENCE));
         for (((audit, edits), hooks), fates) in sides.iter().zip(&hooks).zip(&mut fates) {
-            let folder = tempfile::Builder::new()
-                .prefix("census-try-")
-                .tempdir()
-                .context("cannot make a workspace")?;
+            let folder = scratch_folder("census-try-")?;
             let workspace =
                 consent.rehearsal(self.context, audit.request.launch, hooks, folder.path(), edits)?;
             let hear = |(at, fate): (usize, &mut Fate)| {

@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context as _, Result, bail, ensure};
+use anyhow::{ Result, bail, ensure};
 use clap::Args;
 use serde_json::Value;
 
 use super::Exit;
-use super::consent::{Running, refuse_root};
+use super::consent::{Running, refuse_root, scratch_folder};
 use super::context::Context;
-use super::options::{Format, Output, Target};
+use super::options::{Output, Target};
 use crate::probe::caller::Caller;
 use crate::probe::one_call::{OneCall, route};
 use crate::render;
@@ -82,13 +82,8 @@ pub fn run(args: &TryArgs) -> Result<Exit> {
         None => ask_hooks(args, &context, &OneCall::new(&audit.request, host, tool, args.input.clone()))?,
     };
     let tried = audit.secrets().result(tried);
-    let text =
-        || render::try_call::text(&tried, &host.survey.table.name, audit.request.places(host.survey.table));
-    args.output.emit(match args.output.format {
-        Format::Json => render::json(&tried)?,
-        Format::Markdown => render::indented(&text()),
-        Format::Text => text(),
-    })?;
+    let table = host.survey.table;
+args.output.emit_text(&tried, |it| render::try_call::text(it, &table.name, audit.request.places(table)))?;
     Ok(Exit::Done)
 }
 
@@ -99,7 +94,7 @@ fn ask_hooks(args: &TryArgs, context: &Context, call: &OneCall) -> Result<Tried>
     }
     let consent = args.running.consent(context, &hooks, &[])?;
     let folder =
-        tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
+        scratch_folder("census-try-")?;
     let workspace = consent.workspace(context, &hooks, folder.path())?;
     let patience = args.running.patience(PATIENCE);
     Ok(call.run(Some(&Caller { line: call.line(), workspace: &workspace, patience }))?)
@@ -127,7 +122,7 @@ fn commands(args: &TryArgs) -> Result<Exit> {
     let hooks: Vec<_> = calls.iter().flat_map(|(_, call)| call.hooks_to_run()).collect();
     let consent = (!hooks.is_empty()).then(|| args.running.consent(&context, &hooks, &[])).transpose()?;
     let folder =
-        tempfile::Builder::new().prefix("census-try-").tempdir().context("cannot make a workspace")?;
+        scratch_folder("census-try-")?;
     let workspace = consent.map(|consent| consent.workspace(&context, &hooks, folder.path())).transpose()?;
     let run = |(line, call): &(&String, OneCall)| {
         let patience = args.running.patience(PATIENCE);
@@ -135,8 +130,6 @@ fn commands(args: &TryArgs) -> Result<Exit> {
         Ok(TriedCommand { command: (*line).clone(), tried: call.run(caller.as_ref())? })
     };
     let tried = audit.secrets().result(TriedCommands::new(calls.iter().map(run).collect::<Result<_>>()?));
-    args.output.emit_as(&tried, render::try_call::commands, |it| {
-        render::indented(&render::try_call::commands(it))
-    })?;
+    args.output.emit_text(&tried, render::try_call::commands)?;
     Ok(Exit::Done)
 }
