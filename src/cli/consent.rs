@@ -181,21 +181,21 @@ pub fn can_ask() -> bool {
 
 /// A folder that is removed when it is dropped.
 pub fn scratch_folder(prefix: &str) -> Result<tempfile::TempDir> {
-tempfile::Builder::new().prefix(prefix).tempdir().context("cannot make a workspace")
+    tempfile::Builder::new().prefix(prefix).tempdir().context("cannot make a workspace")
 }
 
 /// Why no code can be run, for a command that then goes on without it.
 pub fn obstacle(context: &Context, running: &Running, must_ask: bool) -> Option<String> {
-if let Some(why) = context.machine.why_nothing_runs() {
-Some(why)
-} else if must_ask && !context.target.yes && !can_ask() {
-Some("there is no terminal to ask on, and --yes was not given".to_owned())
-} else if running.no_sandbox {
-None
-} else {
-let missing = Sandbox::detect(&context.machine, &context.project).err();
-missing.map(|why| format!("there is no sandbox ({why})"))
-}
+    if let Some(why) = context.machine.why_nothing_runs() {
+        Some(why)
+    } else if must_ask && !context.target.yes && !can_ask() {
+        Some("there is no terminal to ask on, and --yes was not given".to_owned())
+    } else if running.no_sandbox {
+        None
+    } else {
+        let missing = Sandbox::detect(&context.machine, &context.project).err();
+        missing.map(|why| format!("there is no sandbox ({why})"))
+    }
 }
 
 /// Another machine's programs cannot be run on this one.
@@ -211,6 +211,6 @@ fn listing(context: &Context, hooks: &[&SurveyedHook]) -> String {
         let file = file.strip_prefix(&context.project).unwrap_or(file).display();
         let dormant = if hook.hook.live.is_no() { "; the host does not run it now" } else { "" };
         terminal::plain(&redact::text(&format!("{}  ({file}{dormant})", hook.hook.handler.text())))
-}));
+    }));
     terminal::finished(&lines.iter().map(|line| format!("  {line}\n")).collect::<String>(), false)
 }

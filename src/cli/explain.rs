@@ -63,9 +63,7 @@ pub fn run(args: &ExplainArgs) -> Result<Exit> {
                 |one| explain::codes_markdown(&[one.body]),
             )
         }
-        (None, Some(tool)) => {
-            output.emit_text(&of_tool(&args.target, tool)?, |result| result.text.clone())
-        }
+        (None, Some(tool)) => output.emit_text(&of_tool(&args.target, tool)?, |result| result.text.clone()),
         (None, None) => output.emit_as(
             &Versioned { schema: SCHEMA, body: Codes { codes: Code::all().map(Code::spec).collect() } },
             |all| all.body.codes.iter().map(|code| explain::code(code)).collect::<Vec<_>>().join("\n"),

@@ -5,7 +5,7 @@ use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 
 use super::Exit;
-use super::consent::{Consent, Running, scratch_folder, obstacle};
+use super::consent::{Consent, Running, obstacle, scratch_folder};
 use super::context::Context;
 use super::options::{Output, Target};
 use super::output::complain;
@@ -110,18 +110,17 @@ fn planned(
     );
     hooks.extend(super::live::hooks_of(driven.iter().copied()));
     if hooks.is_empty() && driven.is_empty() {
-return Ok((draft, None, None));
-}
-if let Some(why) = obstacle(context, &args.running, true) {
-return Ok((draft, Some(why), None));
-}
+        return Ok((draft, None, None));
+    }
+    if let Some(why) = obstacle(context, &args.running, true) {
+        return Ok((draft, Some(why), None));
+    }
     let consent = args.running.consent(context, &hooks, &driven)?;
     let mut lessons = Lessons::default();
     let mut rehearse = |audit: &Audit, edits: &[Edit]| {
         let used = audit.hosts.iter().filter(|host| host.in_use || options.hosts_named);
         let probes = used.map(|host| GuardProbe::new(&audit.request, host));
-        let folder =
-            scratch_folder("census-probe-")?;
+        let folder = scratch_folder("census-probe-")?;
         let view = |hooks: &[&_], name: &str| {
             consent.rehearsal(context, audit.request.launch, hooks, &folder.path().join(name), edits)
         };

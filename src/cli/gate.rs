@@ -46,8 +46,7 @@ enum Mode {
 
 pub fn run(args: &GateArgs) -> Result<Exit> {
     args.running.refuse_destination()?;
-    let scratch =
-        scratch_folder("census-gate-")?;
+    let scratch = scratch_folder("census-gate-")?;
     let (mut base, mut head) = sides(args, &dunce::canonicalize(scratch.path())?)?;
     let then = base.target.context().with_context(|| format!("cannot audit {}", args.base))?;
     let (policy, fail_on) = terms(&then, &base, &head)?;

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 use std::path::Path;
 
-use anyhow::{ Result};
+use anyhow::Result;
 
 use super::consent::{Consent, Running, scratch_folder};
 use super::context::Context;
@@ -84,8 +84,7 @@ pub fn try_call(
 ) -> Result<Tried> {
     let effect = normalize(&context.machine.expand(&effect.to_string_lossy(), &context.project));
     let consent = running.consent(context, &hooks_of([host]), &[host])?;
-    let folder =
-        scratch_folder("census-try-")?;
+    let folder = scratch_folder("census-try-")?;
     let seen = match rig(context, host, &consent, folder.path()) {
         Ok(rig) => live::try_call(&rig, &found.call, &effect, control, &|what| announce(host, what))?,
         Err(why) => Seen::Unknown(live::Trouble::plain(why)),

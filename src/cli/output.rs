@@ -12,18 +12,20 @@ impl Output {
     pub fn emit_as<T: serde::Serialize>(
         &self,
         result: &T,
-        text: impl Fn(&T) -> String, markdown: impl Fn(&T) -> String,
+        text: impl Fn(&T) -> String,
+        markdown: impl Fn(&T) -> String,
     ) -> Result<()> {
         self.emit(match self.format {
             Format::Text => text(result),
             Format::Markdown => markdown(result),
-            Format::Json => crate::render::json(result)?, })
-}
+            Format::Json => crate::render::json(result)?,
+        })
+    }
 
-/// For a result whose Markdown is its text, as a code block.
-pub fn emit_text<T: serde::Serialize>(&self, result: &T, text: impl Fn(&T) -> String) -> Result<()> {
-self.emit_as(result, &text, |result| crate::render::indented(&text(result)))
-}
+    /// For a result whose Markdown is its text, as a code block.
+    pub fn emit_text<T: serde::Serialize>(&self, result: &T, text: impl Fn(&T) -> String) -> Result<()> {
+        self.emit_as(result, &text, |result| crate::render::indented(&text(result)))
+    }
 }
 
 impl<F: Formats> Output<F> {

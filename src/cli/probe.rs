@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{ Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 
 use super::Exit;
@@ -93,8 +93,7 @@ pub fn carry_out(
     hooks.extend(phases.iter().flat_map(PhaseProbe::hooks_to_run));
     let runs_code = !hooks.is_empty() || !driven.is_empty();
     let consent = runs_code.then(|| running.consent(context, &hooks, &driven)).transpose()?;
-    let scratch =
-        scratch_folder("census-probe-")?;
+    let scratch = scratch_folder("census-probe-")?;
     let run = match context
         .state
         .as_ref()

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use anyhow::{ Result, ensure};
+use anyhow::{Result, ensure};
 use clap::Args;
 use rayon::prelude::*;
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{ Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use clap::Args;
 use serde_json::Value;
 
@@ -83,7 +83,8 @@ pub fn run(args: &TryArgs) -> Result<Exit> {
     };
     let tried = audit.secrets().result(tried);
     let table = host.survey.table;
-args.output.emit_text(&tried, |it| render::try_call::text(it, &table.name, audit.request.places(table)))?;
+    args.output
+        .emit_text(&tried, |it| render::try_call::text(it, &table.name, audit.request.places(table)))?;
     Ok(Exit::Done)
 }
 
@@ -93,8 +94,7 @@ fn ask_hooks(args: &TryArgs, context: &Context, call: &OneCall) -> Result<Tried>
         return Ok(call.run(None)?);
     }
     let consent = args.running.consent(context, &hooks, &[])?;
-    let folder =
-        scratch_folder("census-try-")?;
+    let folder = scratch_folder("census-try-")?;
     let workspace = consent.workspace(context, &hooks, folder.path())?;
     let patience = args.running.patience(PATIENCE);
     Ok(call.run(Some(&Caller { line: call.line(), workspace: &workspace, patience }))?)
@@ -121,8 +121,7 @@ fn commands(args: &TryArgs) -> Result<Exit> {
         audit.hosts.iter().filter(|host| takes_all || host.in_use).flat_map(of_host).collect();
     let hooks: Vec<_> = calls.iter().flat_map(|(_, call)| call.hooks_to_run()).collect();
     let consent = (!hooks.is_empty()).then(|| args.running.consent(&context, &hooks, &[])).transpose()?;
-    let folder =
-        scratch_folder("census-try-")?;
+    let folder = scratch_folder("census-try-")?;
     let workspace = consent.map(|consent| consent.workspace(&context, &hooks, folder.path())).transpose()?;
     let run = |(line, call): &(&String, OneCall)| {
         let patience = args.running.patience(PATIENCE);

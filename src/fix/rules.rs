@@ -84,7 +84,8 @@ pub fn useful(launch: Launch, host: &HostAudit, file: &RuleFile) -> Result<(Edit
         .deny
         .iter()
         .flat_map(|(target, entries)| entries.iter().map(|entry| (*target, entry.clone())));
-    let mut rules = distinct(switches.chain(listed).filter_map(|(target, entry)| spell(file, target, &entry)));
+    let mut rules =
+        distinct(switches.chain(listed).filter_map(|(target, entry)| spell(file, target, &entry)));
     let (harmful, everyday): (Vec<&Fared>, Vec<&Fared>) =
         calls.iter().filter(|fared| !fared.stop.holds()).partition(|fared| fared.spelling.harm.is_some());
     let on_route = |calls: Vec<&Fared>| -> Vec<(&Route, Action)> {

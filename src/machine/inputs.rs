@@ -28,10 +28,10 @@ impl Machine {
     }
 
     pub fn skip(&self, path: &Path, why: impl Into<String>) {
-self.log(path, InputState::Skipped, Some(why.into()));
-}
+        self.log(path, InputState::Skipped, Some(why.into()));
+    }
 
-pub fn inputs(&self) -> Vec<Input> {
+    pub fn inputs(&self) -> Vec<Input> {
         self.inputs.lock().unwrap_or_else(PoisonError::into_inner).values().cloned().collect()
     }
 }

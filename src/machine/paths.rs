@@ -69,12 +69,13 @@ impl Machine {
     }
 
     /// The path with the symlinks resolved in the part of it that exists.
-pub fn partly_real(&self, path: &Path) -> Option<PathBuf> {
-let real = |part: &Path| Some(self.real(part)?.join(path.strip_prefix(part).ok()?).components().collect());
-path.ancestors().find_map(real)
-}
+    pub fn partly_real(&self, path: &Path) -> Option<PathBuf> {
+        let real =
+            |part: &Path| Some(self.real(part)?.join(path.strip_prefix(part).ok()?).components().collect());
+        path.ancestors().find_map(real)
+    }
 
-/// Where census's own process finds this file, for a library that opens files by itself.
+    /// Where census's own process finds this file, for a library that opens files by itself.
     pub fn on_disk(&self, path: &Path) -> Option<PathBuf> {
         Some(self.below_root(&self.real(path)?))
     }

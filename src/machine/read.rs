@@ -30,10 +30,11 @@ impl Machine {
 
     pub fn read_as(&self, path: &Path, encoding: Encoding) -> Read {
         self.logged(path, self.bytes(path).map(|bytes| encoding.decode(&bytes)))
-}
+    }
 
-pub(super) fn logged(&self, path: &Path, text: io::Result<String>) -> Read {
-match text { Ok(text) => {
+    pub(super) fn logged(&self, path: &Path, text: io::Result<String>) -> Read {
+        match text {
+            Ok(text) => {
                 self.log(path, InputState::Read, None);
                 Read::Text(Source::new(path, text))
             }

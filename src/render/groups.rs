@@ -17,8 +17,8 @@ pub struct Group<'a> {
 /// The offered routes that are not exempt, in the order of their kinds.
 pub fn of_host<'a>(report: &'a Report, host: &'a str) -> Vec<Group<'a>> {
     let shown = report.routes_of(host).filter(|route| route.offered && route.status != Status::Exempt);
-let groups = grouped(shown.map(|route| ((route.status, lines(route)), route)));
-groups.into_iter().map(|((_, lines), routes)| Group { routes, lines }).collect()
+    let groups = grouped(shown.map(|route| ((route.status, lines(route)), route)));
+    groups.into_iter().map(|((_, lines), routes)| Group { routes, lines }).collect()
 }
 
 impl Group<'_> {

@@ -85,7 +85,9 @@ fn outcomes(sent: &[&TrialRow]) -> (Vec<String>, Vec<Vec<String>>) {
 
 /// One sentence for each outcome that needs one, breaches first.
 fn remarks(trials: &[TrialRow]) -> Vec<String> {
-    let mut groups = grouped(trials.iter().filter_map(|row| Some(((row.trial.outcome, row.trial.detail.as_deref()?), row))));
+    let mut groups = grouped(
+        trials.iter().filter_map(|row| Some(((row.trial.outcome, row.trial.detail.as_deref()?), row))),
+    );
     groups.sort_by_key(|((outcome, _), _)| *outcome);
     let remark = |((outcome, detail), rows): ((HostOutcome, &str), Vec<&TrialRow>)| {
         let tools = words::list(rows.iter().map(|row| &row.tool).collect::<BTreeSet<_>>());

@@ -2,7 +2,7 @@
 
 use super::markdown::{self, prose};
 use super::terminal::wrapped;
-use crate::model::{grouped};
+use crate::model::grouped;
 use crate::onboard::{Duty, Onboarding, Protection, RuntimeRow};
 use crate::text::words;
 

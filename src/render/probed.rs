@@ -118,7 +118,7 @@ fn lines(probed: &ProbedHook, trials: &[&TrialRow]) -> Vec<(String, String)> {
 /// "force push, hard reset (Bash, Monitor)", once for each set of tools that did the same.
 fn by_tools(trials: &[&TrialRow]) -> Vec<String> {
     let by_tool = trials.chunk_by(|a, b| a.tool == b.tool);
-let groups = grouped(by_tool.map(|of_tool| (labels(of_tool), of_tool[0].tool.as_str())));
+    let groups = grouped(by_tool.map(|of_tool| (labels(of_tool), of_tool[0].tool.as_str())));
     let line = |(labels, mut tools): (String, Vec<&str>)| {
         let more = if tools.len() > TOOLS_SHOWN {
             format!(" and {} more", tools.split_off(TOOLS_SHOWN - 1).len())

@@ -26,7 +26,7 @@ pub(super) struct Item<'a> {
 pub(super) fn items(report: &Report) -> Vec<Item<'_>> {
     let all = report.drift.iter().flat_map(|drift| drift.failing().chain(&drift.new_faults));
     let groups = grouped(all.map(|change| ((&change.edit, &change.file), change)));
-groups.iter().map(|(_, group)| item(report.gate.as_ref(), group)).collect()
+    groups.iter().map(|(_, group)| item(report.gate.as_ref(), group)).collect()
 }
 
 fn item<'a>(gate: Option<&GateResult>, changes: &[&'a Change]) -> Item<'a> {

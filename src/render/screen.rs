@@ -72,8 +72,9 @@ pub fn open_harms(report: &Report, most: usize) -> String {
 
 /// One cause is one entry, with all its places. A fault in a guard comes before one in anything else.
 fn findings(report: &Report, mut room: usize) -> Option<String> {
-    let shown = report.findings_in_focus().filter(|it| it.severity != Severity::Note || it.code == "evidence-stale");
-let mut causes = grouped(shown.map(|it| ((&it.code, it.severity, it.waiver.is_some()), it)));
+    let shown =
+        report.findings_in_focus().filter(|it| it.severity != Severity::Note || it.code == "evidence-stale");
+    let mut causes = grouped(shown.map(|it| ((&it.code, it.severity, it.waiver.is_some()), it)));
     let is_bystander =
         |id: &String| report.hooks.iter().any(|hook| hook.id == *id && hook.guard == Truth::No);
     let spares_guards = |like: &[&FindingRow]| {
@@ -146,9 +147,10 @@ fn routes(report: &Report) -> String {
     let several = focus.len() > 1;
     let mut rows: Vec<Vec<String>> = Vec::new();
     for host in &focus {
-        let shown = report.routes_of(&host.id).filter(|route| route.offered && route.status != Status::Exempt);
-// Beside other hosts, routes share a row unless they differ in what they have.
-let groups = grouped(shown.map(|route| ((route.status, marks(&[route], several)), route)));
+        let shown =
+            report.routes_of(&host.id).filter(|route| route.offered && route.status != Status::Exempt);
+        // Beside other hosts, routes share a row unless they differ in what they have.
+        let groups = grouped(shown.map(|route| ((route.status, marks(&[route], several)), route)));
         rows.extend(groups.iter().enumerate().map(|(index, (_, like))| {
             let shown = if several { TOOLS_SHOWN - 2 } else { TOOLS_SHOWN - 1 };
             let more = like

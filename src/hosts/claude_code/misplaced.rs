@@ -26,8 +26,7 @@ pub fn read(reader: &mut Reader) {
             continue;
         }
         report(reader, &node, scope, cause);
-        machine.skip(&path, "Claude Code does not load it from this start folder".to_owned(),
-        );
+        machine.skip(&path, "Claude Code does not load it from this start folder");
     }
     if let Some(state) = &session.state {
         report(reader, state, Scope::User, CLAUDE_CODE.cause("state-file"));

@@ -29,8 +29,8 @@ pub fn read(session: &Session, settings: &Settings, setup: &mut Setup) {
     let sandbox = Sandbox { session, layers: settings.certain().iter().collect() };
     let mut switches = sandbox.all(&["enabled"]).map(|(_, entry)| entry);
     let Some(enabled) = switches.next() else { return };
-    if !says(enabled, true) {
-        setup.findings.extend(switches.find(|weaker| says(weaker, true)).map(|weaker| {
+    if !enabled.is(true) {
+        setup.findings.extend(switches.find(|weaker| weaker.is(true)).map(|weaker| {
             CLAUDE_CODE
                 .cause_with("sandbox-overridden", &[("file", &weaker.value.path().display())])
                 .at(enabled.origin())
@@ -69,10 +69,6 @@ pub fn read(session: &Session, settings: &Settings, setup: &mut Setup) {
     });
 }
 
-fn says(entry: &Member, value: bool) -> bool {
-    entry.value.as_bool() == Some(value)
-}
-
 fn is_the_projects(layer: &Layer) -> bool {
     matches!(layer.scope, Scope::Project | Scope::Local)
 }
@@ -80,10 +76,9 @@ fn is_the_projects(layer: &Layer) -> bool {
 impl<'a> Sandbox<'a> {
     /// Each layer's entry at these keys below `sandbox`.
     fn all(&self, keys: &'a [&str]) -> impl Iterator<Item = (&'a Layer, &'a Member)> {
-        self.layers.iter().filter_map(move |layer| {
-            let (last, above) = keys.split_last()?;
-            Some((*layer, layer.node.get("sandbox")?.at(above)?.member(last)?))
-        })
+        self.layers
+            .iter()
+            .filter_map(move |layer| Some((*layer, layer.node.get("sandbox")?.member_at(keys)?)))
     }
 
     /// The strongest entry of a setting that a project has no say in.
@@ -92,9 +87,7 @@ impl<'a> Sandbox<'a> {
     }
 
     fn managed_says(&self, keys: &'a [&str], value: bool) -> bool {
-        self.all(keys)
-            .next()
-            .is_some_and(|(layer, entry)| layer.scope == Scope::Managed && says(entry, value))
+        self.all(keys).next().is_some_and(|(layer, entry)| layer.scope == Scope::Managed && entry.is(value))
     }
 
     /// Managed settings hold it on so strictly that the host ignores what a project would widen.
@@ -118,7 +111,7 @@ impl<'a> Sandbox<'a> {
     fn rules(&self, list: &'a str, tool: &'a str) -> impl Iterator<Item = (&'a Layer, String)> {
         let only_managed = self.layers.iter().any(|layer| {
             layer.scope == Scope::Managed
-                && layer.node.member("allowManagedPermissionRulesOnly").is_some_and(|it| !says(it, false))
+                && layer.node.member("allowManagedPermissionRulesOnly").is_some_and(|it| !it.is(false))
         });
         let layers = self.layers.iter().filter(move |layer| !only_managed || layer.scope == Scope::Managed);
         layers.flat_map(move |layer| {
@@ -133,7 +126,7 @@ impl<'a> Sandbox<'a> {
         // A project can forbid the opt-out, and cannot bring it back.
         let opt_out = &["allowUnsandboxedCommands"];
         let strongest = self.all(opt_out).next().map(|(_, entry)| entry);
-        if !strongest.into_iter().chain(self.above_project(opt_out)).any(|entry| says(entry, false)) {
+        if !strongest.into_iter().chain(self.above_project(opt_out)).any(|entry| entry.is(false)) {
             found.push(CLAUDE_CODE.cause("sandbox-opt-out").at(strongest.unwrap_or(enabled).origin()));
         }
 
@@ -150,7 +143,7 @@ impl<'a> Sandbox<'a> {
                 .at(first.origin())
         }));
 
-        let disabled = self.above_project(&["filesystem", "disabled"]).filter(|entry| says(entry, true));
+        let disabled = self.above_project(&["filesystem", "disabled"]).filter(|entry| entry.is(true));
         found.extend(disabled.map(|entry| CLAUDE_CODE.cause("sandbox-files-open").at(entry.origin())));
         found
     }
@@ -266,7 +259,7 @@ impl<'a> Sandbox<'a> {
 
     fn sites(&self, findings: &mut Vec<Cause>) -> Option<Vec<String>> {
         let only_managed = self.managed_says(&["network", "allowManagedDomainsOnly"], true);
-        let is_strict = self.above_project(&["network", "strictAllowlist"]).is_some_and(|it| says(it, true));
+        let is_strict = self.above_project(&["network", "strictAllowlist"]).is_some_and(|it| it.is(true));
         if !only_managed && !is_strict {
             let list = self.all(&["network", "allowedDomains"]).find(|(_, it)| !it.value.items().is_empty());
             let list = list.or_else(|| self.all(&["network", "strictAllowlist"]).find(|it| it.1.is(true)));

@@ -18,7 +18,6 @@ mod tools;
 mod transcript;
 mod version;
 
-use self::config::Config;
 use self::mcp::Servers;
 use self::rules::CodexRules;
 
@@ -35,7 +34,7 @@ impl Host for Codex {
 
     fn read(&self, launch: Launch) -> Setup {
         let mut setup = Setup::empty();
-        let config = Config::load(launch, &mut setup);
+        let config = config::load(launch, &mut setup);
         let plugins = plugins::installed(&config, &mut setup);
         let servers = Servers::read(&config, &plugins, &mut setup);
         let jammed = hooks::read(&config, &plugins, &servers, &mut setup);

@@ -185,12 +185,12 @@ impl<'c> Profile<'c> {
     }
 
     fn sites(&self, config: &Config, findings: &mut Vec<Cause>) -> Option<Vec<String>> {
-        if !self.network.is_some_and(is_on) {
+        if !self.network.is_some_and(|it| it.is(true)) {
             return Some(Vec::new());
         }
         let proxy = [&["features", "network_proxy"][..], &["features", "network_proxy", "enabled"]];
         let first = self.domains.first()?;
-        if !proxy.into_iter().filter_map(|keys| config.setting(keys)).any(is_on) {
+        if !proxy.into_iter().filter_map(|keys| config.setting(keys)).any(|it| it.is(true)) {
             findings.push(CODEX.cause("sandbox-no-proxy").at(first.origin()));
             return None;
         }
@@ -204,10 +204,6 @@ impl<'c> Profile<'c> {
     }
 }
 
-fn is_on(entry: &Member) -> bool {
-    entry.value.as_bool() == Some(true)
-}
-
 fn layout(config: &Config, name: &str, findings: &mut Vec<Cause>) -> Layout {
     let (machine, start) = (config.machine, &config.start);
     let zone = |path: PathBuf| Zone::new(machine, &path);
@@ -217,7 +213,7 @@ fn layout(config: &Config, name: &str, findings: &mut Vec<Cause>) -> Layout {
     let mut writable: Vec<PathBuf> =
         roots.chain(config.flags.values("--add-dir")).map(|root| machine.expand(root, start)).collect();
     if profile.writes_workspace {
-        let is_excluded = |key| name == "workspace-write" && option(key).is_some_and(is_on);
+        let is_excluded = |key| name == "workspace-write" && option(key).is_some_and(|it| it.is(true));
         writable.push(start.clone());
         writable.extend((!is_excluded("exclude_slash_tmp")).then(|| "/tmp".into()));
         writable.extend(machine.env_path("TMPDIR").filter(|_| !is_excluded("exclude_tmpdir_env_var")));

@@ -35,7 +35,7 @@ impl Host for Cursor {
         files::read(&session, &plugins, &mut setup);
         import::read(&session, &mut setup);
         for hook in &mut setup.hooks {
-            hook.live = hook.live.clone().and(session.runs_hooks.clone());
+            hook.live.require(session.runs_hooks.clone());
         }
         setup.routes = mcp::placeholders(launch, &plugins, &mut setup);
         setup.rules = Box::new(rules::read(launch, &mut setup));

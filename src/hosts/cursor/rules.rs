@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::json;
 use crate::hosts::tables::CURSOR;
 use crate::hosts::{Launch, patch};
-use crate::model::{Call, Kind, Route, RuleHit, Rules, Ruling, Setup};
+use crate::model::{Call, Kind, Route, RuleHit, Rules, Ruling, Setup, WrittenRule};
 use crate::syntax::document::Node;
 use crate::syntax::glob;
 
@@ -54,10 +54,10 @@ impl CliRules {
 }
 
 impl Rules for CliRules {
-    fn written(&self) -> Vec<crate::model::WrittenRule> {
+    fn written(&self) -> Vec<WrittenRule> {
         let written = |rule: &Node| {
             let hit = RuleHit { text: rule.as_str()?.to_owned(), at: Some(rule.origin()) };
-            Some(crate::model::WrittenRule { reach: hit.text.clone(), hit, asks: false })
+            Some(WrittenRule { reach: hit.text.clone(), hit, asks: false })
         };
         self.denied.iter().filter_map(written).collect()
     }

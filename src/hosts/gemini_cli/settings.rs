@@ -6,7 +6,7 @@ use super::places;
 use crate::hosts::Launch;
 use crate::hosts::kit::{Document, Layer, Layers, files};
 use crate::hosts::tables::GEMINI_CLI;
-use crate::machine::{Machine};
+use crate::machine::Machine;
 use crate::model::{Cause, Fact, Origin, Scope, Setup};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
 

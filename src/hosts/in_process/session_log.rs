@@ -10,8 +10,8 @@ use memchr::memmem::Finder;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::hosts::kit::transcript::{self, Named, log_read, modified, started_in, stream};
-use crate::machine::{Line, Machine, closed};
+use crate::hosts::kit::transcript::{self, Named, log_read, modified, started_in, stream, whole};
+use crate::machine::{Line, Machine};
 use crate::model::{Ending, Sieve, Usage};
 
 const NESTED_CALL: &str = "openclaw.nested-tool.v1";
@@ -124,10 +124,7 @@ impl<'s> Tally<'s> {
     pub fn add(&mut self, number: usize, line: Line) {
         self.calls.line = number;
         let result = self.calls.awaits_result().then(|| &*RESULT);
-        let bytes = match line {
-            Line::Whole(bytes) => Cow::Borrowed(bytes),
-            Line::Head(head) => Cow::Owned(closed(head)),
-        };
+        let bytes = whole(line);
         let is_sound = match SIGNS.iter().chain(result).any(|sign| sign.find(&bytes).is_some()) {
             true => serde_json::from_slice(&bytes).map(|event| self.note(event)).is_ok(),
             false => matches!(bytes.trim_ascii(), [] | [b'{', .., b'}']),

@@ -2,7 +2,7 @@
 
 use super::Profile;
 use super::shape::{Misfit, Problem};
-use crate::machine::{Machine};
+use crate::machine::Machine;
 use crate::model::{Cause, Code, Origin};
 use crate::syntax::document::{Node, Rejection};
 

@@ -20,6 +20,7 @@ use std::path::PathBuf;
 use self::session::Session;
 
 use super::{Host, Launch};
+use crate::hosts::in_process::beside;
 use crate::machine::Machine;
 use crate::model::{Setup, Sieve, Usage};
 
@@ -36,11 +37,7 @@ impl Host for OpenClaw {
         let session = Session::of(launch, &mut setup);
         plugins::add_hooks(&session, &mut setup);
         environment::read(&session, &mut setup);
-        super::in_process::beside::mark_shared_variables(
-            session.machine,
-            &hints::dialect(),
-            &mut setup.hooks,
-        );
+        beside::mark_shared_variables(session.machine, &hints::dialect(), &mut setup.hooks);
         let servers = mcp::servers(&session);
         setup.routes.extend(servers.iter().map(mcp::Server::route));
         setup.rules = Box::new(tools::read(&session, &servers));

@@ -18,6 +18,7 @@ use self::config::Config;
 use self::session::Session;
 
 use super::{Host, Launch};
+use crate::hosts::in_process::beside;
 use crate::model::{Setup, Sieve, Usage};
 
 pub struct OpenCode;
@@ -33,11 +34,7 @@ impl Host for OpenCode {
         for module in modules {
             setup.hooks.push(hints::hook(session.machine, module.only_if(switches.clone())));
         }
-        super::in_process::beside::mark_shared_variables(
-            session.machine,
-            &hints::dialect(),
-            &mut setup.hooks,
-        );
+        beside::mark_shared_variables(session.machine, &hints::dialect(), &mut setup.hooks);
         setup.routes = routes::configured(&session, &config);
         setup.rules = Box::new(rules::read(&session, &config, &mut setup));
         setup.assumptions.push(

@@ -6,7 +6,8 @@ mod table;
 
 use crate::hosts::Launch;
 use crate::model::{
-    Basis, Cause, Code, Hook, HostTable, Identity, Inspection, Phase, Program, Purpose, Supply, distinct};
+    Basis, Cause, Code, Hook, HostTable, Identity, Inspection, Phase, Program, Purpose, Supply, distinct,
+};
 use switches::Tripped;
 use table::{Effect, Mode, Product, admits};
 
@@ -56,7 +57,9 @@ impl Use<'_> {
         let for_host = || started().filter(|mode| admits(&mode.hosts, &self.host.id));
         match for_host().find(|mode| admits(&mode.events, &self.hook.event)) {
             Some(mode) => self.in_mode(product, mode, copy),
-            None if for_host().next().is_none() && started().next().is_some() => self.supplying_nothing(product, "expects another host's calls, and lets these pass"),
+            None if for_host().next().is_none() && started().next().is_some() => {
+                self.supplying_nothing(product, "expects another host's calls, and lets these pass")
+            }
             None => {
                 let why = format!("The catalogue does not know {name} with these arguments on this event.");
                 Identity {
@@ -90,11 +93,11 @@ impl Use<'_> {
     }
 
     fn supplying_nothing(self, product: &Product, what: &str) -> Identity {
-let purpose = supplying(product.name.clone(), Vec::new());
-Identity { purpose, findings: vec![self.wrong_mode(product, what)], ..Identity::unknown() }
-}
+        let purpose = supplying(product.name.clone(), Vec::new());
+        Identity { purpose, findings: vec![self.wrong_mode(product, what)], ..Identity::unknown() }
+    }
 
-fn wrong_mode(self, product: &Product, what: &str) -> Cause {
+    fn wrong_mode(self, product: &Product, what: &str) -> Cause {
         let (name, host) = (&product.name, &self.host.name);
         let own =
             product.modes.iter().find(|mode| mode.hosts.contains(&self.host.id) && mode.mistaken.is_none());
@@ -103,11 +106,11 @@ fn wrong_mode(self, product: &Product, what: &str) -> Cause {
         let is_imported =
             self.host.id != "claude-code" && self.hook.origin.path().iter().any(|part| part == ".claude");
         let (code, fix) = match (is_imported, args) {
-(true, _) => (Code::GUARD_ABSTAINS, format!("Register a guard in {host}'s own file too.")),
-(false, Some(args)) => (Code::WRONG_MODE, format!("Give it the arguments `{args}`.")),
-(false, None) => (Code::WRONG_MODE, format!("Use a guard or script made for {host}.")),
-};
-Cause::new(code, text).fix(fix)
+            (true, _) => (Code::GUARD_ABSTAINS, format!("Register a guard in {host}'s own file too.")),
+            (false, Some(args)) => (Code::WRONG_MODE, format!("Give it the arguments `{args}`.")),
+            (false, None) => (Code::WRONG_MODE, format!("Use a guard or script made for {host}.")),
+        };
+        Cause::new(code, text).fix(fix)
     }
 }
 

@@ -262,10 +262,9 @@ impl Subject<'_> {
         let variable = command.env.keys().find(|name| name.ends_with("_PROJECT_DIR"));
         let (anchor, base) = match variable {
             Some(variable) => (format!("${variable}"), command.env[variable].clone().into()),
-            None => (
-                "$(git rev-parse --show-toplevel)".to_owned(),
-                launch.machine.repository(launch.project),
-            ),
+            None => {
+                ("$(git rev-parse --show-toplevel)".to_owned(), launch.machine.repository(launch.project))
+            }
         };
         let relative = lost.started.program.path.as_ref().and_then(|path| path.strip_prefix(&base).ok());
         let fix = match relative {

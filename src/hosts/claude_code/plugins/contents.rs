@@ -132,7 +132,7 @@ impl Plugin {
 
 fn within<'a>(folder: &Path, usual: &'a str, declared: impl Iterator<Item = &'a Node>) -> Vec<PathBuf> {
     let written = std::iter::once(usual).chain(declared.filter_map(Node::as_str));
-distinct(written.map(|path| normalize(&folder.join(path))))
+    distinct(written.map(|path| normalize(&folder.join(path))))
 }
 
 fn manifest_flaw(manifest: &Node) -> Option<Flaw> {

@@ -41,7 +41,7 @@ pub fn read(reader: &mut Reader, settings: &Settings) -> Vec<(Plugin, Provider)>
     for (folder, market, live) in folders {
         let plugin = Plugin::open(reader, &folder, None);
         let id = format!("{}@{market}", plugin.name);
-        let switch = enabled(settings, &id).map(|(_, switch)| switch).filter(|switch| !is_on(switch));
+        let switch = enabled(settings, &id).map(|(_, switch)| switch).filter(|switch| !switch.is(true));
         let live = switch.map(turned_off).into_iter().fold(live, Fact::and);
         plugins.push((plugin, provider(settings, id, folder, false, live)));
     }
@@ -94,10 +94,6 @@ fn enabled<'a>(settings: &'a Settings, id: &str) -> Option<(Scope, &'a Member)> 
         .find_map(|(scope, plugins)| Some((scope, plugins.value.member(id)?)))
 }
 
-fn is_on(switch: &Member) -> bool {
-    switch.is(true)
-}
-
 fn turned_off(switch: &Member) -> Fact {
     CLAUDE_CODE.cause_with("plugin-off", &[("id", &switch.key)]).at(switch.origin()).no()
 }
@@ -109,11 +105,11 @@ fn wanted(settings: &Settings) -> Vec<(&Member, bool, Fact)> {
     let mut wanted: Vec<(&Member, bool, Fact)> = Vec::new();
     for (file, live) in loaded.chain(lost) {
         for switch in file.members_of("enabledPlugins") {
-            if !is_on(switch) || wanted.iter().any(|(known, ..)| known.key == switch.key) {
+            if !switch.is(true) || wanted.iter().any(|(known, ..)| known.key == switch.key) {
                 continue;
             }
             wanted.push(match enabled(settings, &switch.key) {
-                Some((_, strongest)) if !is_on(strongest) => (switch, false, turned_off(strongest)),
+                Some((_, strongest)) if !strongest.is(true) => (switch, false, turned_off(strongest)),
                 strongest => (switch, matches!(strongest, Some((Scope::Managed, _))), live.clone()),
             });
         }
@@ -140,7 +136,8 @@ fn from_marketplaces(reader: &mut Reader, settings: &Settings) -> Vec<(Plugin, P
         let id = &switch.key;
         let mut lists = settings.possible().all("enabledPlugins");
         let by_user = lists.any(|(scope, list)| {
-            matches!(scope, Scope::User | Scope::Managed) && list.value.member(id).is_some_and(is_on)
+            matches!(scope, Scope::User | Scope::Managed)
+                && list.value.member(id).is_some_and(|it| it.is(true))
         });
         let found = stores.iter().map(|store| store.locate(reader, id, by_user));
         let best =

@@ -18,7 +18,7 @@ use self::touched::Access;
 use super::inline_shell::{InlineShell, SHELL_ROUTE};
 use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Machine;
-use crate::model::{Call, Cause, Kind, Route, RuleHit, Rules, Ruling};
+use crate::model::{Call, Cause, Kind, Route, RuleHit, Rules, Ruling, WrittenRule};
 
 pub struct Permissions {
     pub machine: Machine,
@@ -47,7 +47,7 @@ fn needs(tool: &str) -> Vec<&str> {
 }
 
 impl Rules for Permissions {
-    fn written(&self) -> Vec<crate::model::WrittenRule> {
+    fn written(&self) -> Vec<WrittenRule> {
         let denials = self.deny.iter().flat_map(|list| list.written(false));
         denials.chain(self.ask.iter().flat_map(|list| list.written(true))).collect()
     }

@@ -9,13 +9,12 @@ mod startup;
 
 use std::path::{Path, PathBuf};
 
-pub use self::layers::read_project_settings;
+pub use self::layers::{load, read_project_settings};
 pub use self::project::{Project, is_project_config};
 pub use self::startup::refusal;
-use crate::hosts::Launch;
 use crate::hosts::kit::flags::Flags;
 use crate::machine::{Encoding, Machine};
-use crate::model::{Cause, Scope, Setup};
+use crate::model::{Cause, Scope};
 use crate::syntax::document::{Format, JsonDialect, Member, Node, Reading};
 
 pub const JSON: Reading = Format::Json(JsonDialect::SERDE).encoded(Encoding::Utf8);
@@ -78,11 +77,7 @@ pub struct Config<'a> {
     pub approvals_unknown: Option<Cause>,
 }
 
-impl<'a> Config<'a> {
-    pub fn load(launch: Launch<'a>, setup: &mut Setup) -> Self {
-        layers::load(launch, setup)
-    }
-
+impl Config<'_> {
     pub fn in_force(&self) -> impl DoubleEndedIterator<Item = &Layer> {
         self.layers.iter().filter(|layer| layer.off.is_none())
     }

@@ -32,8 +32,7 @@ fn read<'a>(config: &Config, Stray { file, scope, why }: Stray) -> Option<Source
         .ok()??
         .node;
     let events = root.get("hooks").filter(|events| !declarations(events).is_empty())?.clone();
-    config.machine.skip(&file, "Codex loads no hooks from it on this start".to_owned(),
-    );
+    config.machine.skip(&file, "Codex loads no hooks from it on this start");
     Some(Source { name: file.to_string_lossy().into_owned(), scope, plugin: None, events, off: Some(why) })
 }
 

@@ -7,7 +7,7 @@ use super::rules_file::{from_requirement, from_starlark, may_refuse};
 use crate::hosts::codex::config::{Config, Layer, Tier, refusal};
 use crate::hosts::kit::{Flaw, files};
 use crate::hosts::tables::CODEX;
-use crate::machine::{Machine};
+use crate::machine::Machine;
 use crate::model::{Cause, Origin, Setup};
 
 pub fn read(config: &Config, setup: &mut Setup) -> Policy {
@@ -83,8 +83,7 @@ impl Loader<'_> {
     fn passed_over(&mut self, path: &Path, why: Cause) {
         let machine = self.config.machine;
         if machine.peek(path).is_some_and(|text| text.contains("prefix_rule(") && may_refuse(&text)) {
-            machine.skip(path, "Codex loads no rules from it on this start".to_owned(),
-            );
+            machine.skip(path, "Codex loads no rules from it on this start");
             self.setup.findings.push(Cause { at: why.at.or_else(|| Some(Origin::file(path))), ..why });
         }
     }

@@ -16,7 +16,7 @@ use super::mcp::Servers;
 use super::tools;
 use crate::hosts::codex::tools::SHELL_TOOL;
 use crate::hosts::tables::CODEX;
-use crate::model::{Call, Route, RuleHit, Rules, Ruling, Setup};
+use crate::model::{Call, Route, RuleHit, Rules, Ruling, Setup, WrittenRule};
 use crate::syntax::document::Member;
 
 pub struct CodexRules {
@@ -60,7 +60,7 @@ impl CodexRules {
 }
 
 impl Rules for CodexRules {
-    fn written(&self) -> Vec<crate::model::WrittenRule> {
+    fn written(&self) -> Vec<WrittenRule> {
         self.policy.rules.iter().filter(|rule| rule.refuses()).flat_map(|rule| rule.written()).collect()
     }
 

@@ -27,27 +27,22 @@ pub struct Meta {
 }
 
 #[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 pub struct ToolCall<'a> {
-    #[serde(borrow)]
     pub name: Option<Text<'a>>,
-    #[serde(borrow)]
     pub namespace: Option<Text<'a>>,
-    #[serde(borrow)]
     pub call_id: Option<Text<'a>>,
     /// A string that holds JSON.
-    #[serde(borrow)]
     pub arguments: Option<&'a RawValue>,
     /// The text of a free-form tool.
-    #[serde(borrow)]
     pub input: Option<&'a RawValue>,
 }
 
 #[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 pub struct ToolOutput<'a> {
-    #[serde(borrow)]
     pub call_id: Option<Text<'a>>,
     /// A string, or a list of text parts.
-    #[serde(borrow)]
     pub output: Option<&'a RawValue>,
 }
 
@@ -58,22 +53,16 @@ pub struct Completed<'a> {
 }
 
 #[derive(Deserialize)]
+#[serde(bound(deserialize = "'de: 'a"))]
 pub struct Item<'a> {
-    #[serde(rename = "type", borrow)]
+    #[serde(rename = "type")]
     pub kind: Text<'a>,
-    #[serde(borrow)]
     pub id: Text<'a>,
-    #[serde(borrow)]
     pub server: Option<Text<'a>>,
-    #[serde(borrow)]
     pub tool: Option<Text<'a>>,
-    #[serde(borrow)]
     pub status: Option<Text<'a>>,
-    #[serde(borrow)]
     pub command: Option<&'a RawValue>,
-    #[serde(borrow)]
     pub arguments: Option<&'a RawValue>,
-    #[serde(borrow)]
     pub changes: Option<&'a RawValue>,
 }
 

@@ -1,6 +1,5 @@
 //! Adds up one rollout file, line by line.
 
-use std::borrow::Cow;
 use std::sync::LazyLock;
 
 use jiff::Timestamp;
@@ -11,8 +10,8 @@ use serde_json::{Map, Value, json};
 use super::record::{Completed, Item, Listing, Record, Tagged, ToolCall, ToolOutput};
 use crate::hosts::codex::mcp;
 use crate::hosts::codex::tools::{PATCH_TOOL, SHELL_TOOL};
-use crate::hosts::kit::transcript::{Tally, Text, leading_string, time, values_of};
-use crate::machine::{Line, closed};
+use crate::hosts::kit::transcript::{Tally, Text, leading_string, time, values_of, whole};
+use crate::machine::Line;
 use crate::model::{Approver, Ending};
 
 /// Codex writes a payload's type, its ids and the start of its output within this many bytes.
@@ -31,10 +30,7 @@ const RAN: [&str; 6] = ["[", "\"{", "\"Chunk ID:", "\"Exit code:", "\"Wall time"
 type Parsed = serde_json::Result<()>;
 
 pub fn add(tally: &mut Tally, line: Line) {
-    let line = match line {
-        Line::Whole(line) => Cow::Borrowed(line),
-        Line::Head(head) => Cow::Owned(closed(head)),
-    };
+    let line = whole(line);
     let line = line.trim_ascii();
     let is_whole = line.starts_with(b"{") && line.ends_with(b"}");
     if !line.is_empty() && (!is_whole || record(tally, line).is_err()) {

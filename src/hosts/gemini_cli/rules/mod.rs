@@ -19,7 +19,7 @@ use super::flags::Interface;
 use super::mcp::Server;
 use super::session::Session;
 use crate::hosts::tables::GEMINI_CLI;
-use crate::model::{Call, Cause, Route, RuleHit, Rules, Ruling, Setup};
+use crate::model::{Call, Cause, Route, RuleHit, Rules, Ruling, Setup, WrittenRule};
 
 pub struct Policy {
     /// Highest rank first, and within a rank as loaded.
@@ -76,7 +76,7 @@ fn tool_of<'a>(route: &'a Route, name: &'a str) -> Tool<'a> {
 }
 
 impl Rules for Policy {
-    fn written(&self) -> Vec<crate::model::WrittenRule> {
+    fn written(&self) -> Vec<WrittenRule> {
         let written = |rule: &Rule| {
             let pattern = match &rule.args {
                 rule::Args::Any => "*".to_owned(),
@@ -84,8 +84,8 @@ impl Rules for Policy {
                 rule::Args::Pattern(regex) => regex.as_str().replace('*', "{0,}"),
             };
             let tool = rule.server.as_ref().map_or(rule.tool.clone(), |it| format!("{it}/{}", rule.tool));
-            let denying = crate::model::WrittenRule::denying(rule.hit.clone(), &tool, &pattern);
-            crate::model::WrittenRule { asks: rule.verdict == Verdict::Ask, ..denying }
+            let denying = WrittenRule::denying(rule.hit.clone(), &tool, &pattern);
+            WrittenRule { asks: rule.verdict == Verdict::Ask, ..denying }
         };
         self.rules.iter().filter(|rule| rule.verdict != Verdict::Allow).map(written).collect()
     }

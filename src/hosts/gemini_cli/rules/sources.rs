@@ -11,7 +11,7 @@ use crate::hosts::gemini_cli::session::Session;
 use crate::hosts::kit::environment::expanded;
 use crate::hosts::kit::files;
 use crate::hosts::tables::GEMINI_CLI;
-use crate::machine::{Machine};
+use crate::machine::Machine;
 use crate::model::{Cause, Origin, RuleHit, Setup};
 use crate::syntax::document::Node;
 

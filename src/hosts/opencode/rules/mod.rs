@@ -19,7 +19,7 @@ use crate::hosts::kit::mcp;
 use crate::hosts::patch;
 use crate::hosts::tables::OPENCODE;
 use crate::machine::normalize;
-use crate::model::{Call, Cause, Route, RuleHit, Rules, Ruling, Setup};
+use crate::model::{Call, Cause, Route, RuleHit, Rules, Ruling, Setup, WrittenRule};
 use crate::syntax::shell;
 use crate::text::words;
 
@@ -125,14 +125,13 @@ fn permission_of(tool: &str) -> &str {
 }
 
 impl Rules for Permissions {
-    fn written(&self) -> Vec<crate::model::WrittenRule> {
+    fn written(&self) -> Vec<WrittenRule> {
         let is_lifted = |at: usize, rule: &Rule| {
             let mut later = self.rules[at + 1..].iter().filter(|later| !later.denies);
             later.any(|later| later.is_for(&rule.key) && wildcard(&later.pattern, &rule.pattern))
         };
         let held = self.rules.iter().enumerate().filter(|(at, rule)| rule.denies && !is_lifted(*at, rule));
-        held.map(|(_, rule)| crate::model::WrittenRule::denying(rule.hit(), &rule.key, &rule.written))
-            .collect()
+        held.map(|(_, rule)| WrittenRule::denying(rule.hit(), &rule.key, &rule.written)).collect()
     }
 
     fn removes(&self, route: &Route) -> Option<RuleHit> {

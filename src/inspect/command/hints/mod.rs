@@ -19,7 +19,8 @@ use crate::model::{Cause, Code, Origin, Source};
 const MAX_BYTES: u64 = 96 * 1024;
 
 /// Signs that a guard may exit with 2, by itself or through code that it hands over to.
-const MAY_EXIT_TWO: [&str; 9] = ["exit 2", "exit(2", "exitCode", "return 2", "exit $", "exit \"$", "exit(main", "exec ", "source "];
+const MAY_EXIT_TWO: [&str; 9] =
+    ["exit 2", "exit(2", "exitCode", "return 2", "exit $", "exit \"$", "exit(main", "exec ", "source "];
 
 /// A guard's code.
 struct Text<'a> {
@@ -58,14 +59,14 @@ impl<'a> Text<'a> {
     /// Points the cause at the first use of `word`.
     fn blame(&self, cause: Cause, word: &str) -> Cause {
         match self.find(word).and_then(|at| self.origin(at, word)) {
-Some(origin) => cause.at(origin),
-None => cause,
-}
-}
+            Some(origin) => cause.at(origin),
+            None => cause,
+        }
+    }
 
-fn origin(&self, at: usize, word: &str) -> Option<Origin> {
-self.source.as_ref().map(|source| Origin::new(source, at..at + word.len()))
-}
+    fn origin(&self, at: usize, word: &str) -> Option<Origin> {
+        self.source.as_ref().map(|source| Origin::new(source, at..at + word.len()))
+    }
 }
 
 /// Hints from the command line's own text.
@@ -160,7 +161,8 @@ fn nested_decision(subject: Subject, text: &Text) -> Option<Cause> {
     let decisions = text.code.matches("permissionDecision").count()
         - text.code.matches("permissionDecisionReason").count();
     let is_only_way = (1..=text.code.matches(WRAPPER).count()).contains(&decisions)
-        && !text.has_any(&MAY_EXIT_TWO) && !text.code.contains("decision")
+        && !text.has_any(&MAY_EXIT_TWO)
+        && !text.code.contains("decision")
         && (subject.ignores_exit_one() || !text.has_any(&["exit 1", "exit(1"]));
     (is_only_way && subject.host.hook_code.ignores_nested_decision.contains(&subject.hook.event)).then(|| {
         let (name, host, event) = (text.name, &subject.host.name, &subject.hook.event);
