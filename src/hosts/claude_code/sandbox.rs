@@ -13,11 +13,7 @@ use crate::model::{Action, Cause, Confinement, OsSandbox, Scope, Setup, Version}
 use crate::syntax::document::{Member, Node};
 use crate::text::words;
 
-const PROGRAMS: [&str; 2] = ["bwrap", "socat"];
-const HIDDEN_BY_DEFAULT: [&str; 2] = ["~/.ssh", "~/.aws/credentials"];
 const HIDES_BY_DEFAULT_SINCE: &str = "2.1.341";
-const SCRATCH: [&str; 3] = ["/tmp/claude*", "~/.npm/_logs", "~/.claude/debug"];
-const SHUT_IN_PROJECT: [&str; 4] = [".git/hooks", ".git/config", ".mcp.json", ".claude/hooks"];
 
 struct Sandbox<'a> {
     session: &'a Session<'a>,
@@ -151,8 +147,10 @@ impl<'a> Sandbox<'a> {
     fn unavailable(&self) -> Option<Cause> {
         let machine = self.session.machine;
         let platforms = self.above_project(&["enabledPlatforms"]);
-        let missing =
-            PROGRAMS.into_iter().filter(|it| !machine.project_only() && machine.which(it).is_none());
+        let missing = CLAUDE_CODE
+            .list("sandbox_programs")
+            .iter()
+            .filter(|it| !machine.project_only() && machine.which(it).is_none());
         let missing = words::list(missing);
         let fails = self.all(&["failIfUnavailable"]).next().is_some_and(|(_, it)| it.is(true));
         let name = match machine.os() {
@@ -194,6 +192,7 @@ impl<'a> Sandbox<'a> {
         let (zone, around) =
             (|it: PathBuf| Zone::new(machine, &it), |it: PathBuf| Zone::around(machine, &it));
         let here = |text: &str| machine.expand(text, start);
+        let built_in = |list| CLAUDE_CODE.list(list).iter().map(|text| here(text));
         let listed =
             |keys| self.items(keys).filter_map(|(layer, item)| Some(self.path(layer, item.as_str()?)));
         let ruled = |list, tool| self.rules(list, tool).map(|(layer, spec)| self.rule_path(layer, &spec));
@@ -209,7 +208,7 @@ impl<'a> Sandbox<'a> {
             .chain(widened(&["filesystem", "allowWrite"]))
             .chain(added)
             .chain(ruled("allow", "Edit"));
-        let read_only = (SHUT_IN_PROJECT.map(here).into_iter())
+        let read_only = built_in("sandbox_read_only")
             .chain(settings::files(self.session).into_iter().map(|(_, file)| file))
             .chain(listed(&["filesystem", "denyWrite"]))
             .chain(ruled("deny", "Edit"));
@@ -217,7 +216,7 @@ impl<'a> Sandbox<'a> {
         let is_old = |it: Version| Version::numbers(&it.number) < Version::numbers(HIDES_BY_DEFAULT_SINCE);
         let preset = self.above_project(&["credentials", "preset"]).and_then(|it| it.value.as_str());
         let has_preset = preset != Some("none") && !super::version::installed(machine).is_some_and(is_old);
-        let hidden = (HIDDEN_BY_DEFAULT.map(here).into_iter().filter(|_| has_preset))
+        let hidden = (built_in("sandbox_hidden").filter(|_| has_preset))
             .chain(listed(&["filesystem", "denyRead"]))
             .chain(ruled("deny", "Read"));
         let taken_out = self
@@ -230,7 +229,7 @@ impl<'a> Sandbox<'a> {
             start: start.to_owned(),
             shell_tools: &["Bash", "Monitor"],
             edit_tools: &[],
-            writable: writable.map(around).chain(SCRATCH.map(here).map(zone)).collect(),
+            writable: writable.map(around).chain(built_in("sandbox_scratch").map(zone)).collect(),
             read_only: read_only.map(zone).filter(|zone| !zone.is_glob()).collect(),
             hidden: hidden.map(zone).filter(Zone::can_be_listed).collect(),
             shown: widened(&["filesystem", "allowRead"]).into_iter().chain(taken_out).map(zone).collect(),

@@ -2,10 +2,9 @@
 
 use super::path::Anchors;
 use super::rule::Rule;
+use crate::hosts::tables::CLAUDE_CODE;
 use crate::machine::Machine;
 use crate::model::HostTable;
-
-const ROOT_FOLDERS: [&str; 6] = ["/home/", "/Users/", "/root/", "/etc/", "/var/", "/tmp/"];
 
 /// Why a rule matches nothing, as a clause, and the rule that was meant.
 pub struct Dead {
@@ -84,7 +83,7 @@ fn path(spec: &str, machine: &Machine, anchors: Anchors) -> Option<(String, Opti
     if spec.starts_with("../") {
         return Some(("a relative path never reaches above the start folder".to_owned(), None));
     }
-    let folder = ROOT_FOLDERS.iter().find(|folder| spec.starts_with(**folder))?;
+    let folder = CLAUDE_CODE.list("root_folders").iter().find(|folder| spec.starts_with(*folder))?;
     // A project may have a `tmp` or `var` of its own.
     (!machine.exists(&anchors.slash.join(folder.trim_matches('/')))).then(|| {
         (format!("a single leading `/` stands for {}", anchors.slash.display()), Some(format!("/{spec}")))
