@@ -40,9 +40,11 @@ fn each_commands_help_opens_with_its_job_and_ends_with_an_example() {
 /// A name that its table lacks would panic, and only for the set-up that leads there.
 #[test]
 fn each_hosts_code_and_table_name_the_same_causes_pitfalls_and_lists() {
-    let lookup =
-        regex::Regex::new(r#"\b[A-Z_]+\s*\.(cause|pitfalls|lists?|place)\(\s*(?:[\w.]+, )?"([\w-]+)""#)
-            .unwrap();
+    let lookup = regex::Regex::new(
+        r#"\b[A-Z_]+\s*\.(cause|pitfalls|lists?|place)(?:_with)?\(\s*(?:[\w.]+, )?"([\w-]+)""#,
+    )
+    .unwrap();
+    let slot = regex::Regex::new(r"\{([a-z_]+)\}").unwrap();
     for table in fs::read_dir(checkout().join("tables/hosts")).unwrap().map(|entry| entry.unwrap().path()) {
         let folder = table.file_stem().unwrap().to_str().unwrap().replace('-', "_");
         let files = walkdir::WalkDir::new(checkout().join("src/hosts").join(&folder)).into_iter();
@@ -55,6 +57,14 @@ fn each_hosts_code_and_table_name_the_same_causes_pitfalls_and_lists() {
         let sections = ["causes", "pitfalls", "lists"].iter().filter_map(|name| table.get(*name)?.as_table());
         for name in sections.flat_map(toml::Table::keys).filter(|name| !name.contains([' ', ':'])) {
             assert!(code.contains(&format!("\"{name}\"")), "{folder}: nothing uses `{name}`");
+        }
+        let causes = table.get("causes").map(ToString::to_string).unwrap_or_default();
+        for found in slot.captures_iter(&causes) {
+            assert!(
+                code.contains(&format!("(\"{}\", &", &found[1])),
+                "{folder}: nothing fills {}",
+                &found[0]
+            );
         }
     }
 }
