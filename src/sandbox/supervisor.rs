@@ -35,21 +35,11 @@ pub struct Observed {
 /// The job's two streams follow it.
 #[derive(Serialize, Deserialize)]
 struct Report {
-    #[serde(with = "EndDef")]
     end: End,
     elapsed: Duration,
     truncated: bool,
     wanted_network: bool,
     tripped: Vec<usize>,
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(remote = "End")]
-enum EndDef {
-    Exited(i32),
-    Signalled,
-    TimedOut,
-    NotStarted(String),
 }
 
 /// A running supervisor, from outside. After an error it is of no more use.

@@ -54,21 +54,16 @@ pub struct Product {
 }
 
 /// One way to start a product. An empty list of programs, arguments, hosts or events means any.
-#[derive(Deserialize)]
-#[serde(deny_unknown_fields)]
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
 pub struct Mode {
-    #[serde(default)]
     pub programs: Vec<String>,
     /// Each is a whole list of arguments, in which a last `...` stands for any more.
-    #[serde(default)]
     pub args: Vec<String>,
-    #[serde(default)]
     pub hosts: Vec<String>,
-    #[serde(default)]
     pub events: Vec<String>,
     /// Default: the product's.
     pub evidence: Option<Evidence>,
-    #[serde(default)]
     pub supplies: Vec<Offer>,
     /// Why files cannot show that it supplies them.
     pub doubt: Option<String>,
