@@ -13,7 +13,7 @@ use super::options::{Output, ReportFormat};
 use super::probe::{self, ProbeArgs};
 use super::scan::{Role, ScanArgs};
 use crate::audit::Detector;
-use crate::model::{Level, Source};
+use crate::model::{Level, Source, sorted_distinct};
 use crate::policy::{self, Gate};
 use crate::report::baseline::Baseline;
 use crate::report::{ChangeKind, Report};
@@ -94,12 +94,8 @@ fn sides(args: &GateArgs, scratch: &Path) -> Result<(ScanArgs, ScanArgs)> {
 /// a change is neither excused nor failed by its own. The exceptions are an approved change and a renamed guard.
 fn terms(then: &Context, base: &ScanArgs, head: &ScanArgs) -> Result<(Option<Arc<Source>>, Vec<Gate>)> {
     let mut fail_on = then.policy.file().fail_on.as_slice().to_vec();
-    let with_usual = |asked: Vec<Gate>| {
-        let mut all = [&[Gate::Regression, Gate::NewFault], &asked[..]].concat();
-        all.sort();
-        all.dedup();
-        all
-    };
+    let with_usual =
+        |asked: Vec<Gate>| sorted_distinct(asked.into_iter().chain([Gate::Regression, Gate::NewFault]));
     // A policy that cannot be read is reported by the run under the base's.
     if let Ok(now) = head.target.context() {
         let report = |context: &Context, audit: &_| Report::of(audit, &[], &context.invocation());

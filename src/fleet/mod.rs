@@ -21,7 +21,7 @@ use schemars::JsonSchema;
 use serde::Serialize;
 pub use trend::Trend;
 
-use crate::model::Status;
+use crate::model::{Status, sorted_distinct};
 use crate::policy::Gate;
 use crate::report::overview::{Overview, Share};
 use crate::report::{GateResult, Report};
@@ -157,10 +157,7 @@ impl Fleet {
 
 fn gate(projects: &[Member], asked: &[Gate]) -> Option<GateResult> {
     let gates = || projects.iter().filter_map(|member| member.gate.as_ref());
-    let mut fail_on: Vec<Gate> =
-        asked.iter().chain(gates().flat_map(|gate| &gate.fail_on)).copied().collect();
-    fail_on.sort();
-    fail_on.dedup();
+    let fail_on = sorted_distinct(asked.iter().chain(gates().flat_map(|gate| &gate.fail_on)).copied());
     let failed = gates().filter(|gate| !gate.passed).count();
     let reasons = match failed {
         0 if gates().next().is_none() => vec!["no host was found".to_owned()],

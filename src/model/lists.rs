@@ -1,6 +1,14 @@
-//! Lists that keep the order in which each thing was first seen.
+//! Lists without repeats.
 
-/// The items, each once.
+/// The items, each once, in ascending order.
+pub fn sorted_distinct<T: Ord>(items: impl IntoIterator<Item = T>) -> Vec<T> {
+    let mut all = Vec::from_iter(items);
+    all.sort();
+    all.dedup();
+    all
+}
+
+/// The items, each once, in the order in which they were first seen.
 pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     let mut kept = Vec::new();
     for item in items {
@@ -11,7 +19,7 @@ pub fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
     kept
 }
 
-/// The items of each key. No group is empty.
+/// The items of each key, in the order in which the keys were first seen. No group is empty.
 pub fn grouped<K: PartialEq, T>(keyed: impl IntoIterator<Item = (K, T)>) -> Vec<(K, Vec<T>)> {
     let mut groups: Vec<(K, Vec<T>)> = Vec::new();
     for (key, item) in keyed {

@@ -11,7 +11,7 @@ use toml::Spanned;
 use super::file::{Limits, OneOrMany, PolicyFile, RouteEntry, WaiverEntry};
 use super::{DestinationEntry, EVIDENCE_DAYS, Policy, PolicyError, Subject, controls};
 use crate::machine::{Machine, Os};
-use crate::model::{Cause, Code, Harm, Kind, Origin, Route, Source};
+use crate::model::{Cause, Code, Harm, Kind, Origin, Route, Source, sorted_distinct};
 use crate::syntax::glob;
 use crate::text::words;
 
@@ -79,10 +79,7 @@ impl Policy {
         let offset = self.source.as_ref().map_or(0, |own| own.text.len()) + 1;
         let overruled = self.keep_required(&lines, offset);
         let own = &mut self.file;
-        let mut gates = [own.fail_on.as_slice(), fail_on.as_slice()].concat();
-        gates.sort();
-        gates.dedup();
-        own.fail_on = OneOrMany::Many(gates);
+        own.fail_on = OneOrMany::Many(sorted_distinct([own.fail_on.as_slice(), fail_on.as_slice()].concat()));
         let longest = evidence_days.unwrap_or(EVIDENCE_DAYS);
         own.evidence_days = Some(own.evidence_days.map_or(longest, |days| days.min(longest)));
         // They come last, since of two entries that disagree the last one wins.

@@ -26,6 +26,8 @@ pub mod text;
 pub mod try_call;
 pub mod wiring;
 
+use std::path::Path;
+
 /// What could steer a terminal or a CI runner is written as an escape, which JSON reads as the same text.
 pub fn json(value: &impl serde::Serialize) -> serde_json::Result<String> {
     let mut text = serde_json::to_string_pretty(value)? + "\n";
@@ -37,6 +39,13 @@ pub fn json(value: &impl serde::Serialize) -> serde_json::Result<String> {
         text = text.chars().map(escaped).collect();
     }
     Ok(if text.contains("##") { text.replace("##", "#\\u0023") } else { text })
+}
+
+/// A path from the project or from `~`, if it lies in either.
+fn short_path(path: &Path, project: &Path, home: &Path) -> String {
+    let in_home = || Some(Path::new("~").join(path.strip_prefix(home).ok()?));
+    let in_project = path.strip_prefix(project).ok().map(Path::to_owned);
+    in_project.or_else(in_home).as_deref().unwrap_or(path).display().to_string()
 }
 
 /// Terminal text as a Markdown code block.

@@ -2,7 +2,7 @@
 
 use super::terminal::{WIDTH, fit, plain, table, wrapped};
 use super::{groups, harms, notes, text};
-use crate::model::{HostOutcome, Provenance, Severity, Status, distinct, grouped};
+use crate::model::{HostOutcome, Provenance, Severity, Status, distinct, grouped, sorted_distinct};
 use crate::report::{FindingRow, HostRow, Report, RouteRow, Truth};
 use crate::text::words;
 
@@ -193,9 +193,7 @@ fn marks(like: &[&RouteRow], only_met: bool) -> String {
     let parts = match route.status {
         Status::Residual | Status::TargetSide => return groups::lines(route).join("; "),
         Status::Covered if !route.is_thin() => {
-            let mut by: Vec<&String> = controls().flat_map(|it| &it.by).collect();
-            by.sort();
-            by.dedup();
+            let by = sorted_distinct(controls().flat_map(|it| &it.by));
             let how = if route.level == crate::model::Level::Host { ", enforced" } else { "" };
             let is_claim = controls().any(|it| it.basis == Some(crate::model::Basis::Declared));
             vec![format!("✓ by {}{how}{}", words::some(by, 3), if is_claim { ", as declared" } else { "" })]

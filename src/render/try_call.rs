@@ -85,11 +85,6 @@ fn silence(hook: &TriedHook, places: Places) -> String {
 }
 
 fn place(file: &str, line: Option<usize>, places: Places) -> String {
-    let file = Path::new(file);
-    let short = file
-        .strip_prefix(places.project)
-        .map(Path::to_owned)
-        .or_else(|_| file.strip_prefix(places.home).map(|rest| Path::new("~").join(rest)))
-        .unwrap_or_else(|_| file.to_owned());
-    format!("{}{}", short.display(), line.map(|line| format!(":{line}")).unwrap_or_default())
+    let short = super::short_path(Path::new(file), places.project, places.home);
+    format!("{short}{}", line.map(|line| format!(":{line}")).unwrap_or_default())
 }

@@ -1,7 +1,5 @@
 //! What `census wire` would change, and what is left to its user.
 
-use std::path::Path;
-
 use serde::Serialize;
 
 use super::markdown::{fenced, prose};
@@ -107,9 +105,7 @@ impl HostPart {
 }
 
 pub(super) fn file_part(launch: Launch, edit: &Edit) -> FilePart {
-    let in_home = || Some(Path::new("~").join(edit.path.strip_prefix(launch.machine.home()).ok()?));
-    let in_project = edit.path.strip_prefix(launch.project).ok().map(Path::to_owned);
-    let file = in_project.or_else(in_home).unwrap_or_else(|| edit.path.clone()).display().to_string();
+    let file = super::short_path(&edit.path, launch.project, launch.machine.home());
     FilePart {
         diff: edit.diff(&file).lines().map(|line| plain(&line.replace('\t', "    ")) + "\n").collect(),
         file,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::Use;
 use super::table::{Condition, Effect, Product, Switch, admits};
 use crate::machine::normalize;
-use crate::model::{Cause, Code, Handler, Origin};
+use crate::model::{Cause, Code, Handler, Origin, sorted_distinct};
 use crate::syntax::document::{self, Format, JsonDialect, Loaded, Node};
 use crate::syntax::glob;
 
@@ -39,9 +39,7 @@ pub(super) fn check<'a>(used: Use, product: &'a Product) -> (Vec<Tripped<'a>>, V
         Some(Tripped { effect, controls: &switch.controls, cause })
     });
     let tripped = tripped.collect();
-    reader.files.sort();
-    reader.files.dedup();
-    (tripped, reader.files)
+    (tripped, sorted_distinct(reader.files))
 }
 
 struct Reader<'a> {
