@@ -4,7 +4,7 @@ use std::io::{self, BufRead, IsTerminal, Write};
 use std::path::Path;
 use std::time::Duration;
 
-use anyhow::{Result, anyhow, bail, ensure};
+use anyhow::{Context as _, Result, anyhow, bail, ensure};
 use clap::{Args, ValueEnum};
 
 use super::context::Context;
@@ -13,7 +13,7 @@ use super::output::complain;
 use crate::audit::HostAudit;
 use crate::edit::Edit;
 use crate::hosts::Launch;
-use crate::model::SurveyedHook;
+use crate::model::{SurveyedHook, distinct};
 use crate::process::check_interrupt;
 use crate::render::terminal;
 use crate::sandbox::Sandbox;
@@ -179,6 +179,25 @@ pub fn can_ask() -> bool {
     io::stdin().is_terminal() && io::stderr().is_terminal()
 }
 
+/// A folder that is removed when it is dropped.
+pub fn scratch_folder(prefix: &str) -> Result<tempfile::TempDir> {
+    tempfile::Builder::new().prefix(prefix).tempdir().context("cannot make a workspace")
+}
+
+/// Why no code can be run, for a command that then goes on without it.
+pub fn obstacle(context: &Context, running: &Running, must_ask: bool) -> Option<String> {
+    if let Some(why) = context.machine.why_nothing_runs() {
+        Some(why)
+    } else if must_ask && !context.target.yes && !can_ask() {
+        Some("there is no terminal to ask on, and --yes was not given".to_owned())
+    } else if running.no_sandbox {
+        None
+    } else {
+        let missing = Sandbox::detect(&context.machine, &context.project).err();
+        missing.map(|why| format!("there is no sandbox ({why})"))
+    }
+}
+
 /// Another machine's programs cannot be run on this one.
 pub fn refuse_root(target: &Target, verb: &str) -> Result<()> {
     ensure!(target.root.is_none(), "`census {verb}` runs hooks on this machine, so it does not take --root");
@@ -187,16 +206,11 @@ pub fn refuse_root(target: &Target, verb: &str) -> Result<()> {
 
 /// Each distinct command in full, since a cut could hide what matters.
 fn listing(context: &Context, hooks: &[&SurveyedHook]) -> String {
-    let mut lines: Vec<String> = Vec::new();
-    for hook in hooks {
+    let lines = distinct(hooks.iter().map(|hook| {
         let file = hook.anchor().path();
         let file = file.strip_prefix(&context.project).unwrap_or(file).display();
         let dormant = if hook.hook.live.is_no() { "; the host does not run it now" } else { "" };
-        let line =
-            terminal::plain(&redact::text(&format!("{}  ({file}{dormant})", hook.hook.handler.text())));
-        if !lines.contains(&line) {
-            lines.push(line);
-        }
-    }
+        terminal::plain(&redact::text(&format!("{}  ({file}{dormant})", hook.hook.handler.text())))
+    }));
     terminal::finished(&lines.iter().map(|line| format!("  {line}\n")).collect::<String>(), false)
 }

@@ -6,14 +6,11 @@ use super::places;
 use crate::hosts::Launch;
 use crate::hosts::kit::{Document, Layer, Layers, files};
 use crate::hosts::tables::GEMINI_CLI;
-use crate::machine::{InputState, Machine};
-use crate::model::{Cause, Code, Fact, Origin, Scope, Setup};
+use crate::machine::Machine;
+use crate::model::{Cause, Fact, Origin, Scope, Setup};
 use crate::syntax::document::{self, Format, JsonDialect, Node};
 
 const WITH_COMMENTS: Format = Format::Json(JsonDialect { comments: true, ..JsonDialect::STRICT });
-
-/// Where people put hooks, and the host never looks.
-const NEAR_MISSES: [&str; 3] = ["settings.local.json", "hooks.json", "hooks/hooks.json"];
 
 pub struct Settings {
     layers: Layers,
@@ -51,7 +48,7 @@ impl Settings {
         // The host parses the file before it asks about trust, so a broken one is fatal either way.
         if let Some(mut layer) = layer(machine, folder.join("settings.json"), Scope::Project, setup) {
             if let Fact::No(cause) = trusted {
-                machine.log(&folder.join("settings.json"), InputState::Skipped, Some(cause.text.clone()));
+                machine.skip(&folder.join("settings.json"), &cause.text);
             }
             layer.loaded = layer.loaded.and(trusted.clone());
             self.layers.0.insert(self.project_place, layer);
@@ -100,25 +97,16 @@ fn system_layer(machine: &Machine, path: PathBuf, setup: &mut Setup) -> Option<L
     let Some(flaw) = places::insecurity(machine, &path) else {
         return layer(machine, path, Scope::Managed, setup);
     };
-    let cause =
-        Cause::new(Code::FILE_NOT_LOADED, format!("Gemini CLI skips this system file, because {flaw}."))
-            .fix("Make root the owner, and the only writer, of the file and of every folder above it.")
-            .at(Origin::file(&path));
+    let cause = GEMINI_CLI.cause_with("system-file-insecure", &[("flaw", &flaw)]).at(Origin::file(&path));
     setup.findings.push(cause.clone());
     ignored(machine, &path, Scope::Managed, cause)
 }
 
 fn near_misses(machine: &Machine, folder: &Path, scope: Scope) -> Vec<Layer> {
-    let paths = NEAR_MISSES.iter().map(|name| folder.join(name)).filter(|path| machine.is_file(path));
-    paths
-        .filter_map(|path| {
-            let cause = GEMINI_CLI
-                .cause("near-miss")
-                .fix(format!("Move its hooks to {}.", folder.join("settings.json").display()))
-                .at(Origin::file(&path));
-            ignored(machine, &path, scope, cause)
-        })
-        .collect()
+    let cause = GEMINI_CLI.cause_with("near-miss", &[("file", &folder.join("settings.json").display())]);
+    let paths = GEMINI_CLI.list("near_misses").iter().map(|name| folder.join(name));
+    let files = paths.filter(|path| machine.is_file(path));
+    files.filter_map(|path| ignored(machine, &path, scope, cause.clone().at(Origin::file(&path)))).collect()
 }
 
 /// Settings between the start folder and the git root, which other hosts would find.
@@ -129,17 +117,14 @@ fn above_start(Launch { machine, project, .. }: Launch) -> Vec<Layer> {
         .filter(|folder| !places::is_home(machine, folder))
         .filter_map(|folder| {
             let path = folder.join(".gemini/settings.json");
-            let cause = GEMINI_CLI
-                .cause("above-start")
-                .fix(format!("Start it in {}, or move the hooks to the user's settings.", folder.display()))
-                .at(Origin::file(&path));
-            ignored(machine, &path, Scope::Project, cause)
+            let cause = GEMINI_CLI.cause_with("above-start", &[("folder", &folder.display())]);
+            ignored(machine, &path, Scope::Project, cause.at(Origin::file(&path)))
         })
         .collect()
 }
 
 fn ignored(machine: &Machine, path: &Path, scope: Scope, cause: Cause) -> Option<Layer> {
     let root = document::load(machine, path, Format::Json(JsonDialect::LENIENT)).parsed()?;
-    machine.log(path, InputState::Skipped, Some(cause.text.clone()));
+    machine.skip(path, &cause.text);
     Some(Layer { scope, root, loaded: Fact::No(cause) })
 }
