@@ -73,7 +73,7 @@ impl<'a> Asker<'a> {
             let (refused, passed): (Vec<_>, Vec<_>) = sound.partition(|(_, heard)| heard.reply.stops());
             let again = self.ask_in_one_load(refused.iter().rev().map(|(question, _)| *question))?;
             for (question, heard) in
-                passed.into_iter().chain(again.into_iter().filter(|(_, it)| it.reply.stops()))
+                passed.into_iter().chain(again.into_iter().take_while(|(_, it)| it.reply.stops()))
             {
                 drop(self.cell(hook, question).set(Ok(heard)));
             }
