@@ -1,10 +1,14 @@
-//! Each host's table.
+//! Each host's tables.
 
 use super::kit::Profile;
 
 macro_rules! tables {
     ($($name:ident = $id:literal,)+) => {
-        $(pub static $name: Profile = Profile::new($id, include_str!(concat!("../../tables/hosts/", $id, ".toml")));)+
+        $(pub static $name: Profile = Profile::new(
+            $id,
+            include_str!(concat!("../../tables/hosts/", $id, ".toml")),
+            include_str!(concat!("../../tables/causes/", $id, ".toml")),
+        );)+
     };
 }
 

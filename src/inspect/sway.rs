@@ -2,7 +2,7 @@
 //!
 //! A script's text never earns a control. Here it can only lift a suspicion, and only if all of it was read.
 
-use regex::Regex;
+use regex::bytes::RegexBuilder;
 
 use super::command::{self, Language};
 use crate::hosts::Launch;
@@ -45,10 +45,11 @@ pub fn suspicions(launch: Launch, table: &HostTable, hook: &SurveyedHook) -> Vec
     };
     let is_opaque = !is_declared && !is_read_whole();
     let is_written = |sway: Sway, sign: &str| {
-        let sign = Regex::new(sign).expect("a built-in table is valid");
-        scripts
-            .iter()
-            .any(|(_, text)| sign.is_match(text) || sway == Sway::Rewrites && text.contains(ADAPTED_REWRITE))
+        // Unicode's classes are slow to compile, and these signs need none.
+        let sign = RegexBuilder::new(sign).unicode(false).build().expect("a built-in table is valid");
+        scripts.iter().any(|(_, text)| {
+            sign.is_match(text.as_bytes()) || sway == Sway::Rewrites && text.contains(ADAPTED_REWRITE)
+        })
     };
     signs.iter().filter(|(sway, sign)| is_opaque || is_written(**sway, sign)).map(|(sway, _)| *sway).collect()
 }

@@ -49,7 +49,9 @@ fn each_hosts_code_and_table_name_the_same_causes_pitfalls_and_lists() {
         let folder = table.file_stem().unwrap().to_str().unwrap().replace('-', "_");
         let files = walkdir::WalkDir::new(checkout().join("src/hosts").join(&folder)).into_iter();
         let code: String = files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok()).collect();
-        let table: toml::Table = fs::read_to_string(table).unwrap().parse().unwrap();
+        let files = [checkout().join("tables/causes").join(table.file_name().unwrap()), table];
+        let parsed = files.map(|file| fs::read_to_string(file).unwrap().parse::<toml::Table>().unwrap());
+        let table: toml::Table = parsed.into_iter().flatten().collect();
         for found in lookup.captures_iter(&code) {
             let section = format!("{}s", found[1].trim_end_matches('s'));
             assert!(table[&section].get(&found[2]).is_some(), "{folder}: {}", &found[0]);

@@ -1,8 +1,9 @@
-//! What a table says of mistakes. `[causes.<name>]` is one that the host's reader finds. Its `text` and
+//! `tables/causes/<id>.toml`. `[causes.<name>]` is a mistake that the host's reader finds. Its `text` and
 //! `fix` may hold slots, such as `{name}`, which the reader fills.
 //!
 //! `[[pitfalls.<group>]]` are keys that do not do what they seem to. A group is held against one kind of object.
 
+use std::collections::BTreeMap;
 use std::fmt::Display;
 
 use serde::{Deserialize, Deserializer};
@@ -10,6 +11,13 @@ use serde::{Deserialize, Deserializer};
 use super::shape::Shape;
 use crate::model::{Cause, Code, fill_slots};
 use crate::syntax::document::Node;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Mistakes {
+    pub causes: BTreeMap<String, Stated>,
+    pub pitfalls: BTreeMap<String, Vec<Pitfall>>,
+}
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -1,4 +1,4 @@
-//! One `tables/hosts/<id>.toml`, parsed on first use.
+//! One `tables/hosts/<id>.toml` and its `tables/causes/<id>.toml`, each parsed on first use.
 
 use std::collections::BTreeMap;
 use std::fmt::Display;
@@ -12,7 +12,7 @@ use super::drive::Recipe;
 use super::events::{Event, Events};
 use super::flags::{Flags, Grammar};
 use super::install::Install;
-use super::pitfalls::{Pitfall, Stated};
+use super::pitfalls::Mistakes;
 use super::places::Places;
 use crate::machine::Machine;
 use crate::model::{Cause, Code, Fact, HostTable, Kind, Route, RouteSource};
@@ -23,6 +23,8 @@ pub struct Profile {
     pub id: &'static str,
     text: &'static str,
     sections: OnceLock<Sections>,
+    mistakes_text: &'static str,
+    mistakes: OnceLock<Mistakes>,
 }
 
 #[derive(Deserialize)]
@@ -34,13 +36,9 @@ pub struct Sections {
     flags: Grammar,
     #[serde(default)]
     pub events: Events,
-    #[serde(default)]
-    pitfalls: BTreeMap<String, Vec<Pitfall>>,
     /// Names that the host's own code knows.
     #[serde(default)]
     lists: BTreeMap<String, Vec<String>>,
-    #[serde(default)]
-    causes: BTreeMap<String, Stated>,
     pub drive: Recipe,
     pub adapter: Dialect,
     /// Absent for a host with no settings that only an administrator can change.
@@ -59,8 +57,12 @@ pub trait Described: Sync {
 }
 
 impl Profile {
-    pub const fn new(id: &'static str, text: &'static str) -> Self {
-        Self { id, text, sections: OnceLock::new() }
+    pub const fn new(id: &'static str, text: &'static str, mistakes_text: &'static str) -> Self {
+        Self { id, text, sections: OnceLock::new(), mistakes_text, mistakes: OnceLock::new() }
+    }
+
+    fn mistakes(&self) -> &Mistakes {
+        self.mistakes.get_or_init(|| toml::from_str(self.mistakes_text).expect("a built-in table is valid"))
     }
 
     pub fn flags(&'static self, args: &[String]) -> Flags {
@@ -90,7 +92,7 @@ impl Profile {
 
     /// What `node` holds of one group of `[[pitfalls]]`.
     pub fn pitfalls<'a>(&'a self, group: &str, node: &'a Node) -> impl Iterator<Item = Cause> + use<'a> {
-        self.pitfalls[group].iter().flat_map(|pitfall| pitfall.found_in(node))
+        self.mistakes().pitfalls[group].iter().flat_map(|pitfall| pitfall.found_in(node))
     }
 
     /// An entry of `[causes]`.
@@ -100,7 +102,7 @@ impl Profile {
 
     /// The same, with a value for each of its slots.
     pub fn cause_with(&self, name: &str, slots: &[(&str, &dyn Display)]) -> Cause {
-        self.causes[name].cause(slots)
+        self.mistakes().causes[name].cause(slots)
     }
 
     /// An entry of `[lists]`.
