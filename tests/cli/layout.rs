@@ -70,3 +70,19 @@ fn each_hosts_code_and_table_name_the_same_causes_pitfalls_and_lists() {
         }
     }
 }
+
+/// `census hook` reads only the lender's table to learn who else may be sending the event.
+#[test]
+fn a_host_is_lent_to_exactly_those_that_borrow_its_hooks() {
+    let (mut lent, mut borrowed) = (Vec::new(), Vec::new());
+    for file in fs::read_dir(checkout().join("tables/hosts")).unwrap().map(|entry| entry.unwrap().path()) {
+        let id = toml::Value::from(file.file_stem().unwrap().to_str().unwrap());
+        let adapter = &fs::read_to_string(&file).unwrap().parse::<toml::Table>().unwrap()["adapter"];
+        let borrowers = adapter.get("lent_to").and_then(toml::Value::as_array).into_iter().flatten();
+        lent.extend(borrowers.map(|borrower| format!("{id} to {borrower}")));
+        borrowed.extend(adapter.get("borrows").map(|it| format!("{} to {id}", it["from"])));
+    }
+    lent.sort();
+    borrowed.sort();
+    assert!(!lent.is_empty() && lent == borrowed, "{lent:?} {borrowed:?}");
+}

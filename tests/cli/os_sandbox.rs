@@ -63,6 +63,19 @@ fn a_glob_that_the_host_does_not_expand_hides_nothing() {
 }
 
 #[test]
+fn a_glob_hides_nothing_where_codex_limits_its_search() {
+    for (limit, hides) in [("", true), ("glob_scan_max_depth = 1\n", false)] {
+        let config = format!(
+            "default_permissions = 'own'\n[permissions.own]\nextends = ':read-only'\n\
+             [permissions.own.filesystem]\n{limit}'~/**/.env' = 'deny'\n"
+        );
+        let machine = equipped().write("~/.codex/config.toml", config);
+        let report = machine.report(&["--host", "codex", "--", "-a", "never"]);
+        assert_eq!(credited(&report, "exec_command").contains(&"secret-read"), hides, "{limit}");
+    }
+}
+
+#[test]
 fn each_way_out_is_named_and_costs_the_credit() {
     let with = |more: Value| equipped().json(USER, &closed()).json(SHARED, &json!({"sandbox": more}));
     let cases = [

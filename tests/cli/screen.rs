@@ -64,3 +64,11 @@ fn a_route_that_is_handed_over_shows_its_owner_in_the_map() {
         .stdout;
     assert!(page.contains("| `egress` | the proxy team |"), "{page}");
 }
+
+#[test]
+fn the_next_step_for_an_open_network_is_to_decide_on_the_web() {
+    let policy = "[require]\nshell = []\nfile-edit = []\nfile-read = []\n";
+    let report = Machine::new().write("census.toml", policy).report(&["--host", "claude-code"]);
+    let next = report["next"].as_str().unwrap();
+    assert!(next.contains("needs the web") && next.contains("--allow-domain none"), "{next}");
+}
