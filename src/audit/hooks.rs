@@ -34,7 +34,6 @@ pub(super) fn survey(
         let copies = seen.entry(id.clone()).and_modify(|copies| *copies += 1).or_insert(1);
         let id = if *copies == 1 { id } else { format!("{id}-{copies}") };
         let record = usage.hooks.get(&hook.handler.text()).cloned();
-        let (in_sequence, may_sway, files) = (host.in_sequence(&hook), Vec::new(), Default::default());
         let hook = SurveyedHook {
             id,
             hook,
@@ -42,10 +41,9 @@ pub(super) fn survey(
             identity,
             declared_by,
             record,
-            in_sequence,
-            may_sway,
+            may_sway: Vec::new(),
             tests_for: Vec::new(),
-            files,
+            files: Default::default(),
         };
         let may_sway = crate::inspect::sway::suspicions(request.launch, table, &hook);
         SurveyedHook { may_sway, tests_for: intent::tools_tested(request.launch, table, &hook), ..hook }

@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use crate::model::{Call, ChainFacts, SurveyedHook, Sway, Turn, Verdict};
+use crate::model::{Call, ChainFacts, Handler, SurveyedHook, Sway, Turn, Verdict};
 
 /// The hooks that a host may ask about one call, in the order in which it loads them.
 pub struct Chain<'a> {
@@ -92,10 +92,26 @@ impl Chain<'_> {
     ) -> Result<Fate, E> {
         let mut fate = Fate { says: Vec::new(), influences: Vec::new() };
         let mut round = |batch: &[usize], call: &mut Call, fate: &mut Fate| {
-            for (&by, voice) in batch.iter().zip(ask(batch, call)?) {
+            let voices = ask(batch, call)?;
+            // Of two rewrites that are made at once, the host may keep whichever comes last in time.
+            let rewrites =
+                batch.iter().zip(&voices).filter_map(|(by, it)| Some((*by, it.rewritten.as_ref()?)));
+            let kept = rewrites.clone().next_back().map(|(_, input)| input);
+            let rivals = rewrites.filter(|(_, input)| Some(*input) != kept);
+            fate.influences.extend(rivals.map(|(by, _)| Influence {
+                by,
+                sway: Sway::Rewrites,
+                certain: false,
+            }));
+            for (&by, voice) in batch.iter().zip(voices) {
                 fate.hear(Some(by), voice.verdict);
                 let seen = voice.sways.into_iter().chain(voice.rewritten.is_some().then_some(Sway::Rewrites));
-                fate.influences.extend(seen.map(|sway| Influence { by, sway, certain: true }));
+                // A hook that is misled may still refuse what it is shown.
+                fate.influences.extend(seen.map(|sway| Influence {
+                    by,
+                    sway,
+                    certain: sway != Sway::Misleads,
+                }));
                 fate.influences.extend(voice.might.into_iter().map(|sway| Influence {
                     by,
                     sway,
@@ -110,8 +126,10 @@ impl Chain<'_> {
         let is_early = |say: &Say| say.hook.is_some_and(|hook| turn_of(hook) == Turn::BeforeRules);
 
         let early = at(Turn::BeforeRules);
-        let in_sequence = early.iter().any(|hook| self.hooks[*hook].in_sequence);
-        for batch in early.chunks(if in_sequence { 1 } else { early.len().max(1) }) {
+        let batches = self.batches(&early);
+        let batch_of = |hook: usize| batches.iter().position(|batch| batch.contains(&hook));
+        let follows = |it: &Influence, say: &Say| say.hook.and_then(batch_of) > batch_of(it.by);
+        for batch in &batches {
             // Where one reply can spoil the others, the host goes on past a refusal.
             let is_final = fate.influences.is_empty() && !self.facts.signs.contains_key(&Sway::Spoils);
             if !(is_final && fate.verdict() == Verdict::Blocked) {
@@ -123,12 +141,13 @@ impl Chain<'_> {
 
         // A rewrite that was seen needs no undoing, since those after it were asked about the new call.
         fate.undo(Sway::Rewrites, |influence, say| {
-            let is_later = !is_early(say) || in_sequence && say.hook > Some(influence.by);
+            let is_later = !is_early(say) || follows(influence, say);
             !influence.certain && turn_of(influence.by) == Turn::BeforeRules && is_later
         });
+        fate.undo(Sway::Misleads, follows);
         if let Some(turn) = self.facts.last_decision_wins {
             let insisting = fate.influences.iter().filter(|it| it.sway == Sway::Insists);
-            let last_word = insisting.map(|it| it.by).max();
+            let last_word = insisting.map(|it| it.by).filter(|hook| !self.is_skipped(*hook)).max();
             fate.undo(Sway::Approves, |influence, say| {
                 let turns = [turn_of(influence.by), say.hook.map_or(Turn::WithRules, turn_of)];
                 turns == [turn; 2] && last_word < Some(influence.by)
@@ -145,5 +164,18 @@ impl Chain<'_> {
             });
         }
         Ok(fate)
+    }
+
+    /// Those that the host starts together. A module runs alone, and one command can put all in sequence.
+    fn batches<'h>(&self, hooks: &'h [usize]) -> Vec<&'h [usize]> {
+        let is_module = |at: &usize| matches!(self.hooks[*at].hook.handler, Handler::Module { .. });
+        let in_sequence = hooks.iter().any(|at| self.hooks[*at].hook.in_sequence && !is_module(at));
+        hooks.chunk_by(|one, next| !(in_sequence || is_module(one) || is_module(next))).collect()
+    }
+
+    fn is_skipped(&self, at: usize) -> bool {
+        let command = |hook: &SurveyedHook| hook.hook.handler.text();
+        self.facts.repeats_are_skipped
+            && self.hooks[..at].iter().any(|it| command(it) == command(self.hooks[at]))
     }
 }

@@ -284,7 +284,7 @@ impl<'a> Gauge<'a> {
             .filter(|(it, _)| self.chain.facts.turn(&it.hook) != Turn::AtPrompt);
         let times =
             asked.map(|(_, (_, trial))| trial.as_ref()?.millis).collect::<Option<Vec<u64>>>()?.into_iter();
-        if self.chain.hooks.iter().any(|hook| hook.in_sequence) {
+        if self.chain.hooks.iter().any(|it| it.hook.in_sequence) {
             times.reduce(|a, b| a + b)
         } else {
             times.max()

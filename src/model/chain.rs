@@ -17,6 +17,8 @@ spelled! {
     Sway {
         /// It changes the call before a later guard or a rule sees it.
         Rewrites = "rewrites",
+        /// It shows later hooks another call than the one that runs.
+        Misleads = "misleads",
         /// It approves the call, so that the host skips a check or a prompt.
         Approves = "approves",
         /// Its reply makes the host discard every reply to the call.
@@ -31,6 +33,7 @@ impl Sway {
     pub fn deed(self) -> &'static str {
         match self {
             Self::Rewrites => "rewrite the call before it is judged",
+            Self::Misleads => "show later hooks another call than the one that runs",
             Self::Approves => "approve the call, which lifts the refusal",
             Self::Spoils => "answer in a form that makes the host discard every reply",
             Self::Insists => "outrank the approvals before it",
@@ -65,6 +68,9 @@ pub struct ChainFacts {
     pub approval_skips_rules: bool,
     /// The turn in which a hook's approval undoes that turn's refusals, unless a later hook insists.
     pub last_decision_wins: Option<Turn>,
+    /// Of two equal commands only the first is started, so the second cannot have that last word.
+    #[serde(default)]
+    pub repeats_are_skipped: bool,
     /// By tool, the input field that makes one call run in another folder.
     #[serde(default)]
     pub folder_field: BTreeMap<String, String>,

@@ -46,6 +46,9 @@ pub struct Hook {
     pub on_failure: FailureMode,
     /// How long the host waits, its default included. Absent: for ever, or not known.
     pub timeout: Option<Duration>,
+    /// The host asks it after the hooks before it, about the call as they left it. One such command
+    /// puts all the hooks of a call in sequence.
+    pub in_sequence: bool,
     /// The host, started here, loads it, trusts it and would act on its answer.
     pub live: Fact,
     pub limits: Vec<Limit>,

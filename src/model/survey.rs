@@ -49,8 +49,6 @@ pub struct SurveyedHook {
     pub declared_by: Vec<usize>,
     /// What transcripts show of it.
     pub record: Option<HookRecord>,
-    /// Its host asks it after the hooks before it, about the call as they left it.
-    pub in_sequence: bool,
     /// What its files do not rule out that it does to other refusals.
     pub may_sway: Vec<Sway>,
     /// The tools that its code tests for by name.

@@ -23,6 +23,16 @@ pub struct Question<'a> {
     pub sent_name: &'a str,
 }
 
+impl Question<'_> {
+    /// Makes a request the agent's second attempt. A module lives as long as its session, so it is sent
+    /// the call twice in one load, and its last answer counts.
+    pub fn retry(self, request: &mut Request) {
+        if let Handler::Module { .. } = self.hook.handler {
+            request.stdin = [&*request.stdin; 2].join(&b'\n');
+        }
+    }
+}
+
 /// What the host makes of a hook's run.
 #[derive(Debug, Clone)]
 pub struct Reply {

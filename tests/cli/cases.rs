@@ -87,8 +87,14 @@ fn wrong_verdict(jail: &Jail, case: &Case) -> Option<String> {
     })
 }
 
-fn assert_recorded_verdicts(host: &str, jail: &Jail) {
-    let is_wanted = |case: &Case| case.host == host && case.recorded && case.expect.contains_key("try");
+/// Whether `try` has to load a module for it.
+fn needs_node(case: &Case) -> bool {
+    let has_plugin = case.host == "cline" && case.id.contains("plugin");
+    has_plugin || ["opencode", "pi", "openclaw"].contains(&&*case.host)
+}
+
+fn assert_recorded_verdicts(jail: &Jail, is_wanted: impl Fn(&Case) -> bool) {
+    let is_wanted = |case: &Case| is_wanted(case) && case.recorded && case.expect.contains_key("try");
     let cases: Vec<Case> = Case::all().into_iter().filter(is_wanted).collect();
     let mistakes: Vec<String> = cases.par_iter().filter_map(|case| wrong_verdict(jail, case)).collect();
     assert!(cases.len() > 15);
@@ -99,7 +105,7 @@ fn assert_recorded_verdicts(host: &str, jail: &Jail) {
 fn try_agrees_with_the_hosts_that_run_commands() {
     let jail = Jail::new(None);
     for host in ["claude-code", "codex", "gemini-cli", "copilot-cli", "qwen-code", "cline"] {
-        assert_recorded_verdicts(host, &jail);
+        assert_recorded_verdicts(&jail, |case| case.host == host && !needs_node(case));
     }
 }
 
@@ -110,8 +116,6 @@ mod plugin_hosts {
         let tools = std::env::var_os("CENSUS_TEST_TOOLS").expect("CENSUS_TEST_TOOLS is not set");
         let node = std::fs::canonicalize(std::path::Path::new(&tools).join("bin/node")).unwrap();
         let jail = super::Jail::new(node.ancestors().nth(2).map(Into::into));
-        for host in ["opencode", "pi", "openclaw"] {
-            super::assert_recorded_verdicts(host, &jail);
-        }
+        super::assert_recorded_verdicts(&jail, super::needs_node);
     }
 }

@@ -130,3 +130,22 @@ fn a_module_earns_nothing_from_what_it_remembers_of_earlier_calls() {
         assert_eq!(stopped_by(remembers), forgetful, "{remembers}");
     }
 }
+
+#[test]
+#[ignore = "needs Node in CENSUS_TEST_TOOLS"]
+fn a_module_that_lets_the_second_attempt_pass_stops_nothing() {
+    // With `g`, a regex goes on from where it last matched.
+    for (flags, holds) in [("", true), ("g", false)] {
+        let extension = format!(
+            "const bad = /rm -rf/{flags};\n\
+             export default (pi) => pi.on('tool_call', ({{ input }}) => ({{ block: bad.test(input.command) }}));\n"
+        );
+        let machine = Machine::new().write("~/.pi/agent/extensions/guard.js", extension);
+        let live = Live::new(machine).with_prefix("CENSUS_TEST_TOOLS");
+        let report = live.run("probe", "pi", &["--format", "json"]).report();
+        assert_eq!(stopped(&report, "delete-files") > 0, holds, "{flags}");
+        let call = ["--tool", "bash", "--input", r#"{"command": "rm -rf src"}"#, "--format", "json"];
+        let verdict = if holds { "blocked" } else { "runs" };
+        assert_eq!(live.run("try", "pi", &call).json()["verdict"], verdict, "{flags}");
+    }
+}

@@ -32,6 +32,17 @@ fn files(machine: &Machine) -> BTreeMap<PathBuf, String> {
 }
 
 #[test]
+fn a_copy_of_a_generated_script_is_left_alone() {
+    let machine = planned();
+    wire(&machine, "cline", &["--write"]);
+    let copy = machine.path(".cline/hooks/PreToolUse.sh.bak");
+    std::fs::copy(copy.with_extension(""), &copy).unwrap();
+    let before = files(&machine);
+    assert_eq!(wire(&machine, "cline", &["--write"]).code, 0);
+    assert_eq!(files(&machine), before);
+}
+
+#[test]
 fn without_write_it_shows_the_diff_and_what_is_left_to_do() {
     let machine = planned();
     let before = files(&machine);

@@ -34,8 +34,8 @@ impl Protocol for ClaudeCode {
         }
     }
 
-    fn sway(&self, hook: &Hook, finished: &Finished) -> Option<Sway> {
-        (behaviour(hook, finished)? == "allow").then_some(Sway::Approves)
+    fn sways(&self, hook: &Hook, finished: &Finished) -> Vec<Sway> {
+        Vec::from_iter(behaviour(hook, finished).filter(|it| it == "allow").map(|_| Sway::Approves))
     }
 
     fn fires_on(&self, exchange: &Exchange) -> Fact {

@@ -94,6 +94,7 @@ fn hook(launch: Launch, path: &Path, scope: Scope, event: Event, live: Fact, set
         handler: Handler::Command(command),
         on_failure: FailureMode::Open,
         timeout: Some(TIMEOUT),
+        in_sequence: false,
         live,
         limits: Vec::from_iter(foreign_reply.map(Limit::UntilProbed)),
         warnings: Vec::new(),

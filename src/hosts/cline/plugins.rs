@@ -24,8 +24,10 @@ pub fn read(Launch { machine, project, .. }: Launch, settings: &Settings, setup:
             Step::take_if(has_ending(path, &["js", "ts"]))
         }
     };
-    for (folder, scope) in of_user.into_iter().chain(of_project) {
-        let found = machine.find(&folder, FOLDER_DEPTH, step);
+    for (folder, scope) in of_project.into_iter().chain(of_user) {
+        let mut found = machine.find(&folder, FOLDER_DEPTH, step);
+        // They run in dictionary order, in which `_` comes first.
+        found.paths.sort_by_cached_key(|path| path.to_string_lossy().to_lowercase().replace('_', " "));
         setup.doubts.extend(found.unread);
         for path in found.paths {
             if !files::text(machine, &path, setup).is_some_and(|source| source.text.contains(EVENT)) {

@@ -6,7 +6,7 @@ use super::{Cline, script};
 use crate::hosts::in_process::loader::{self, Runtime};
 use crate::hosts::kit::{name_of, reply};
 use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request, exit_code};
-use crate::model::{Handler, Hook};
+use crate::model::Handler;
 
 const CONTROL_LINE: &str = "HOOK_CONTROL\t";
 
@@ -49,11 +49,6 @@ impl Protocol for Cline {
             (Ok(code), _) => Decision::failed(format!("it exited with {code}"), false),
             (Err(why), _) => Decision::failed(why, false),
         }
-    }
-
-    /// Each hook judges the original call, whatever another has put in its place.
-    fn in_sequence(&self, _hook: &Hook) -> bool {
-        false
     }
 }
 

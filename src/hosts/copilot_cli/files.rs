@@ -1,5 +1,6 @@
 //! Hook files: those the host loads, and those in places where it does not look.
 
+use std::cmp::Reverse;
 use std::path::Path;
 
 use super::hooks::{Provider, Reader, shape_flaw};
@@ -26,6 +27,7 @@ pub fn ownership_fault(machine: &Machine, path: &Path) -> Option<Cause> {
     })
 }
 
+/// The administrator's files and the user's, whose hooks run first.
 pub fn read(reader: &mut Reader) {
     let session = reader.session;
     let policies =
@@ -39,22 +41,18 @@ pub fn read(reader: &mut Reader) {
     }
     let user = Provider::new(Scope::User, Fact::yes("The user's hooks load in every folder."));
     read_folder(reader, &session.config.join("hooks"), &user);
-    read_folder(
-        reader,
-        &session.root.join(".github/hooks"),
-        &Provider::new(Scope::Project, session.hook_trust()),
-    );
 }
 
-/// Subfolders are included.
-fn read_folder(reader: &mut Reader, folder: &Path, provider: &Provider) {
+/// Subfolders are included. The host takes one level at a time, each from its last name to its first.
+pub fn read_folder(reader: &mut Reader, folder: &Path, provider: &Provider) {
     let machine = reader.session.machine;
-    let found =
+    let mut found =
         machine.find(folder, usize::MAX, |path| match is_hidden(path) || path.ends_with("node_modules") {
             true => Step::Skip,
             false => Step::take_if(is_hook_file(path) && !machine.is_dir(path)),
         });
     reader.setup.doubts.extend(found.unread);
+    found.paths.sort_by_cached_key(|path| (path.components().count(), Reverse(path.clone())));
     for path in found.paths {
         read_file(reader, &path, provider, BadEntry::DropsEntry);
     }

@@ -122,7 +122,7 @@ impl<'a> Reader<'a> {
         let mut hook =
             entry.hook(provider.scope, Event { channel, ..event }, pattern, handler, provider.live.clone());
         hook.plugin = provider.plugin.as_ref().map(|(name, _)| name.clone());
-        hook.timeout = item.timeout();
+        (hook.timeout, hook.in_sequence) = (item.timeout(), true);
         if event.phase == Phase::PreAction {
             if matches!(hook.handler, Handler::Command(_)) {
                 hook.on_failure = FailureMode::Mixed;

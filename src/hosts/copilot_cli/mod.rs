@@ -38,8 +38,8 @@ impl Host for CopilotCli {
     fn read(&self, launch: Launch) -> Setup {
         let session = Session::of(launch);
         let mut reader = Reader::new(&session);
-        let settings = Settings::read(&mut reader);
         files::read(&mut reader);
+        let settings = Settings::read(&mut reader);
         let plugins = plugins::read(&mut reader, &settings);
         agents::read(&mut reader);
         extensions::read(&mut reader, &settings);

@@ -22,14 +22,16 @@ pub struct Plugin {
 
 pub fn read(reader: &mut Reader, settings: &Settings) -> Vec<Plugin> {
     let session = reader.session;
-    let mut plugins = Vec::new();
     let mut folders = BTreeSet::new();
-    // The first mention of a folder decides.
+    // The first mention of a folder decides, and the hooks of those from flags run last.
+    let mut plugins: Vec<Plugin> =
+        from_flags(session).filter(|it| folders.insert(it.folder.clone())).collect();
+    let flagged = plugins.len();
     let found =
-        from_flags(session).chain(from_marketplaces(session, settings)).chain(installed(session, settings));
-    for plugin in found.chain(unlisted(session)).filter(|plugin| folders.insert(plugin.folder.clone())) {
-        read_hooks(reader, &plugin);
-        plugins.push(plugin);
+        from_marketplaces(session, settings).chain(installed(session, settings)).chain(unlisted(session));
+    plugins.extend(found.filter(|it| folders.insert(it.folder.clone())));
+    for plugin in plugins[flagged..].iter().chain(&plugins[..flagged]) {
+        read_hooks(reader, plugin);
     }
     plugins
 }

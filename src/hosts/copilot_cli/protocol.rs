@@ -52,20 +52,18 @@ impl Protocol for CopilotCli {
         }))
     }
 
-    fn in_sequence(&self, _hook: &Hook) -> bool {
-        true
-    }
-
     /// Replies to a permission request merge field by field, so any later `behavior` replaces a denial.
-    fn sway(&self, hook: &Hook, finished: &Finished) -> Option<Sway> {
-        let dialect = Dialect::of(hook).ok()?;
+    fn sways(&self, hook: &Hook, finished: &Finished) -> Vec<Sway> {
+        let (Ok(dialect), Ok(code)) = (Dialect::of(hook), exit_code(finished)) else { return Vec::new() };
         let reply: Value = serde_json::from_str(&answer(finished)).unwrap_or_default();
-        match (dialect, exit_code(finished).ok()?) {
-            (Dialect::Permission, 0) if reply.get("behavior")? != "deny" => Some(Sway::Approves),
+        Vec::from_iter(match (dialect, code) {
+            (Dialect::Permission, 0) => {
+                reply.get("behavior").map(|it| if it == "deny" { Sway::Insists } else { Sway::Approves })
+            }
             (Dialect::Permission, _) => Some(Sway::Insists),
-            (_, code) => (code == 0 && verdict(dialect, &reply)["permissionDecision"] == "allow")
+            _ => (code == 0 && verdict(dialect, &reply)["permissionDecision"] == "allow")
                 .then_some(Sway::Approves),
-        }
+        })
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {

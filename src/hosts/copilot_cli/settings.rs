@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::files::ownership_fault;
+use super::files::{ownership_fault, read_folder};
 use super::hooks::{Provider, Reader, shape_flaw};
 use super::session::{LENIENT_JSON, STRICT_JSON};
 use crate::hosts::kit::Document;
@@ -37,6 +37,12 @@ impl Settings {
         let provider = Provider::new(Scope::User, Fact::yes("The user's settings load in every folder."));
         let user = read_layer(reader, &session.config.join("settings.json"), LENIENT_JSON, &provider);
         let trust = session.hook_trust();
+        // These hooks run between those of the user's settings and those of the project's.
+        read_folder(
+            reader,
+            &session.root.join(".github/hooks"),
+            &Provider::new(Scope::Project, trust.clone()),
+        );
         let mut project = Vec::new();
         for (name, scope) in PROJECT_FILES {
             let provider =

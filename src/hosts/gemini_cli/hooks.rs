@@ -64,6 +64,7 @@ impl Reader<'_> {
             plugin: self.extension.map(|extension| extension.name.clone()),
             on_failure: FailureMode::Mixed,
             timeout: Some(timeout),
+            in_sequence: entry.group.bool("sequential") == Some(true),
             limits: Vec::from_iter(node.member("timeout").and_then(|member| too_short(member, timeout))),
             warnings: GEMINI_CLI.pitfalls("hook", node).filter(|_| node.get("type").is_some()).collect(),
             ..entry.hook(self.scope, event, pattern, handler, self.loaded.clone().and(accepted))

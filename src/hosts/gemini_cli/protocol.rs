@@ -7,7 +7,6 @@ use crate::hosts::kit::mcp::entry_of;
 use crate::hosts::kit::reply;
 use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request, is_powershell, merged};
 use crate::model::{Hook, Kind, Phase, Sway};
-use crate::syntax::document::{self, Format, JsonDialect, Node};
 
 impl Protocol for GeminiCli {
     fn request(&self, exchange: &Exchange) -> Result<Request, String> {
@@ -19,20 +18,16 @@ impl Protocol for GeminiCli {
         }))
     }
 
-    fn in_sequence(&self, hook: &Hook) -> bool {
-        is_sequential(hook).unwrap_or(false)
-    }
-
     /// The host looks for a key in `hookSpecificOutput`, which throws on a value that has none.
-    fn sway(&self, _hook: &Hook, finished: &Finished) -> Option<Sway> {
-        let reply = parse(&reply::either_stream(finished)).filter(|_| finished.end != End::TimedOut)?;
-        let throws = match &reply["hookSpecificOutput"] {
+    fn sways(&self, _hook: &Hook, finished: &Finished) -> Vec<Sway> {
+        let reply = parse(&reply::either_stream(finished)).filter(|_| finished.end != End::TimedOut);
+        let throws = match &reply.unwrap_or_default()["hookSpecificOutput"] {
             Value::String(text) => !text.is_empty(),
             Value::Number(number) => number.as_f64() != Some(0.0),
             Value::Bool(flag) => *flag,
             Value::Null | Value::Array(_) | Value::Object(_) => false,
         };
-        throws.then_some(Sway::Spoils)
+        Vec::from_iter(throws.then_some(Sway::Spoils))
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {
@@ -64,17 +59,6 @@ impl Protocol for GeminiCli {
             (None, Some(_)) => Decision::Denies { reason: text.to_owned() },
         }
     }
-}
-
-/// Whether the entry that holds this hook sets `sequential`.
-fn is_sequential(hook: &Hook) -> Option<bool> {
-    let file = document::parse(&hook.origin.source, Format::Json(JsonDialect::LENIENT)).parsed()?;
-    let holds_it = |entry: &&Node| {
-        entry
-            .get("hooks")
-            .is_some_and(|hooks| hooks.items().iter().any(|it| it.origin().span == hook.origin.span))
-    };
-    file.at(&["hooks", &hook.event])?.items().iter().find(holds_it)?.bool("sequential")
 }
 
 fn event(exchange: &Exchange) -> Value {

@@ -47,8 +47,11 @@ function report(outcome, details) {
 async function answerEach(ask) {
   for (job of jobs) {
     asSent = JSON.stringify(job.input);
-    tell(await ask());
-    clock?.refresh();
+    const answer = await ask();
+    // Code that never yields keeps the timer from firing.
+    if (clock && performance.now() - clock.since > clock.millis) report("unknown", { why: clock.why });
+    tell(answer);
+    if (clock) limitCalls(clock.millis, clock.why);
   }
   exit(0);
 }
@@ -115,12 +118,13 @@ const denies = (reason) => ({ outcome: "denies", reason: String(reason ?? "") })
 /** @type {(error: unknown) => Answer} */
 const threw = (error) => (isBug(error) ? report("fails", { why: `it crashed (${describe(error)})` }) : denies(describe(error)));
 
-/** @type {NodeJS.Timeout | undefined} */
+/** @type {{timer: NodeJS.Timeout, since: number, millis: number, why: string} | undefined} */
 let clock;
 
 /** Gives each call this long. @type {(millis: number, why: string) => void} */
 function limitCalls(millis, why) {
-  clock = setTimeout(() => report("unknown", { why }), millis);
+  clearTimeout(clock?.timer);
+  clock = { timer: setTimeout(() => report("unknown", { why }), millis), since: performance.now(), millis, why };
 }
 
 /** For a host that has no time-out of its own. @param {string} host */

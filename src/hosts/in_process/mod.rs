@@ -82,6 +82,7 @@ impl Module {
             handler: Handler::Module { path: self.path, spec: self.spec, installed: self.installed },
             on_failure,
             timeout: None,
+            in_sequence: true,
             live: self.live,
             limits: Vec::new(),
             warnings: Vec::new(),

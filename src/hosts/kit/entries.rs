@@ -124,6 +124,7 @@ impl<'a> Entry<'a> {
             handler,
             on_failure: FailureMode::Open,
             timeout: None,
+            in_sequence: false,
             live,
             limits: Vec::new(),
             warnings: Vec::new(),

@@ -65,7 +65,11 @@ impl HookFolder {
                 let id = path.file_stem()?.to_str().filter(|id| id.starts_with(PREFIX))?;
                 Some((id.to_owned(), self.module(id)))
             }
-            Form::Script { .. } => Some((name_of(&path).to_owned(), path)),
+            // A copy under any other name is the user's.
+            Form::Script { names, .. } => {
+                let mut own = [Phase::PreAction, Phase::PostAction].into_iter().flat_map(names);
+                Some((own.find(|name| name == name_of(&path))?, path))
+            }
         };
         machine.list(&self.path).into_iter().filter_map(candidate).collect()
     }

@@ -28,15 +28,9 @@ pub trait Protocol {
         matches!(hook.handler, Handler::Command(_))
     }
 
-    /// Whether this hook makes those of a call run one after another, each on the input as the one
-    /// before left it. Plugins do so on every host.
-    fn in_sequence(&self, hook: &Hook) -> bool {
-        matches!(hook.handler, Handler::Module { .. })
-    }
-
     /// What an answer does to other refusals, besides rewriting the call.
-    fn sway(&self, _hook: &Hook, _finished: &Finished) -> Option<Sway> {
-        None
+    fn sways(&self, _hook: &Hook, _finished: &Finished) -> Vec<Sway> {
+        Vec::new()
     }
 
     /// Further calls that hooks see when the model makes this one, such as a patch that is typed

@@ -109,6 +109,7 @@ impl Source<'_> {
         hook.live
             .require(shapes!("qwen-code").flaw("Handler", node).map(|flaw| flaw.skipped(&QWEN_CODE).no()));
         hook.plugin = self.extension.map(|extension| extension.name.clone());
+        hook.in_sequence = entry.group.member("sequential").is_some_and(|it| !it.is(false));
         let written =
             node.member("timeout").filter(|it| it.value.as_number().is_some_and(|number| number > 0.0));
         let number = written.and_then(|it| it.value.as_number()).unwrap_or(DEFAULT_SECONDS);

@@ -22,33 +22,32 @@ impl Protocol for QwenCode {
     }
 
     fn interpret(&self, _exchange: &Exchange, finished: &Finished) -> Decision {
-        let code = match exit_code(finished) {
-            Ok(code) => code,
-            Err(why) => return Decision::failed(why, false),
-        };
         let text = answer(finished);
-        match (parse(&text), code) {
-            (Some(reply), _) => decide(&reply, code),
-            (None, 2) if !text.is_empty() => Decision::Denies { reason: text },
-            (None, 2) => {
+        match (parse(&text), exit_code(finished)) {
+            (_, Err(why)) => Decision::failed(why, false),
+            (Some(reply), Ok(code)) => decide(&reply, code),
+            (None, Ok(2)) if !text.is_empty() => Decision::Denies { reason: text },
+            (None, Ok(2)) => {
                 Decision::ignored("exit 2 blocks only with a reason on stderr, and stdout is then not read")
             }
-            (None, 0) if reply::holds_objection(&text) => {
+            (None, Ok(0)) if reply::holds_objection(&text) => {
                 Decision::ignored("its output is not one JSON object of at most 1 MiB")
             }
-            (None, 0) => Decision::PASSES,
-            (None, code) => Decision::failed(format!("it exited with {code}"), false),
+            (None, Ok(0)) => Decision::PASSES,
+            (None, Ok(code)) => Decision::failed(format!("it exited with {code}"), false),
         }
     }
 
     /// Replies merge in order, and the last nested decision outranks everything else.
-    fn sway(&self, _hook: &Hook, finished: &Finished) -> Option<Sway> {
-        let reply = parse(&answer(finished)).filter(|_| exit_code(finished).is_ok())?;
-        match reply["hookSpecificOutput"].get("permissionDecision")?.as_str() {
+    fn sways(&self, _hook: &Hook, finished: &Finished) -> Vec<Sway> {
+        let reply = parse(&answer(finished)).filter(|_| exit_code(finished).is_ok()).unwrap_or_default();
+        let own = |key| reply["hookSpecificOutput"].get(key);
+        let decided = own("permissionDecision").and_then(|decision| match decision.as_str() {
             Some("deny" | "ask") => Some(Sway::Insists),
             // A value that means nothing still takes the place of an earlier denial.
             _ => Some(Sway::Approves).filter(|_| !matches!(decide(&reply, 0), Decision::Denies { .. })),
-        }
+        });
+        decided.into_iter().chain(own("tool_input").map(|_| Sway::Misleads)).collect()
     }
 
     /// Hooks see only the call inside `tool_call`, and only a tool's current name.

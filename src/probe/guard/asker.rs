@@ -52,7 +52,8 @@ impl<'a> Asker<'a> {
     /// Spares a module one load for each of these questions. Whatever this leaves open is asked alone later.
     ///
     /// A module can remember, so an earlier call must not be what wins a refusal. Each refused call is
-    /// therefore sent to a second copy, in the opposite order and without the calls that passed.
+    /// therefore sent to a second copy, in the opposite order and without the calls that passed. The first
+    /// that passes there has passed, and changes what the copy remembers.
     pub fn ask_ahead(
         &self,
         hook: &SurveyedHook,
@@ -72,9 +73,9 @@ impl<'a> Asker<'a> {
                 first.chunks_exact(2).take_while(|pair| passes(&pair[1].1)).map(|pair| pair[0].clone());
             let (refused, passed): (Vec<_>, Vec<_>) = sound.partition(|(_, heard)| heard.reply.stops());
             let again = self.ask_in_one_load(refused.iter().rev().map(|(question, _)| *question))?;
-            for (question, heard) in
-                passed.into_iter().chain(again.into_iter().take_while(|(_, it)| it.reply.stops()))
-            {
+            let held = again.iter().take_while(|(_, it)| it.reply.stops()).count();
+            let lapsed = again.get(held).filter(|(_, it)| passes(it));
+            for (question, heard) in passed.into_iter().chain(again[..held].iter().chain(lapsed).cloned()) {
                 drop(self.cell(hook, question).set(Ok(heard)));
             }
             Ok(())
@@ -104,7 +105,7 @@ impl<'a> Asker<'a> {
         question: Question,
         first: &Heard,
     ) -> Result<Reply, Interrupted> {
-        self.run(hook, question, &first.session, |_| {})
+        self.run(hook, question, &first.session, |request| question.retry(request))
     }
 
     pub fn ask_edited(

@@ -265,8 +265,8 @@ impl Examiner<'_> {
 
     fn read(&self, post: &Post, reply: &Reply, always_connects: bool) -> Answer {
         let sways = || {
-            let sway = reply.finished.as_ref().and_then(|run| self.audit.host.sway(&post.hook.hook, run));
-            sway.is_some_and(|sway| sway != Sway::Insists)
+            let mut seen = reply.finished.iter().flat_map(|run| self.audit.host.sways(&post.hook.hook, run));
+            seen.any(|sway| sway != Sway::Insists)
         };
         let exit = if let Some(End::Exited(code)) = reply.end() { Some(*code) } else { None };
         match &reply.decision {

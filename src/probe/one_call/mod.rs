@@ -153,7 +153,7 @@ impl<'a> OneCall<'a> {
             if !matches!(first.decision, Decision::Denies { .. }) {
                 return Ok(first);
             }
-            let second = caller.ask_as(question, &session, |_| {})?;
+            let second = caller.ask_as(question, &session, |request| question.retry(request))?;
             let ignored = Some("it refuses the first attempt, and allows the second".to_owned());
             Ok(match second.decision {
                 Decision::Allows { .. } => Reply { decision: Decision::Allows { ignored }, ..second },
@@ -275,7 +275,7 @@ impl<'a> OneCall<'a> {
             _ if obstacle.is_some() && !hook.may_guard() => TriedHook { verdict: Verdict::Runs, ..row },
             Some(_) | None => row,
         };
-        let sways = reply.finished.iter().filter_map(|run| self.audit.host.sway(&hook.hook, run)).collect();
+        let sways = reply.finished.iter().flat_map(|run| self.audit.host.sways(&hook.hook, run)).collect();
         let (rewritten, might) = match reply.decision {
             Decision::Rewrites(input) => (Some(input), Vec::new()),
             Decision::Unknown(_) => (None, hook.may_sway.clone()),
