@@ -4,7 +4,7 @@
 
 use serde_json::Value;
 
-use crate::model::{Call, ChainFacts, Handler, SurveyedHook, Sway, Turn, Verdict};
+use crate::model::{Call, ChainFacts, Handler, Hook, SurveyedHook, Sway, Turn, Verdict};
 
 /// The hooks that a host may ask about one call, in the order in which it loads them.
 pub struct Chain<'a> {
@@ -43,6 +43,7 @@ pub struct Say {
     pub undone: Option<Influence>,
 }
 
+#[derive(Default)]
 pub struct Fate {
     /// Of the rules, and of each hook that the host asks.
     pub says: Vec<Say>,
@@ -90,7 +91,7 @@ impl Chain<'_> {
         mut ask: impl FnMut(&[usize], &Call) -> Result<Vec<Voice>, E>,
         rules: impl FnOnce(&Call) -> Verdict,
     ) -> Result<Fate, E> {
-        let mut fate = Fate { says: Vec::new(), influences: Vec::new() };
+        let mut fate = Fate::default();
         let mut round = |batch: &[usize], call: &mut Call, fate: &mut Fate| {
             let voices = ask(batch, call)?;
             // Of two rewrites that are made at once, the host may keep whichever comes last in time.
@@ -130,10 +131,23 @@ impl Chain<'_> {
         let batch_of = |hook: usize| batches.iter().position(|batch| batch.contains(&hook));
         let follows = |it: &Influence, say: &Say| say.hook.and_then(batch_of) > batch_of(it.by);
         for batch in &batches {
-            // Where one reply can spoil the others, the host goes on past a refusal.
-            let is_final = fate.influences.is_empty() && !self.facts.signs.contains_key(&Sway::Spoils);
+            let is_final = fate.influences.is_empty() && self.facts.ends_at_refusal();
             if !(is_final && fate.verdict() == Verdict::Blocked) {
                 round(batch, &mut call, &mut fate)?;
+            }
+        }
+        // A refusal that a rewrite may have come before stands if it holds for the new call too.
+        for at in 0..fate.says.len() {
+            let Say { hook: Some(hook), said, .. } = fate.says[at] else { continue };
+            let mut rewrites = fate.influences.iter().filter(|it| it.sway == Sway::Rewrites);
+            let Some(&rewrite) = rewrites.find(|it| said != Verdict::Runs && self.may_overtake(it.by, hook))
+            else {
+                continue;
+            };
+            let mut again = Fate::default();
+            round(&[hook], &mut call.clone(), &mut again)?;
+            if !rewrite.certain || again.verdict() != said {
+                fate.says[at].undone = Some(Influence { certain: false, ..rewrite });
             }
         }
         fate.hear(None, rules(&call));
@@ -171,6 +185,21 @@ impl Chain<'_> {
         let is_module = |at: &usize| matches!(self.hooks[*at].hook.handler, Handler::Module { .. });
         let in_sequence = hooks.iter().any(|at| self.hooks[*at].hook.in_sequence && !is_module(at));
         hooks.chunk_by(|one, next| !(in_sequence || is_module(one) || is_module(next))).collect()
+    }
+
+    /// Whether the host may ask `later` first, although it is listed after `earlier`.
+    fn may_overtake(&self, later: usize, earlier: usize) -> bool {
+        let found_in = |at: usize| match &self.hooks[at].hook {
+            Hook { handler: Handler::Module { path: Some(path), .. }, origin, .. }
+                if origin.path() == path =>
+            {
+                path.ancestors().nth(2)
+            }
+            _ => None,
+        };
+        self.facts.folders_are_unordered
+            && later > earlier
+            && found_in(later).is_some_and(|it| Some(it) == found_in(earlier))
     }
 
     fn is_skipped(&self, at: usize) -> bool {

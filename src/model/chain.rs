@@ -35,7 +35,7 @@ impl Sway {
             Self::Rewrites => "rewrite the call before it is judged",
             Self::Misleads => "show later hooks another call than the one that runs",
             Self::Approves => "approve the call, which lifts the refusal",
-            Self::Spoils => "answer in a form that makes the host discard every reply",
+            Self::Spoils => "answer so late or so oddly that the host discards every reply",
             Self::Insists => "outrank the approvals before it",
         }
     }
@@ -71,12 +71,21 @@ pub struct ChainFacts {
     /// Of two equal commands only the first is started, so the second cannot have that last word.
     #[serde(default)]
     pub repeats_are_skipped: bool,
+    /// The modules in one config folder's plugin folders run in the file system's order.
+    #[serde(default)]
+    pub folders_are_unordered: bool,
     /// By tool, the input field that makes one call run in another folder.
     #[serde(default)]
     pub folder_field: BTreeMap<String, String>,
 }
 
 impl ChainFacts {
+    /// False where a hook that is listed after a refusal can still undo it.
+    pub fn ends_at_refusal(&self) -> bool {
+        let has_last_word = self.last_decision_wins == Some(Turn::BeforeRules);
+        !(has_last_word || self.folders_are_unordered || self.signs.contains_key(&Sway::Spoils))
+    }
+
     /// The same call, made in `folder`, if its tool can be told where to run.
     pub fn in_folder(&self, call: &Call, folder: &Path) -> Option<Call> {
         let mut moved = call.clone();

@@ -1,4 +1,5 @@
 // Cline: the default export has `hooks.beforeTool`, which blocks by returning {skip: true} or {stop: true}.
+limitCalls(4000, "it took over 4 s to load, after which Cline may go on without it");
 const exported = await importFile(job.file).catch((error) => failedWithoutHost(error, "Cline", /^@cline\//));
 const plugin = exported.default ?? exported.plugin;
 if (!plugin?.name || !plugin.manifest?.capabilities?.includes("hooks")) {
@@ -9,7 +10,11 @@ if (!plugin?.name || !plugin.manifest?.capabilities?.includes("hooks")) {
 limitCalls(3000, "it gave no answer in 3 s");
 /** @type {(error: unknown) => never} */
 const unmeasured = (error) => report("unknown", { why: `it threw (${describe(error)}), and what Cline then does was not measured` });
-await (async () => plugin.setup?.(standIn("api", /^api\.register\w+$/), standIn("context", /^context\.logger\./)))().catch(unmeasured);
+const needs = { registerRule: "rules", registerMcpServer: "mcp", registerAutomationEventType: "automationEvents" };
+const refused = Object.entries(needs)
+  .filter(([, capability]) => !plugin.manifest.capabilities.includes(capability))
+  .map(([call, capability]) => [call, () => report("load-failed", { why: `\`${call}\` needs the \`${capability}\` capability` })]);
+await (async () => plugin.setup?.(completed("api", Object.fromEntries(refused), /^api\.register\w+$/), standIn("context", /^context\.logger\./)))().catch(unmeasured);
 
 /** @returns {Promise<Answer>} */
 async function beforeTool() {

@@ -76,9 +76,6 @@ pub fn foreign_reply(machine: &Machine, command: &CommandHandler) -> Option<Caus
     let is_foreign = |text: String| {
         !text.contains("cancel") && CLINE.list("foreign_replies").iter().any(|it| text.contains(it))
     };
-    Some(
-        CLINE
-            .cause("foreign-reply")
-            .at(Origin::file(own.find(|path| machine.peek(path).is_some_and(is_foreign))?)),
-    )
+    let file = own.find(|path| machine.peek(path).is_some_and(is_foreign))?;
+    Some(CLINE.cause("foreign-reply").at(Origin::file(file)))
 }

@@ -1,10 +1,9 @@
 //! Hooks in the front matter of custom agents.
 
-use std::path::Path;
-
 use super::hooks::{Provider, Reader};
+use crate::hosts::kit::{files, name_of};
 use crate::model::{Cause, Code, Fact, Limit, Scope};
-use crate::syntax::document::{self, Format};
+use crate::syntax::document::Node;
 
 const FIX: &str = "Register it in `.github/hooks/`, where it sees every call.";
 
@@ -18,17 +17,15 @@ pub fn read(reader: &mut Reader) {
         (session.root.join(".github/agents"), Provider::new(Scope::Project, session.trust.clone())),
     ];
     for (folder, provider) in folders {
-        for path in session.machine.list(&folder) {
-            read_agent(reader, &path, &provider);
+        for front in files::front_matters(session.machine, &folder) {
+            read_agent(reader, &front, &provider);
         }
     }
 }
 
-fn read_agent(reader: &mut Reader, path: &Path, provider: &Provider) {
+fn read_agent(reader: &mut Reader, front: &Node, provider: &Provider) {
     let session = reader.session;
-    let Some(stem) = path.file_name().and_then(|name| name.to_str()?.strip_suffix(".md")) else { return };
-    let stem = stem.strip_suffix(".agent").unwrap_or(stem);
-    let Some(front) = document::load(session.machine, path, Format::Frontmatter).parsed() else { return };
+    let stem = name_of(front.path()).trim_end_matches(".md").trim_end_matches(".agent");
     let Some(hooks) = front.get("hooks") else { return };
     let selected =
         session.flags.value("--agent").is_some_and(|agent| agent == stem || front.str("name") == Some(agent));

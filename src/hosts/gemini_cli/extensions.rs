@@ -11,7 +11,7 @@ use crate::hosts::kit::{Document, Flaw, files, name_of};
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::Machine;
 use crate::model::{Fact, Origin, Setup};
-use crate::syntax::document::{self, Format, JsonDialect, Node};
+use crate::syntax::document::{Format, JsonDialect, Node};
 use crate::syntax::dotenv::{self, Variables};
 
 const STRICT: Format = Format::Json(JsonDialect::STRICT);
@@ -85,11 +85,8 @@ fn in_project(folder: PathBuf) -> Extension {
 
 fn read(session: &Session, installed: &Path, setup: &mut Setup) -> Extension {
     let machine = session.launch.machine;
-    let record = document::load(machine, &installed.join(".gemini-extension-install.json"), STRICT).parsed();
-    let link = record.as_ref().filter(|record| record.str("type") == Some("link"));
-    let folder = link
-        .and_then(|record| record.str("source"))
-        .map_or_else(|| installed.to_owned(), |source| session.launch.project.join(source));
+    let (folder, record) =
+        folders::extension_folder(session.launch, installed, ".gemini-extension-install.json");
     let path = folder.join(MANIFEST);
     let loaded = files::try_load(machine, &path, STRICT);
     let (manifest, valid) = match loaded
@@ -179,14 +176,6 @@ fn enablement(machine: &Machine, path: PathBuf, setup: &mut Setup) -> Option<Nod
 }
 
 fn enabled(session: &Session, name: &str, enablement: Option<&Node>) -> Fact {
-    if let Some(named) = session.flags.list("--extensions").filter(|named| !named.is_empty()) {
-        if named.iter().any(|other| other.eq_ignore_ascii_case(name)) {
-            return Fact::yes("`--extensions` names it");
-        }
-        return GEMINI_CLI.cause_with("extension-unnamed", &[("name", &name)]).no();
-    }
-    match enablement.and_then(|root| folders::disabling_rule(root, name, session.launch.project)) {
-        Some(rule) => GEMINI_CLI.cause_with("extension-disabled", &[("name", &name)]).at(rule.origin()).no(),
-        None => Fact::yes("the extension is enabled"),
-    }
+    folders::switched(&GEMINI_CLI, &session.flags, enablement, name, session.launch.project)
+        .unwrap_or_else(|| Fact::yes("the extension is enabled"))
 }

@@ -4,11 +4,12 @@ use std::path::{Path, PathBuf};
 
 use super::places;
 use crate::hosts::Launch;
+use crate::hosts::kit::layers::{above_start, ignored, near_misses};
 use crate::hosts::kit::{Document, Layer, Layers, files};
 use crate::hosts::tables::GEMINI_CLI;
 use crate::machine::Machine;
-use crate::model::{Cause, Fact, Origin, Scope, Setup};
-use crate::syntax::document::{self, Format, JsonDialect, Node};
+use crate::model::{Fact, Origin, Scope, Setup};
+use crate::syntax::document::{Format, JsonDialect, Node};
 
 const WITH_COMMENTS: Format = Format::Json(JsonDialect { comments: true, ..JsonDialect::STRICT });
 
@@ -33,7 +34,7 @@ impl Settings {
         let mut layers =
             Vec::from_iter(system_layer(machine, GEMINI_CLI.place(machine, "system_defaults"), setup));
         layers.extend(layer(machine, user_folder.join("settings.json"), Scope::User, setup));
-        layers.extend(near_misses(machine, &user_folder, Scope::User));
+        layers.extend(near_misses(&GEMINI_CLI, machine, &user_folder, Scope::User));
         let project_place = layers.len();
         layers.extend(system_layer(machine, GEMINI_CLI.place(machine, "system_settings"), setup));
         Self { layers: Layers(layers), project_place }
@@ -53,8 +54,8 @@ impl Settings {
             layer.loaded = layer.loaded.and(trusted.clone());
             self.layers.0.insert(self.project_place, layer);
         }
-        self.layers.0.extend(near_misses(machine, &folder, Scope::Project));
-        self.layers.0.extend(above_start(launch));
+        self.layers.0.extend(near_misses(&GEMINI_CLI, machine, &folder, Scope::Project));
+        self.layers.0.extend(above_start(&GEMINI_CLI, launch, ".gemini"));
         for foreign in [".claude/settings.json", ".mcp.json"].map(|name| project.join(name)) {
             if machine.exists(&foreign) {
                 setup.assumptions.push(format!("Gemini CLI does not read {}.", foreign.display()));
@@ -100,31 +101,4 @@ fn system_layer(machine: &Machine, path: PathBuf, setup: &mut Setup) -> Option<L
     let cause = GEMINI_CLI.cause_with("system-file-insecure", &[("flaw", &flaw)]).at(Origin::file(&path));
     setup.findings.push(cause.clone());
     ignored(machine, &path, Scope::Managed, cause)
-}
-
-fn near_misses(machine: &Machine, folder: &Path, scope: Scope) -> Vec<Layer> {
-    let cause = GEMINI_CLI.cause_with("near-miss", &[("file", &folder.join("settings.json").display())]);
-    let paths = GEMINI_CLI.list("near_misses").iter().map(|name| folder.join(name));
-    let files = paths.filter(|path| machine.is_file(path));
-    files.filter_map(|path| ignored(machine, &path, scope, cause.clone().at(Origin::file(&path)))).collect()
-}
-
-/// Settings between the start folder and the git root, which other hosts would find.
-fn above_start(Launch { machine, project, .. }: Launch) -> Vec<Layer> {
-    let Some(checkout) = machine.checkout(project) else { return Vec::new() };
-    let folders = project.ancestors().skip(1).take_while(|folder| folder.starts_with(&checkout.root));
-    folders
-        .filter(|folder| !places::is_home(machine, folder))
-        .filter_map(|folder| {
-            let path = folder.join(".gemini/settings.json");
-            let cause = GEMINI_CLI.cause_with("above-start", &[("folder", &folder.display())]);
-            ignored(machine, &path, Scope::Project, cause.at(Origin::file(&path)))
-        })
-        .collect()
-}
-
-fn ignored(machine: &Machine, path: &Path, scope: Scope, cause: Cause) -> Option<Layer> {
-    let root = document::load(machine, path, Format::Json(JsonDialect::LENIENT)).parsed()?;
-    machine.skip(path, &cause.text);
-    Some(Layer { scope, root, loaded: Fact::No(cause) })
 }

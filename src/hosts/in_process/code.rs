@@ -4,7 +4,8 @@ use std::path::Path;
 use std::sync::Arc;
 
 use super::tokens::{self, Class, Token};
-use crate::model::{Origin, Source};
+use crate::hosts::kit::Profile;
+use crate::model::{Origin, Route, RouteSource, Source};
 
 /// A longer file is a bundle, in which a word says little about the plugin itself.
 const LONGEST: usize = 128 << 10;
@@ -121,6 +122,28 @@ impl ModuleText {
         match self.tokens.get(first).zip(self.tokens.get(last).or(self.tokens.last())) {
             Some((first, last)) => Origin::new(&self.source, first.span.start..last.span.end),
             None => Origin::file(self.path()),
+        }
+    }
+
+    /// The `name` of the object that is the default export.
+    pub fn exported_name(&self) -> Option<&str> {
+        let exported = self.resolved(self.find_all("export default").next()? + 2);
+        self.string(self.resolved(self.member(exported, "name")?))
+    }
+
+    /// Adds a route for each new tool that it registers by a literal name.
+    pub fn add_tools(&self, host: &Profile, routes: &mut Vec<Route>) {
+        for call in self.find_all("registerTool (") {
+            let given = self.resolved(call + 2);
+            // A helper such as `createTool({…})` may stand around the object.
+            let object = if self.fits(given, "_ ( {") { given + 2 } else { given };
+            let Some(at) = self.member(object, "name").filter(|_| self.raw(object) == "{") else { continue };
+            let is_new =
+                |name: &&str| host.table.route(name).is_none() && routes.iter().all(|it| it.tool != *name);
+            if let Some(name) = self.string(at).filter(is_new) {
+                let origin = Some(self.origin(at, at));
+                routes.push(Route { origin, ..host.unlisted_route(name, RouteSource::Configured) });
+            }
         }
     }
 

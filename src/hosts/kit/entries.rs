@@ -8,7 +8,7 @@ use super::Flaw;
 use super::Profile;
 use super::events::Event;
 use crate::model::{CommandHandler, Fact, FailureMode, Handler, Hook, Matcher, Pattern, Scope};
-use crate::syntax::document::{Member, Node};
+use crate::syntax::document::{Data, Member, Node};
 
 /// One handler, where it was written.
 #[derive(Clone, Copy)]
@@ -60,6 +60,14 @@ pub fn grouped<'a>(file: &'a Node, host: &'static Profile) -> impl Iterator<Item
             })
         },
     )
+}
+
+/// For a file that may hold its events bare: the same with them under `hooks`.
+pub fn under_hooks(file: Node) -> Node {
+    match file.get("hooks").is_some_and(Node::is_map) {
+        true => file,
+        false => Node::new(file.origin(), Data::map([("hooks".to_owned(), file.origin(), file)])),
+    }
 }
 
 pub fn outside_hooks(listed: &Member) -> Flaw {

@@ -84,3 +84,9 @@ pub fn first(machine: &Machine, folder: &Path, names: &[impl AsRef<Path>]) -> Op
 pub fn parsed(machine: &Machine, path: &Path, format: Format, setup: &mut Setup) -> Option<Node> {
     load(machine, path, format, setup).filter(|file| file.flaw.is_none()).map(|file| file.node)
 }
+
+/// The front matter of each Markdown file in a folder.
+pub fn front_matters(machine: &Machine, folder: &Path) -> Vec<Node> {
+    let files = machine.list(folder).into_iter().filter(|path| path.extension().is_some_and(|it| it == "md"));
+    files.filter_map(|path| document::load(machine, &path, Format::Frontmatter).parsed()).collect()
+}

@@ -1,10 +1,12 @@
-//! Two files that decide by the start folder: `trustedFolders.json` and `extension-enablement.json`.
+//! Trusted folders and extensions, as Gemini CLI and the hosts that descend from it keep them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
-use super::Launch;
+use super::flags::Flags;
+use super::{Launch, Profile};
 use crate::machine::normalize;
-use crate::syntax::document::{Member, Node};
+use crate::model::Fact;
+use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
 
 /// The longest key wins, and on a tie the first.
 pub fn trust_entry<'a>(launch: Launch, entries: &'a [Member]) -> Option<&'a Member> {
@@ -25,7 +27,7 @@ fn covers(launch: Launch, entry: &Member) -> bool {
 }
 
 /// The last of an extension's `overrides` that selects the folder, if that one turns it off.
-pub fn disabling_rule<'a>(enablement: &'a Node, extension: &str, folder: &Path) -> Option<&'a Node> {
+fn disabling_rule<'a>(enablement: &'a Node, extension: &str, folder: &Path) -> Option<&'a Node> {
     let folder = format!("{}/", folder.to_string_lossy().trim_end_matches('/'));
     let applies = |text: &str| selects(text.strip_prefix('!').unwrap_or(text), &folder);
     let last = enablement
@@ -40,4 +42,30 @@ pub fn disabling_rule<'a>(enablement: &'a Node, extension: &str, folder: &Path) 
 fn selects(pattern: &str, folder: &str) -> bool {
     let source = regex::escape(pattern).replace("/\\*", "(/.*)?").replace("\\*", ".*");
     regex::Regex::new(&format!("^{source}$")).is_ok_and(|regex| regex.is_match(folder))
+}
+
+/// What `--extensions` or else `extension-enablement.json` decides about an extension, if either does.
+pub fn switched(
+    host: &Profile,
+    flags: &Flags,
+    enablement: Option<&Node>,
+    name: &str,
+    start: &Path,
+) -> Option<Fact> {
+    let cause = |which| host.cause_with(which, &[("name", &name)]);
+    match flags.list("--extensions").filter(|named| !named.is_empty()) {
+        Some(named) if named.iter().any(|it| it.eq_ignore_ascii_case(name)) => {
+            Some(Fact::yes("`--extensions` names it."))
+        }
+        Some(_) => Some(cause("extension-unnamed").no()),
+        None => Some(cause("extension-disabled").at(disabling_rule(enablement?, name, start)?.origin()).no()),
+    }
+}
+
+/// Where an extension's files are, with the record of its install. A linked one lies elsewhere.
+pub fn extension_folder(launch: Launch, installed: &Path, record: &str) -> (PathBuf, Option<Node>) {
+    let record =
+        document::load(launch.machine, &installed.join(record), Format::Json(JsonDialect::STRICT)).parsed();
+    let source = record.as_ref().filter(|it| it.str("type") == Some("link")).and_then(|it| it.str("source"));
+    (source.map_or_else(|| installed.to_owned(), |source| launch.project.join(source)), record)
 }

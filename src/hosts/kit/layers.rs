@@ -1,7 +1,11 @@
 //! Settings files that merge key by key.
 
-use crate::model::{Fact, Scope};
-use crate::syntax::document::{Member, Node};
+use std::path::Path;
+
+use super::{Launch, Profile};
+use crate::machine::Machine;
+use crate::model::{Cause, Fact, Origin, Scope};
+use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
 
 #[derive(Clone)]
 pub struct Layer {
@@ -53,4 +57,30 @@ impl Layers {
         let from_first_list = self.each(keys).into_iter().skip_while(|member| !member.value.is_list());
         from_first_list.flat_map(|member| member.value.one_or_many()).collect()
     }
+}
+
+/// Files that hold hooks where the host does not look: the table's `near_misses` in a settings folder.
+pub fn near_misses(host: &Profile, machine: &Machine, folder: &Path, scope: Scope) -> Vec<Layer> {
+    let cause = host.cause_with("near-miss", &[("file", &folder.join("settings.json").display())]);
+    let files =
+        host.list("near_misses").iter().map(|name| folder.join(name)).filter(|it| machine.is_file(it));
+    files.filter_map(|path| ignored(machine, &path, scope, cause.clone())).collect()
+}
+
+/// Settings in a folder of this name between the start folder and the git root, which other hosts would find.
+pub fn above_start(host: &Profile, Launch { machine, project, .. }: Launch, name: &str) -> Vec<Layer> {
+    let (root, home) = (machine.repository(project), machine.real(machine.home()));
+    let folders = project.ancestors().skip(1).take_while(|folder| folder.starts_with(&root));
+    let unread = |folder: &Path| {
+        let cause = host.cause_with("above-start", &[("folder", &folder.display())]);
+        ignored(machine, &folder.join(name).join("settings.json"), Scope::Project, cause)
+    };
+    folders.filter(|folder| machine.real(folder) != home).filter_map(unread).collect()
+}
+
+/// A file that the host passes over, read so that its hooks can be explained.
+pub fn ignored(machine: &Machine, path: &Path, scope: Scope, cause: Cause) -> Option<Layer> {
+    let root = document::load(machine, path, Format::Json(JsonDialect::LENIENT)).parsed()?;
+    machine.skip(path, &cause.text);
+    Some(Layer { scope, root, loaded: cause.at(Origin::file(path)).no() })
 }

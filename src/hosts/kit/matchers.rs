@@ -1,8 +1,10 @@
 //! Pieces of hosts' matcher grammars.
 
+use std::path::Path;
+
 use crate::model::{Dialect, Pattern, Truth};
 use crate::syntax::document::{Data, Node};
-use crate::syntax::shell;
+use crate::syntax::{glob, shell};
 
 /// The names in a matcher that holds only letters, digits, `_` and `|`.
 pub fn names(text: &str) -> Option<Pattern> {
@@ -66,16 +68,31 @@ pub fn command_fits(spec: &str, line: &str) -> Truth {
     let regex =
         regex::Regex::new(&format!("(?s)^{source}{}$", if spec.contains('*') { "" } else { "( .*)?" }));
     let (Ok(regex), Ok(script)) = (regex, shell::parse(line)) else { return Truth::Unknown };
-    let fits = |simple: &&shell::Simple| {
-        regex.is_match(&simple.words.iter().map(|word| &*word.text).collect::<Vec<_>>().join(" "))
+    let commands = script.simple_commands();
+    let as_written = |it: &&shell::Simple| {
+        regex.is_match(&it.words.iter().map(|word| &*word.text).collect::<Vec<_>>().join(" "))
+    };
+    // The host's tokeniser keeps redirects, and changes a word that holds a variable or a glob.
+    let as_tokenised = |it: &&shell::Simple| {
+        let words = shlex::Shlex::new(&it.text).skip(it.assignments.len());
+        let words =
+            words.map(|word| if word.contains(['$', '*', '?', '<', '>']) { "\0".to_owned() } else { word });
+        regex.is_match(&words.collect::<Vec<_>>().join(" "))
     };
     // How the host splits a substitution or a compound command was not measured.
     let is_plain =
         !line.contains(['(', '`', '{']) && script.all_commands().len() == script.simple_commands().len();
-    match script.simple_commands().iter().any(fits) {
-        true if !is_plain => Truth::Unknown,
-        fits => fits.into(),
+    match commands.into_iter().filter(as_written).map(|it| as_tokenised(&it)).max() {
+        Some(true) if is_plain => Truth::Yes,
+        Some(_) => Truth::Unknown,
+        None => Truth::No,
     }
+}
+
+/// As picomatch, for which round brackets are a group.
+pub fn path_fits(pattern: &Path, file: &Path) -> bool {
+    let pattern = pattern.to_string_lossy().replace('(', "{").replace(')', "}").replace('|', ",");
+    glob::path_matches(&pattern, &file.to_string_lossy())
 }
 
 /// Whether JavaScript takes a value for true.

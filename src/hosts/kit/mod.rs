@@ -13,7 +13,7 @@ pub mod folders;
 pub mod hook_folder;
 pub mod install;
 pub mod later;
-mod layers;
+pub mod layers;
 pub mod managed;
 pub mod matchers;
 pub mod mcp;

@@ -12,8 +12,13 @@ pub fn too_short(host: &Profile, field: &Member, seconds: f64) -> Cause {
     Cause::new(Code::TIMEOUT_TOO_SHORT, text).fix("Raise it to 30, which is in seconds.").at(field.origin())
 }
 
+/// As JavaScript's `Number`, which also reads text.
+pub fn number(field: &Member) -> Option<f64> {
+    field.value.as_number().or_else(|| field.value.as_str()?.trim().parse().ok())
+}
+
 pub fn limit(host: &Profile, field: Option<&Member>) -> Option<Limit> {
-    let seconds = field?.value.as_number().filter(|seconds| *seconds < SHORTEST_PLAUSIBLE)?;
+    let seconds = number(field?).filter(|seconds| *seconds < SHORTEST_PLAUSIBLE)?;
     Some(Limit::Standing(too_short(host, field?, seconds)))
 }
 

@@ -75,9 +75,10 @@ fn key(module: &Module) -> PathBuf {
     module.path.clone().unwrap_or_else(|| module.spec.clone().into())
 }
 
-/// In pi's order: the first source that names a file says whether it is on.
+/// The first source that names a file says whether it is on. They come back in the order in which they run.
 fn configured(session: &Session, scanner: &mut Scanner, all: &[&Settings]) -> Vec<Module> {
     let mut modules = packages::listed(session, scanner, all);
+    let packaged = modules.len();
     for settings in all {
         modules.extend(listed(scanner, settings));
     }
@@ -92,11 +93,14 @@ fn configured(session: &Session, scanner: &mut Scanner, all: &[&Settings]) -> Ve
                 .only_if(filter.verdict(file, |_| false))
         }));
     }
+    let mut modules: Vec<_> = modules.into_iter().enumerate().collect();
     // An entry in a dropped file has no say.
-    modules.sort_by_key(|module| module.live.cause().is_some_and(|cause| cause.code == Code::FILE_DROPPED));
+    modules.sort_by_key(|(_, it)| it.live.cause().is_some_and(|cause| cause.code == Code::FILE_DROPPED));
     let mut seen = HashSet::new();
-    modules.retain(|module| seen.insert(key(module)));
-    modules
+    modules.retain(|(_, module)| seen.insert(key(module)));
+    // The project's list and folder, then the user's, then packages.
+    modules.sort_by_key(|(at, module)| (*at < packaged, module.scope != Scope::Project, *at));
+    modules.into_iter().map(|(_, module)| module).collect()
 }
 
 fn listed(scanner: &mut Scanner, settings: &Settings) -> Vec<Module> {
@@ -141,8 +145,7 @@ fn by_trust(trust: &Fact, mut untrusted: Vec<Module>, trusted: Vec<Module>) -> V
     }
     let added: Vec<Module> =
         trusted.into_iter().filter(|it| untrusted.iter().all(|other| key(other) != key(it))).collect();
-    untrusted.extend(added.into_iter().map(|module| module.only_if(trust.clone())));
-    untrusted
+    added.into_iter().map(|module| module.only_if(trust.clone())).chain(untrusted).collect()
 }
 
 /// The extensions of a `.pi` further up the checkout, which a start here does not see.

@@ -7,7 +7,7 @@ use crate::hosts::in_process::hints::Dialect;
 use crate::hosts::in_process::{Module, beside};
 use crate::hosts::tables::PI;
 use crate::machine::Machine;
-use crate::model::{Cause, Limit, Route, RouteSource, Scope, Setup};
+use crate::model::{Cause, Limit, Scope, Setup};
 
 pub const EVENT: &str = "tool_call";
 
@@ -29,7 +29,7 @@ pub fn add_hooks(session: &Session, modules: Vec<Module>, setup: &mut Setup) {
                 .or_else(|| dialect.stands_alone(&text).then(|| cannot_block(&dialect, &text)).flatten());
             hook.limits.extend(mistake.map(Limit::UntilProbed));
             starts_second_pi |= text.has(&["'--no-session", "name : 'subagent"]);
-            add_tools(&text, &mut setup.routes);
+            text.add_tools(&PI, &mut setup.routes);
         }
         setup.hooks.push(hook);
     }
@@ -61,19 +61,6 @@ fn cannot_block(dialect: &Dialect, text: &ModuleText) -> Option<Cause> {
         Some(PI.cause("observing-event").at(at))
     } else {
         Some(dialect.handler_absent())
-    }
-}
-
-fn add_tools(text: &ModuleText, routes: &mut Vec<Route>) {
-    for at in text.find_all("registerTool ( {").filter_map(|call| text.member(call + 2, "name")) {
-        let is_new =
-            |name: &&str| PI.table.route(name).is_none() && routes.iter().all(|route| route.tool != *name);
-        if let Some(name) = text.string(at).filter(is_new) {
-            routes.push(Route {
-                origin: Some(text.origin(at, at)),
-                ..PI.unlisted_route(name, RouteSource::Configured)
-            });
-        }
     }
 }
 

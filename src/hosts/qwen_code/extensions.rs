@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::session::Session;
 use crate::hosts::Launch;
 use crate::hosts::kit::shape::shapes;
-use crate::hosts::kit::{Document, Layer, files, folders, name_of};
+use crate::hosts::kit::{Document, Layer, entries, files, folders, name_of};
 use crate::hosts::tables::QWEN_CODE;
 use crate::machine::Machine;
 use crate::model::{Fact, Scope, Setup};
@@ -29,10 +29,8 @@ pub fn load(session: &Session, setup: &mut Setup) -> Vec<Extension> {
 impl Extension {
     fn read(session: &Session, installed: PathBuf, setup: &mut Setup) -> Option<Self> {
         let machine = session.launch.machine;
-        let record = files::parsed(machine, &installed.join(".qwen-extension-install.json"), STRICT, setup);
-        let link =
-            record.as_ref().filter(|it| it.str("type") == Some("link")).and_then(|it| it.str("source"));
-        let folder = link.map_or(installed, PathBuf::from);
+        let (folder, _) =
+            folders::extension_folder(session.launch, &installed, ".qwen-extension-install.json");
         let path = folder.join("qwen-extension.json");
         let file = files::load(machine, &path, STRICT, setup)?
             .checked(|it| shapes!("qwen-code").flaw("Manifest", it));
@@ -40,6 +38,8 @@ impl Extension {
         let name = file.node.str("name").unwrap_or(name_of(&folder)).to_owned();
         let mut active = enabled(session, &name, setup);
         active.require(file.flaw.map(|flaw| flaw.dropped(&QWEN_CODE, machine, "the extension").no()));
+        let rival = files::parsed(machine, &folder.join("plugin.json"), STRICT, setup);
+        active.require(rival.and_then(|it| QWEN_CODE.pitfalls("plugin", &it).next()).map(Fact::No));
         Some(Self { name, folder, manifest: file.node, active })
     }
 
@@ -49,28 +49,21 @@ impl Extension {
         if self.manifest.get("hooks").is_some_and(Node::is_map) {
             return layer(self.manifest.clone(), self.active.clone());
         }
-        let path = self.folder.join(self.manifest.str("hooks").unwrap_or("hooks/hooks.json"));
+        let names = Vec::from_iter(self.manifest.str("hooks").into_iter().chain(["hooks/hooks.json"]));
+        let path = files::first(machine, &self.folder, &names)?;
         let Document { node, flaw } = files::load(machine, &path, STRICT, setup)?;
         let mut loaded = self.active.clone();
         loaded.require(flaw.map(|flaw| flaw.dropped(&QWEN_CODE, machine, "an extension's hooks file").no()));
-        layer(node, loaded)
+        layer(entries::under_hooks(node), loaded)
     }
 }
 
 fn enabled(session: &Session, name: &str, setup: &mut Setup) -> Fact {
     let Launch { machine, project, .. } = session.launch;
-    if let Some(named) = session.flags.list("--extensions").filter(|named| !named.is_empty()) {
-        let is_named = named.iter().any(|other| other.eq_ignore_ascii_case(name));
-        return if is_named {
-            Fact::yes("`--extensions` names it.")
-        } else {
-            QWEN_CODE.cause("extension-unnamed").no()
-        };
-    }
     let enablement =
         files::parsed(machine, &session.user.join("extensions/extension-enablement.json"), STRICT, setup);
-    if let Some(rule) = enablement.as_ref().and_then(|file| folders::disabling_rule(file, name, project)) {
-        return QWEN_CODE.cause("extension-disabled").at(rule.origin()).no();
+    if let Some(fact) = folders::switched(&QWEN_CODE, &session.flags, enablement.as_ref(), name, project) {
+        return fact;
     }
     let store = files::parsed(machine, &session.user.join("extension-store/state.json"), STRICT, setup);
     let mut records = store.iter().flat_map(|store| store.members_of("extensions"));

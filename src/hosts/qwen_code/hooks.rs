@@ -10,13 +10,14 @@ use crate::hosts::Launch;
 use crate::hosts::kit::environment::{expanded, pass_on};
 use crate::hosts::kit::events::Event;
 use crate::hosts::kit::shape::shapes;
-use crate::hosts::kit::{Entry, Layer, entries, matchers, timeout};
+use crate::hosts::kit::{Entry, Layer, entries, files, matchers, timeout};
 use crate::hosts::tables::QWEN_CODE;
 use crate::machine::Os;
 use crate::model::{Code, CommandHandler, Fact, Hook, Pattern, Phase, Scope, Setup, Start};
 use crate::syntax::document::Node;
 
-const DEFAULT_SECONDS: f64 = 60.0;
+/// The default time-out, and the longest that the host waits for all the hooks of one call.
+pub const MINUTE: Duration = Duration::from_secs(60);
 /// From here on, a time-out is read as milliseconds.
 const MILLISECONDS_FROM: f64 = 1000.0;
 
@@ -35,6 +36,13 @@ pub fn register(session: &Session, extensions: &[Extension], setup: &mut Setup) 
     for extension in extensions {
         let found = extension.hooks(session.launch.machine, setup);
         sources.extend(found.map(|layer| Source { session, extension: Some(extension), layer }));
+    }
+    let Launch { machine, project, .. } = session.launch;
+    for (folder, scope) in [(project.join(".qwen"), Scope::Project), (session.user.clone(), Scope::User)] {
+        for root in files::front_matters(machine, &folder.join("agents")) {
+            let loaded = QWEN_CODE.cause("subagent").at(root.origin()).unknown();
+            sources.push(Source { session, extension: None, layer: Layer { scope, root, loaded } });
+        }
     }
     let mut found: Vec<(Entry, Hook)> = Vec::new();
     for source in &sources {
@@ -110,12 +118,11 @@ impl Source<'_> {
             .require(shapes!("qwen-code").flaw("Handler", node).map(|flaw| flaw.skipped(&QWEN_CODE).no()));
         hook.plugin = self.extension.map(|extension| extension.name.clone());
         hook.in_sequence = entry.group.member("sequential").is_some_and(|it| !it.is(false));
-        let written =
-            node.member("timeout").filter(|it| it.value.as_number().is_some_and(|number| number > 0.0));
-        let number = written.and_then(|it| it.value.as_number()).unwrap_or(DEFAULT_SECONDS);
+        let written = node.member("timeout").filter(|it| timeout::number(it) > Some(0.0));
+        let number = written.and_then(timeout::number);
+        let seconds = number.map(|it| if it < MILLISECONDS_FROM { it } else { it / 1000.0 });
         hook.timeout =
-            Duration::try_from_secs_f64(if number < MILLISECONDS_FROM { number } else { number / 1000.0 })
-                .ok();
+            seconds.and_then(|it| Duration::try_from_secs_f64(it).ok()).into_iter().chain([MINUTE]).min();
         hook.limits.extend(timeout::limit(&QWEN_CODE, written));
         hook.require_awaited(QWEN_CODE.pitfalls("async", node).next());
         if event.phase == Phase::PreAction {
@@ -146,9 +153,15 @@ impl Source<'_> {
     /// What the host fills in when it loads the file.
     fn expand(&self, text: &str) -> String {
         let Launch { machine, project, .. } = self.session.launch;
-        let Some(Extension { folder, .. }) = self.extension else { return expanded(text, machine) };
-        let folders =
-            [("extensionPath", &**folder), ("CLAUDE_PLUGIN_ROOT", folder), ("workspacePath", project)];
-        entries::placed(text, &entries::folders(folders)).replace("${/}", "/")
+        let Some(Extension { folder, manifest, .. }) = self.extension else { return expanded(text, machine) };
+        let folders = [
+            ("CLAUDE_PLUGIN_ROOT", &**folder),
+            ("extensionPath", folder),
+            ("workspacePath", project),
+            ("/", "/".as_ref()),
+        ];
+        // A hooks file gets only the first.
+        let known = if self.layer.root.path() == manifest.path() { folders.len() } else { 1 };
+        entries::placed(text, &entries::folders(folders.into_iter().take(known)))
     }
 }

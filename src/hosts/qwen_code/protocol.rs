@@ -2,10 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::QwenCode;
+use super::{QwenCode, hooks::MINUTE};
 use crate::hosts::Launch;
 use crate::hosts::kit::reply;
-use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request, exit_code};
+use crate::hosts::protocol::{Decision, End, Exchange, Finished, Protocol, Request, exit_code};
 use crate::hosts::tables::QWEN_CODE;
 use crate::model::{Call, Hook, Sway};
 
@@ -39,7 +39,7 @@ impl Protocol for QwenCode {
     }
 
     /// Replies merge in order, and the last nested decision outranks everything else.
-    fn sways(&self, _hook: &Hook, finished: &Finished) -> Vec<Sway> {
+    fn sways(&self, hook: &Hook, finished: &Finished) -> Vec<Sway> {
         let reply = parse(&answer(finished)).filter(|_| exit_code(finished).is_ok()).unwrap_or_default();
         let own = |key| reply["hookSpecificOutput"].get(key);
         let decided = own("permissionDecision").and_then(|decision| match decision.as_str() {
@@ -47,7 +47,11 @@ impl Protocol for QwenCode {
             // A value that means nothing still takes the place of an earlier denial.
             _ => Some(Sway::Approves).filter(|_| !matches!(decide(&reply, 0), Decision::Denies { .. })),
         });
-        decided.into_iter().chain(own("tool_input").map(|_| Sway::Misleads)).collect()
+        let overran = finished.end == End::TimedOut && hook.timeout == Some(MINUTE);
+        [decided, own("tool_input").map(|_| Sway::Misleads), overran.then_some(Sway::Spoils)]
+            .into_iter()
+            .flatten()
+            .collect()
     }
 
     /// Hooks see only the call inside `tool_call`, and only a tool's current name.

@@ -10,7 +10,6 @@ use crate::hosts::tables::QWEN_CODE;
 use crate::machine::Machine;
 use crate::model::{Call, Kind, Origin, Route, RuleHit, Rules, Ruling, Setup, Truth};
 use crate::syntax::document::Node;
-use crate::syntax::glob;
 
 pub struct Permissions {
     machine: Machine,
@@ -105,7 +104,7 @@ impl Permissions {
     fn path_fits(&self, spec: &str, file: &str) -> bool {
         let spec = spec.strip_prefix('/').unwrap_or(spec);
         let [pattern, file] = [spec, file].map(|path| self.machine.expand(path, &self.project));
-        glob::path_matches(&pattern.to_string_lossy(), &file.to_string_lossy())
+        matchers::path_fits(&pattern, &file)
     }
 }
 

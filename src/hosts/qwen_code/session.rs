@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use crate::hosts::Launch;
 use crate::hosts::kit::environment::{env_file, is_on};
 use crate::hosts::kit::flags::Flags;
-use crate::hosts::kit::{Document, Layer, Layers, files, folders};
+use crate::hosts::kit::{Document, Layer, Layers, files, folders, layers};
 use crate::hosts::tables::QWEN_CODE;
 use crate::machine::Machine;
-use crate::model::{Fact, Origin, Scope, Setup};
+use crate::model::{Fact, Scope, Setup};
 use crate::syntax::document::{Format, JsonDialect, Member};
 use crate::syntax::dotenv::{self, Variables};
 
@@ -52,7 +52,13 @@ impl<'a> Session<'a> {
             let own = layer(machine, project.join(".qwen/settings.json"), Scope::Project, setup);
             let own = own.map(|own| Layer { loaded: own.loaded.and(trust.clone()), ..own });
             settings.0.splice(below_system..below_system, own);
-            settings.0.extend(misplaced(launch));
+            settings.0.extend(layers::above_start(&QWEN_CODE, launch, ".qwen"));
+            settings.0.extend(layers::near_misses(
+                &QWEN_CODE,
+                machine,
+                &project.join(".qwen"),
+                Scope::Project,
+            ));
         }
         let mut variables = env_files(launch, &user, &trust, setup);
         for member in settings.each(&["env"]).into_iter().rev().flat_map(|env| env.value.members()) {
@@ -80,20 +86,6 @@ fn layer(machine: &Machine, path: PathBuf, scope: Scope, setup: &mut Setup) -> O
     };
     if is_emptied { &mut setup.findings } else { &mut setup.doubts }.extend(loaded.cause().cloned());
     Some(Layer { scope, root, loaded })
-}
-
-/// Files that hold hooks, where other hosts would find them.
-fn misplaced(Launch { machine, project, .. }: Launch) -> Vec<Layer> {
-    let repository = machine.repository(project);
-    let above =
-        project.ancestors().skip(1).take_while(|it| it.starts_with(&repository) && *it != machine.home());
-    let above = above.map(|folder| (folder.join(".qwen/settings.json"), "above-start"));
-    let near = QWEN_CODE.list("near_misses").iter().map(|name| (project.join(name), "near-miss"));
-    let unread = |(path, why): (PathBuf, &str)| {
-        let root = crate::syntax::document::peek(machine, &path, JSON)?;
-        Some(Layer { scope: Scope::Project, root, loaded: QWEN_CODE.cause(why).at(Origin::file(path)).no() })
-    };
-    above.chain(near).filter_map(unread).collect()
 }
 
 fn trust(launch: Launch, user: &Path, settings: &Layers, setup: &mut Setup) -> Fact {

@@ -275,12 +275,14 @@ impl<'a> OneCall<'a> {
             _ if obstacle.is_some() && !hook.may_guard() => TriedHook { verdict: Verdict::Runs, ..row },
             Some(_) | None => row,
         };
-        let sways = reply.finished.iter().flat_map(|run| self.audit.host.sways(&hook.hook, run)).collect();
-        let (rewritten, might) = match reply.decision {
-            Decision::Rewrites(input) => (Some(input), Vec::new()),
-            Decision::Unknown(_) => (None, hook.may_sway.clone()),
-            _ => (None, Vec::new()),
-        };
+        let mut sways: Vec<Sway> =
+            reply.finished.iter().flat_map(|run| self.audit.host.sways(&hook.hook, run)).collect();
+        let is_unheard = matches!(reply.decision, Decision::Unknown(_));
+        let mut might = if is_unheard { hook.may_sway.clone() } else { Vec::new() };
+        if is_unheard || doubt.is_some() {
+            might.extend(sways.drain(..).filter(|sway| *sway != Sway::Insists));
+        }
+        let rewritten = if let Decision::Rewrites(input) = reply.decision { Some(input) } else { None };
         Ok((row.clone(), Voice { verdict: row.verdict, rewritten, sways, might }))
     }
 
