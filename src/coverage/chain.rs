@@ -69,6 +69,21 @@ impl Fate {
         self.says.push(Say { hook, said, undone: None });
     }
 
+    /// Leaves `call` as these hooks have rewritten it.
+    fn hear_at_once(&mut self, hooks: &[usize], voices: Vec<Voice>, call: &mut Call) {
+        let kept = voices.iter().rev().find_map(|voice| voice.rewritten.clone());
+        for (&by, Voice { verdict, rewritten, sways, might }) in hooks.iter().zip(voices) {
+            self.hear(Some(by), verdict);
+            // A hook that is misled may still refuse what it is shown.
+            let seen = sways.into_iter().map(|sway| (sway, sway != Sway::Misleads));
+            // Of two different rewrites, the host may keep whichever comes last in time.
+            let rewrite = rewritten.is_some().then_some((Sway::Rewrites, rewritten == kept));
+            let all = seen.chain(rewrite).chain(might.into_iter().map(|sway| (sway, false)));
+            self.influences.extend(all.map(|(sway, certain)| Influence { by, sway, certain }));
+        }
+        call.input = kept.unwrap_or(call.input.take());
+    }
+
     /// Each influence of this kind undoes the refusals that it reaches. A certain one prevails.
     fn undo(&mut self, sway: Sway, reaches: impl Fn(&Influence, &Say) -> bool) {
         for influence in self.influences.iter().filter(|influence| influence.sway == sway) {
@@ -93,34 +108,7 @@ impl Chain<'_> {
     ) -> Result<Fate, E> {
         let mut fate = Fate::default();
         let mut round = |batch: &[usize], call: &mut Call, fate: &mut Fate| {
-            let voices = ask(batch, call)?;
-            // Of two rewrites that are made at once, the host may keep whichever comes last in time.
-            let rewrites =
-                batch.iter().zip(&voices).filter_map(|(by, it)| Some((*by, it.rewritten.as_ref()?)));
-            let kept = rewrites.clone().next_back().map(|(_, input)| input);
-            let rivals = rewrites.filter(|(_, input)| Some(*input) != kept);
-            fate.influences.extend(rivals.map(|(by, _)| Influence {
-                by,
-                sway: Sway::Rewrites,
-                certain: false,
-            }));
-            for (&by, voice) in batch.iter().zip(voices) {
-                fate.hear(Some(by), voice.verdict);
-                let seen = voice.sways.into_iter().chain(voice.rewritten.is_some().then_some(Sway::Rewrites));
-                // A hook that is misled may still refuse what it is shown.
-                fate.influences.extend(seen.map(|sway| Influence {
-                    by,
-                    sway,
-                    certain: sway != Sway::Misleads,
-                }));
-                fate.influences.extend(voice.might.into_iter().map(|sway| Influence {
-                    by,
-                    sway,
-                    certain: false,
-                }));
-                call.input = voice.rewritten.unwrap_or(call.input.take());
-            }
-            Ok(())
+            ask(batch, call).map(|voices| fate.hear_at_once(batch, voices, call))
         };
         let turn_of = |hook: usize| self.facts.turn(&self.hooks[hook].hook);
         let at = |turn| (0..self.hooks.len()).filter(|hook| turn_of(*hook) == turn).collect::<Vec<_>>();
@@ -139,7 +127,8 @@ impl Chain<'_> {
         // A refusal that a rewrite may have come before stands if it holds for the new call too.
         for at in 0..fate.says.len() {
             let Say { hook: Some(hook), said, .. } = fate.says[at] else { continue };
-            let mut rewrites = fate.influences.iter().filter(|it| it.sway == Sway::Rewrites);
+            let mut rewrites =
+                fate.influences.iter().filter(|it| matches!(it.sway, Sway::Rewrites | Sway::Misleads));
             let Some(&rewrite) = rewrites.find(|it| said != Verdict::Runs && self.may_overtake(it.by, hook))
             else {
                 continue;

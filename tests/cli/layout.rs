@@ -45,10 +45,13 @@ fn each_hosts_code_and_table_name_the_same_causes_pitfalls_and_lists() {
     )
     .unwrap();
     let slot = regex::Regex::new(r"\{([a-z_]+)\}").unwrap();
+    let code_in = |part: &str| -> String {
+        let files = walkdir::WalkDir::new(checkout().join("src/hosts").join(part)).into_iter();
+        files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok()).collect()
+    };
     for table in fs::read_dir(checkout().join("tables/hosts")).unwrap().map(|entry| entry.unwrap().path()) {
         let folder = table.file_stem().unwrap().to_str().unwrap().replace('-', "_");
-        let files = walkdir::WalkDir::new(checkout().join("src/hosts").join(&folder)).into_iter();
-        let code: String = files.filter_map(|file| fs::read_to_string(file.unwrap().path()).ok()).collect();
+        let code = code_in(&folder);
         let files = [checkout().join("tables/causes").join(table.file_name().unwrap()), table];
         let parsed = files.map(|file| fs::read_to_string(file).unwrap().parse::<toml::Table>().unwrap());
         let table: toml::Table = parsed.into_iter().flatten().collect();
@@ -56,6 +59,10 @@ fn each_hosts_code_and_table_name_the_same_causes_pitfalls_and_lists() {
             let section = format!("{}s", found[1].trim_end_matches('s'));
             assert!(table[&section].get(&found[2]).is_some(), "{folder}: {}", &found[0]);
         }
+        // These parts of the kit look names up in the table of the host that calls them.
+        let helpers = [("near_misses(", "kit/layers.rs"), ("folders::switched(", "kit/folders.rs")];
+        let called = helpers.iter().filter(|(call, _)| code.contains(call)).map(|(_, file)| code_in(file));
+        let code = called.collect::<String>() + &code;
         let sections = ["causes", "pitfalls", "lists"].iter().filter_map(|name| table.get(*name)?.as_table());
         for name in sections.flat_map(toml::Table::keys).filter(|name| !name.contains([' ', ':'])) {
             assert!(code.contains(&format!("\"{name}\"")), "{folder}: nothing uses `{name}`");

@@ -163,3 +163,24 @@ fn a_hook_that_undoes_a_refusal_is_a_fault_that_never_expires_into_covered() {
     set_up.live.machine = set_up.live.machine.script("~/rewriter.sh", &script("claude-code", Part::Logger));
     assert_eq!((set_up.status("scan"), set_up.status("probe")), ("UNVERIFIED".into(), "COVERED".into()));
 }
+
+/// Qwen Code 0.24.4 waits a minute for all the hooks of a call, whatever their `timeout`, and then runs it.
+#[test]
+fn a_hook_that_may_outlast_qwen_codes_minute_puts_a_refusal_in_doubt() {
+    for (timeout, verdict) in [(120, "unknown"), (5, "blocked")] {
+        let hooks = json!([
+            {"type": "command", "command": "echo refused >&2; exit 2"},
+            {"type": "command", "command": "./slow.sh", "timeout": timeout},
+        ]);
+        let settings = json!({"hooks": {"PreToolUse": [{"hooks": hooks}]}});
+        let live = Live::new(
+            Machine::new()
+                .script("slow.sh", "#!/bin/sh\nsleep 100\n")
+                .json("~/.qwen/settings.json", &settings),
+        );
+        let call = ["--tool", "run_shell_command", "--input", r#"{"command": "ls"}"#];
+        let tried =
+            live.run("try", "qwen-code", &[&call[..], &["--timeout", "1", "--format", "json"]].concat());
+        assert_eq!(tried.json()["verdict"], verdict, "{tried}");
+    }
+}

@@ -11,7 +11,7 @@ import * as modules from "node:module";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-/** @typedef {{outcome: string, reason?: string, why?: string, ignored?: string, input?: unknown}} Answer */
+/** @typedef {{outcome: string, reason?: string, why?: string, ignored?: string, input?: unknown, misleads?: boolean}} Answer */
 
 const jobs = readFileSync(0, "utf8").split("\n").map((line) => JSON.parse(line));
 let job = jobs[0];
@@ -139,7 +139,12 @@ function objects(reply) {
   return reply === false || Boolean(reply?.block || reply?.deny) || [reply, ...words].some(says);
 }
 
-/** @type {(input: unknown, ignored?: string) => Answer} */
-const goesAhead = (input, ignored) =>
-  JSON.stringify(input) === asSent ? { outcome: "allows", ignored } : { outcome: "rewrites", input };
+/**
+ * `shown` is the tool and the input that the next module is given, where a handler can change them.
+ * @type {(input: unknown, ignored?: string, shown?: [unknown, unknown]) => Answer}
+ */
+const goesAhead = (input, ignored, shown = [job.tool, input]) => ({
+  ...(JSON.stringify(input) === asSent ? { outcome: "allows", ignored } : { outcome: "rewrites", input }),
+  misleads: JSON.stringify(shown) !== JSON.stringify([job.tool, input]),
+});
 

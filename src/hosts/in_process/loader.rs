@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 use crate::hosts::kit::Profile;
 use crate::hosts::protocol::{Decision, End, Exchange, Finished, Request};
 use crate::machine::Machine;
-use crate::model::Handler;
+use crate::model::{Handler, Sway};
 
 /// How long a handler gets on a host that would wait for ever.
 const PATIENCE: Duration = Duration::from_secs(10);
@@ -91,6 +91,14 @@ enum Report {
     Fails { why: String },
     LoadFailed { why: String },
     Unknown { why: String },
+}
+
+/// Whether the module left the next one another call than the one that runs.
+pub fn sways(finished: &Finished) -> Vec<Sway> {
+    let stdout = String::from_utf8_lossy(&finished.stdout);
+    let report = stdout.lines().rev().find_map(|line| Some(line.strip_prefix("census ")?.split_once(' ')?.1));
+    let report: Value = report.and_then(|it| serde_json::from_str(it).ok()).unwrap_or_default();
+    Vec::from_iter((report["misleads"] == true).then_some(Sway::Misleads))
 }
 
 /// A handler's failure blocks the call on every such host. They differ on a module that does not load.

@@ -73,5 +73,5 @@ await answerEach(async () => {
     if (permissions() !== asWritten) report("unknown", { why: "its `config` handler changes the permissions" });
     if (plugins.some((plugin) => plugin?.tool?.[job.tool])) report("unknown", { why: `it replaces the tool \`${job.tool}\`` });
   }
-  return goesAhead(job.input, ignored);
+  return goesAhead(job.input, ignored, [call.tool, output.args]);
 });

@@ -9,7 +9,7 @@ use crate::hosts::in_process::loader::{self, Runtime};
 use crate::hosts::protocol::{Decision, Exchange, Finished, Protocol, Request};
 use crate::hosts::{Host, Launch};
 use crate::machine::Machine;
-use crate::model::{Call, Setup};
+use crate::model::{Call, Hook, Setup, Sway};
 
 impl Protocol for OpenCode {
     fn request(&self, exchange: &Exchange) -> Result<Request, String> {
@@ -29,6 +29,10 @@ impl Protocol for OpenCode {
             "config": {"permission": config.merged.get("permission").map(|rules| rules.to_json())},
         });
         runtime.request(exchange, loader::script!("opencode"), facts)
+    }
+
+    fn sways(&self, _hook: &Hook, finished: &Finished) -> Vec<Sway> {
+        loader::sways(finished)
     }
 
     fn interpret(&self, exchange: &Exchange, finished: &Finished) -> Decision {

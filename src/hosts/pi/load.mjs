@@ -100,5 +100,5 @@ await answerEach(async () => {
   } finally {
     asked = false;
   }
-  return goesAhead(job.input, ignored);
+  return goesAhead(job.input, ignored, [event.toolName, event.input]);
 });
