@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::session::Session;
 use crate::hosts::Launch;
 use crate::hosts::kit::shape::shapes;
-use crate::hosts::kit::{Document, Layer, entries, files, folders, name_of};
+use crate::hosts::kit::{Document, Layer, entries, files, folders, matchers::is_truthy, name_of};
 use crate::hosts::tables::QWEN_CODE;
 use crate::machine::Machine;
 use crate::model::{Fact, Scope, Setup};
@@ -29,8 +29,7 @@ pub fn load(session: &Session, setup: &mut Setup) -> Vec<Extension> {
 impl Extension {
     fn read(session: &Session, installed: PathBuf, setup: &mut Setup) -> Option<Self> {
         let machine = session.launch.machine;
-        let (folder, _) =
-            folders::extension_folder(session.launch, &installed, ".qwen-extension-install.json");
+        let folder = folders::extension_folder(session.launch, &installed, ".qwen-extension-install.json").0;
         let path = folder.join("qwen-extension.json");
         let file = files::load(machine, &path, STRICT, setup)?
             .checked(|it| shapes!("qwen-code").flaw("Manifest", it));
@@ -46,15 +45,16 @@ impl Extension {
     /// The file with its hooks: the manifest, the file that the manifest names, or the usual one.
     pub fn hooks(&self, machine: &Machine, setup: &mut Setup) -> Option<Layer> {
         let layer = |root, loaded| Some(Layer { scope: Scope::Plugin, root, loaded });
-        if self.manifest.get("hooks").is_some_and(Node::is_map) {
+        if self.manifest.get("hooks").is_some_and(|it| it.as_str().is_none() && is_truthy(it)) {
             return layer(self.manifest.clone(), self.active.clone());
         }
         let names = Vec::from_iter(self.manifest.str("hooks").into_iter().chain(["hooks/hooks.json"]));
         let path = files::first(machine, &self.folder, &names)?;
         let Document { node, flaw } = files::load(machine, &path, STRICT, setup)?;
-        let mut loaded = self.active.clone();
-        loaded.require(flaw.map(|flaw| flaw.dropped(&QWEN_CODE, machine, "an extension's hooks file").no()));
-        layer(entries::under_hooks(node), loaded)
+        let node = entries::under_hooks(node);
+        let flaw = flaw.or_else(|| shapes!("qwen-code").flaw("HooksFile", &node));
+        let dropped = flaw.map(|flaw| flaw.dropped(&QWEN_CODE, machine, "an extension's hooks file").no());
+        layer(node, dropped.into_iter().fold(self.active.clone(), Fact::and))
     }
 }
 
