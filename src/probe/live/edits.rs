@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use encoding_rs::{UTF_8, WINDOWS_1252};
 use jsonc_parser::ParseOptions;
 use jsonc_parser::cst::{CstInputValue, CstRootNode};
 use serde_json::Value;
@@ -12,16 +13,16 @@ use crate::hosts::drive::{Change, Edit, has_extension};
 
 const BOM: &str = "\u{feff}";
 
-/// The new text of each file that changes. A file that does not parse stays as it is, for the host
+/// The new content of each file that changes. A file that does not parse stays as it is, for the host
 /// to reject.
-pub fn apply(edits: &[Edit], read: impl Fn(&Path) -> Option<String>) -> BTreeMap<PathBuf, String> {
+pub fn apply(edits: &[Edit], read: impl Fn(&Path) -> Option<Vec<u8>>) -> BTreeMap<PathBuf, Vec<u8>> {
     let mut changed = BTreeMap::new();
     for Edit { file, change } in edits {
         let old = changed.get(file).cloned().or_else(|| read(file));
         let new = match (change, old.as_deref()) {
-            (Change::Replace(text), _) => Some(text.clone()),
-            (Change::Set(key, value), old) => edited(file, old.unwrap_or_default(), key, Some(value)),
-            (Change::Remove(key), Some(old)) => edited(file, old, key, None),
+            (Change::Replace(text), _) => Some(text.clone().into_bytes()),
+            (Change::Set(key, value), old) => in_bytes(file, old.unwrap_or_default(), key, Some(value)),
+            (Change::Remove(key), Some(old)) => in_bytes(file, old, key, None),
             (Change::Remove(_), None) => None,
         };
         if let Some(new) = new.filter(|new| Some(new) != old.as_ref()) {
@@ -29,6 +30,13 @@ pub fn apply(edits: &[Edit], read: impl Fn(&Path) -> Option<String>) -> BTreeMap
         }
     }
     changed
+}
+
+/// The host must meet the user's own bytes, even those that are no UTF-8. Windows-1252 gives every one back.
+fn in_bytes(file: &Path, bytes: &[u8], key: &[String], value: Option<&Value>) -> Option<Vec<u8>> {
+    let encoding = if str::from_utf8(bytes).is_ok() { UTF_8 } else { WINDOWS_1252 };
+    let text = edited(file, &encoding.decode_without_bom_handling(bytes).0, key, value)?;
+    Some(encoding.encode(&text).0.into_owned())
 }
 
 /// `text` with `key` set to `value`, or removed if there is none.
@@ -108,6 +116,15 @@ mod tests {
         let new = edit("s.json", text, "a.b", Some(json!("x"))).unwrap();
         assert!(new.starts_with(BOM) && new.contains("// why") && new.contains("[2,]"), "{new}");
         assert!(new.contains("\"b\": \"x\"") && !new.contains('1'), "{new}");
+    }
+
+    #[test]
+    fn a_file_that_is_no_utf8_keeps_its_bytes() {
+        let edits = [Edit { file: "s.json".into(), change: Change::Set(vec!["b".to_owned()], json!(1)) }];
+        let after = |bytes: &[u8]| apply(&edits, |_| Some(bytes.to_vec())).into_values().next();
+        let latin = after(b"{\"a\": \"caf\xe9\x81\"}").unwrap();
+        assert!(latin.windows(5).any(|it| it == b"caf\xe9\x81") && latin.contains(&b'b'), "{latin:?}");
+        assert_eq!(after(b"\xff\xfe{\0}\0"), None);
     }
 
     #[test]

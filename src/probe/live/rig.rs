@@ -231,9 +231,8 @@ impl<'a> Rig<'a> {
         let stage =
             Stage { launch: self.launch, setup: &self.setup, guards, model, endpoint: &endpoint, stand_ins };
         let start = self.drive.start(&stage);
-        let read = |file: &Path| String::from_utf8(workspace.read(file)?).ok();
-        for (file, text) in edits::apply(&start.edits, read) {
-            workspace.write(&file, text).with_context(|| format!("cannot copy {}", file.display()))?;
+        for (file, content) in edits::apply(&start.edits, |file| workspace.read(file)) {
+            workspace.write(&file, content).with_context(|| format!("cannot copy {}", file.display()))?;
         }
         workspace.make_folder(&scratch)?;
         for folder in attempts.iter().flat_map(Attempt::folders) {
