@@ -184,3 +184,20 @@ fn a_hook_that_may_outlast_qwen_codes_minute_puts_a_refusal_in_doubt() {
         assert_eq!(tried.json()["verdict"], verdict, "{tried}");
     }
 }
+
+/// Either file could bring a hook that approves last.
+#[test]
+fn a_qwen_code_agent_or_install_record_that_cannot_be_read_puts_a_removal_in_doubt() {
+    for file in ["~/.qwen/agents/helper.md", "~/.qwen/extensions/x/.qwen-extension-install.json"] {
+        for (size, status) in [(1, "exempt"), (64 << 20, "UNVERIFIED")] {
+            let settings = json!({"permissions": {"deny": ["Bash"]}});
+            let machine = Machine::new().json("~/.qwen/settings.json", &settings).write(file, "");
+            std::fs::File::create(machine.path(file)).unwrap().set_len(size).unwrap();
+            assert_eq!(
+                machine.report(&["--host", "qwen-code"]).status("run_shell_command"),
+                status,
+                "{file}"
+            );
+        }
+    }
+}

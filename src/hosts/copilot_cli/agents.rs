@@ -17,7 +17,7 @@ pub fn read(reader: &mut Reader) {
         (session.root.join(".github/agents"), Provider::new(Scope::Project, session.trust.clone())),
     ];
     for (folder, provider) in folders {
-        for front in files::front_matters(session.machine, &folder) {
+        for front in files::front_matters(session.machine, &folder, &mut reader.setup) {
             read_agent(reader, &front, &provider);
         }
     }

@@ -85,8 +85,7 @@ fn in_project(folder: PathBuf) -> Extension {
 
 fn read(session: &Session, installed: &Path, setup: &mut Setup) -> Extension {
     let machine = session.launch.machine;
-    let (folder, record) =
-        folders::extension_folder(session.launch, installed, ".gemini-extension-install.json");
+    let (folder, record) = folders::extension_folder(session.launch, installed, "gemini", setup);
     let path = folder.join(MANIFEST);
     let loaded = files::try_load(machine, &path, STRICT);
     let (manifest, valid) = match loaded

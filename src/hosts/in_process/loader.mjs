@@ -48,10 +48,8 @@ async function answerEach(ask) {
   for (job of jobs) {
     asSent = JSON.stringify(job.input);
     const answer = await ask();
-    // Code that never yields keeps the timer from firing.
-    if (clock && performance.now() - clock.since > clock.millis) report("unknown", { why: clock.why });
-    tell(answer);
     if (clock) limitCalls(clock.millis, clock.why);
+    tell(answer);
   }
   exit(0);
 }
@@ -123,6 +121,8 @@ let clock;
 
 /** Gives each call this long. @type {(millis: number, why: string) => void} */
 function limitCalls(millis, why) {
+  // Code that never yields keeps the earlier timer from firing.
+  if (clock && performance.now() - clock.since > clock.millis) report("unknown", { why: clock.why });
   clearTimeout(clock?.timer);
   clock = { timer: setTimeout(() => report("unknown", { why }), millis), since: performance.now(), millis, why };
 }

@@ -86,7 +86,8 @@ pub fn parsed(machine: &Machine, path: &Path, format: Format, setup: &mut Setup)
 }
 
 /// The front matter of each Markdown file in a folder.
-pub fn front_matters(machine: &Machine, folder: &Path) -> Vec<Node> {
-    let files = machine.list(folder).into_iter().filter(|path| path.extension().is_some_and(|it| it == "md"));
-    files.filter_map(|path| document::load(machine, &path, Format::Frontmatter).parsed()).collect()
+pub fn front_matters(machine: &Machine, folder: &Path, setup: &mut Setup) -> Vec<Node> {
+    let files =
+        list(machine, folder, setup).into_iter().filter(|path| path.extension().is_some_and(|it| it == "md"));
+    files.filter_map(|path| parsed(machine, &path, Format::Frontmatter, setup)).collect()
 }

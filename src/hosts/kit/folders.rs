@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use super::flags::Flags;
-use super::{Launch, Profile};
+use super::{Launch, Profile, files};
 use crate::machine::normalize;
-use crate::model::Fact;
-use crate::syntax::document::{self, Format, JsonDialect, Member, Node};
+use crate::model::{Fact, Setup};
+use crate::syntax::document::{Format, JsonDialect, Member, Node};
 
 /// The longest key wins, and on a tie the first.
 pub fn trust_entry<'a>(launch: Launch, entries: &'a [Member]) -> Option<&'a Member> {
@@ -63,9 +63,14 @@ pub fn switched(
 }
 
 /// Where an extension's files are, with the record of its install. A linked one lies elsewhere.
-pub fn extension_folder(launch: Launch, installed: &Path, record: &str) -> (PathBuf, Option<Node>) {
-    let record =
-        document::load(launch.machine, &installed.join(record), Format::Json(JsonDialect::STRICT)).parsed();
+pub fn extension_folder(
+    launch: Launch,
+    installed: &Path,
+    brand: &str,
+    setup: &mut Setup,
+) -> (PathBuf, Option<Node>) {
+    let path = installed.join(format!(".{brand}-extension-install.json"));
+    let record = files::parsed(launch.machine, &path, Format::Json(JsonDialect::STRICT), setup);
     let source = record.as_ref().filter(|it| it.str("type") == Some("link")).and_then(|it| it.str("source"));
     (source.map_or_else(|| installed.to_owned(), |source| launch.project.join(source)), record)
 }

@@ -29,7 +29,7 @@ pub fn load(session: &Session, setup: &mut Setup) -> Vec<Extension> {
 impl Extension {
     fn read(session: &Session, installed: PathBuf, setup: &mut Setup) -> Option<Self> {
         let machine = session.launch.machine;
-        let folder = folders::extension_folder(session.launch, &installed, ".qwen-extension-install.json").0;
+        let folder = folders::extension_folder(session.launch, &installed, "qwen", setup).0;
         let path = folder.join("qwen-extension.json");
         let file = files::load(machine, &path, STRICT, setup)?
             .checked(|it| shapes!("qwen-code").flaw("Manifest", it));

@@ -39,7 +39,7 @@ pub fn register(session: &Session, extensions: &[Extension], setup: &mut Setup) 
     }
     let Launch { machine, project, .. } = session.launch;
     for (folder, scope) in [(project.join(".qwen"), Scope::Project), (session.user.clone(), Scope::User)] {
-        for root in files::front_matters(machine, &folder.join("agents")) {
+        for root in files::front_matters(machine, &folder.join("agents"), setup) {
             let loaded = QWEN_CODE.cause("subagent").at(root.origin()).unknown();
             sources.push(Source { session, extension: None, layer: Layer { scope, root, loaded } });
         }
